@@ -5,7 +5,7 @@ Failures are the errors of `models.errors`: `NotFound` for a missing event, `Con
 login, and `ProviderError` for everything else. A read that cannot be completed raises; it never returns less.
 """
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 from zoneinfo import ZoneInfo
@@ -83,6 +83,10 @@ class Snapshot:
     data: str
     revision: str
     """Differs whenever the object or one of its occurrences does."""
+    content: str = ""
+    """Differs only where someone edited it; see `providers.content`. It holds event text: never store it."""
+    parts: Sequence[Occurrence] = ()
+    """As `Provider.parts` gives them."""
 
 
 class Provider(Protocol):
@@ -102,13 +106,22 @@ class Provider(Protocol):
         """`key`, 32 hex digits, makes it safe to repeat: while the event exists, it is returned again."""
 
     async def update(
-        self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        key: str | None = None,
     ) -> Written:
         """Change only the named fields, if the event still has the `etag` that `get` gave.
 
         A single event comes with `Scope.SERIES`. `Scope.FOLLOWING` may make a second object, whose ref
-        the result carries.
+        the result carries. `key`, 32 new hex digits, lets `find_created` find that object.
         """
+
+    async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
+        """The ref of the object that a write made under `key`, if it exists. It begins within `window`."""
 
     async def delete(self, calendar: str, target: EventRef, scope: Scope, etag: str | None) -> Written: ...
 

@@ -175,7 +175,13 @@ class FeedProvider:
         _read_only()
 
     async def update(
-        self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        key: str | None = None,
     ) -> Written:
         _read_only()
 
@@ -185,6 +191,9 @@ class FeedProvider:
     async def respond(
         self, calendar: str, target: EventRef, response: Response, scope: Scope, comment: str | None
     ) -> Written:
+        _read_only()
+
+    async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
         _read_only()
 
     async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:

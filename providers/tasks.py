@@ -52,7 +52,7 @@ class TasksProvider:
     async def _refuse(self, *_arguments: object, **_named: object) -> NoReturn:
         raise Forbidden("The Tasks calendar is read-only. Change the task itself.")
 
-    parts = create = update = delete = respond = snapshot = restore = _refuse
+    parts = create = find_created = update = delete = respond = snapshot = restore = _refuse
 
     async def close(self) -> None:
         """It holds nothing open."""

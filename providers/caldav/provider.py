@@ -52,11 +52,17 @@ class CalDavProvider(StoredEvents):
         return await super().create(calendar, draft, key)
 
     async def update(
-        self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        key: str | None = None,
     ) -> Written:
         if change.add_attendees:
             await self._discovered()
-        return await super().update(calendar, target, change, scope, etag)
+        return await super().update(calendar, target, change, scope, etag, key)
 
     async def _discovered(self) -> Discovery:
         return self._discovery or await self.list_calendars()

@@ -162,6 +162,16 @@ class GoogleFormat(EventFormat):
             }
         return kept
 
+    def extras(self, event: Json) -> object:
+        reminders = self.fields(event)["reminders"]
+        return [
+            bool(reminders["useDefault"]),
+            sorted((each.get("method"), each.get("minutes")) for each in reminders["overrides"]),
+            sorted(each.get("fileUrl", "") for each in event.get("attachments", ())),
+            # Google fills in a meeting's details some time after it was asked for.
+            bool(event.get("conferenceData")),
+        ]
+
     def detail_fields(self, event: Json, change: EventChange) -> Json:
         if change.status == "cancelled":
             raise Invalid(

@@ -122,6 +122,9 @@ class GoogleStore(Store):
                 event = await self.fetch(calendar, key) or event
         return event
 
+    async def find_inserted(self, calendar: str, key: str, window: Window) -> str | None:
+        return key if await self.fetch(calendar, key) else None
+
     async def patch(self, calendar: str, event: Json, fields: Json) -> Json:
         if "attendees" in fields and event.get("attendeesOmitted"):
             raise Invalid(

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from models.errors import Conflict, Invalid, KalendsError, NotFound
-from models.events import EventChange, EventDraft, EventRef, Response, Scope
+from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.occurrence import Occurrence
 from providers.base import Snapshot, Written
 from providers.ical import editing
+from providers.ical.content import content
 from providers.ical.details import Owner, delivery_failed, is_mailed
 from providers.ical.document import Document
 from providers.ical.expansion import find, gone
@@ -68,8 +69,10 @@ class StoredEvents(ABC):
         return await self._find(await self._current(calendar, target.ref), target)
 
     async def parts(self, calendar: str, ref: str) -> list[Occurrence]:
-        stored = await self._current(calendar, ref)
-        parsed = await to_thread(parse, stored.text, ref, stored.revision, self.owner)
+        return await to_thread(self._parts, await self._current(calendar, ref), ref)
+
+    def _parts(self, stored: Stored, ref: str) -> list[Occurrence]:
+        parsed = parse(stored.text, ref, stored.revision, self.owner)
         changed = parsed.series.overrides.values() if parsed.series else ()
         live = [entry.occurrence for entry in changed if not entry.occurrence.cancelled]
         return [parsed.master.occurrence, *live] if parsed.master else live
@@ -90,9 +93,15 @@ class StoredEvents(ABC):
         )
 
     async def update(
-        self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        key: str | None = None,
     ) -> Written:
-        before, uid = await self._current(calendar, target.ref, etag), uuid4().hex
+        before, uid = await self._current(calendar, target.ref, etag), key or uuid4().hex
         edited = await to_thread(
             editing.edit,
             before.text,
@@ -118,6 +127,10 @@ class StoredEvents(ABC):
             occurrence=await self._find(stored, EventRef(ref, edited.recurrence_id)),
             guests_notified=await self._notifies(calendar, before.text, stored.text),
         )
+
+    async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
+        ref = self.ref_for(calendar, key)
+        return ref if await self.load(calendar, ref) else None
 
     async def _take_back(
         self, calendar: str, new_ref: str, new: Stored, old_ref: str, old: Stored, error: KalendsError
@@ -159,8 +172,13 @@ class StoredEvents(ABC):
         raise changed_meanwhile()
 
     async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:
-        stored = await self.load(calendar, ref)
-        return Snapshot(stored.text, stored.revision) if stored else None
+        if (stored := await self.load(calendar, ref)) is None:
+            return None
+        return await to_thread(
+            lambda: Snapshot(
+                stored.text, stored.revision, content(stored.text, self.owner), self._parts(stored, ref)
+            )
+        )
 
     async def restore(self, calendar: str, ref: str, earlier: Snapshot | None, revision: str | None) -> str:
         stored = await self.load(calendar, ref)

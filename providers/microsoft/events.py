@@ -136,6 +136,15 @@ class MicrosoftFormat(EventFormat):
     def inheritance(self, event: Json) -> Json:
         return {name: event[name] for name in _INHERITED if event.get(name) not in (None, [])}
 
+    def extras(self, event: Json) -> object:
+        return [
+            event.get("reminderMinutesBeforeStart") if event.get("isReminderOn") else None,
+            event.get("showAs") or "busy",
+            event.get("importance") or "normal",
+            bool(event.get("hasAttachments")),
+            bool(event.get("isOnlineMeeting")),
+        ]
+
     def detail_fields(self, event: Json, change: EventChange) -> Json:
         if change.status == "cancelled":
             raise Invalid(

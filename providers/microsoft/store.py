@@ -125,6 +125,16 @@ class MicrosoftStore(Store):
         is_new = datetime.fromisoformat(created["createdDateTime"]) > sent_at
         return found or (created if is_new else None)
 
+    async def find_inserted(self, calendar: str, key: str, window: Window) -> str | None:
+        # Graph cannot filter by the key, and only a series' master is sure to carry it.
+        query = {**_within(window), "$select": "id,seriesMasterId,transactionId"}
+        events = await self.api.everything(path("me", "calendars", calendar, "calendarView"), query)
+        keys = {each["id"]: each.get("transactionId") for each in events if not each.get("seriesMasterId")}
+        for master_id in {each["seriesMasterId"] for each in events if each.get("seriesMasterId")}:
+            reply = await self.api.send("GET", _events(calendar, master_id), {"$select": "id,transactionId"})
+            keys[master_id] = None if reply.missing else self.api.accepted(reply).get("transactionId")
+        return next((event_id for event_id, its_key in keys.items() if its_key == key), None)
+
     async def patch(self, calendar: str, event: Json, fields: Json) -> Json:
         if "attendees" in fields:
             fields = fields | {"attendees": with_answers(fields["attendees"], event)}

@@ -67,6 +67,10 @@ class EventFormat(ABC):
         """What else a re-created event should have."""
 
     @abstractmethod
+    def extras(self, event: Json) -> object:
+        """What a person can edit in it that an `Occurrence` has no field for."""
+
+    @abstractmethod
     def detail_fields(self, event: Json, change: EventChange) -> Json:
         """The fields that `change` sets, apart from times and rule."""
 
@@ -130,6 +134,10 @@ class Store(ABC):
     @abstractmethod
     async def insert(self, calendar: str, fields: Json, key: str) -> Json | None:
         """The event made under `key`, now or earlier; None if that one has been deleted."""
+
+    @abstractmethod
+    async def find_inserted(self, calendar: str, key: str, window: Window) -> str | None:
+        """The id of the event or series made under `key`, which begins within `window`."""
 
     @abstractmethod
     async def patch(self, calendar: str, event: Json, fields: Json) -> Json: ...

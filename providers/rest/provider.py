@@ -14,6 +14,7 @@ from models.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError
 from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.occurrence import Occurrence
 from providers.base import Discovery, Reading, Snapshot, Written
+from providers.content import Part, content_of
 from providers.ical.rules import parse_recurrence_id, validate_rule
 from providers.rest.api import Json, Listing, changed_meanwhile
 from providers.rest.dialect import EventFormat, Store, Timing, Whole
@@ -52,8 +53,10 @@ class RestProvider:
         return self._occurrence(await self._locate(calendar, target))
 
     async def parts(self, calendar: str, ref: str) -> list[Occurrence]:
-        if (whole := await self._whole(calendar, ref)) is None:
-            return []
+        whole = await self._whole(calendar, ref)
+        return self._parts(whole) if whole else []
+
+    def _parts(self, whole: Whole) -> list[Occurrence]:
         events = [(None, whole.master), *whole.changed.items()]
         return [replace(self._form.occurrence(event), recurrence_id=key) for key, event in events]
 
@@ -69,7 +72,13 @@ class RestProvider:
         return written
 
     async def update(
-        self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        key: str | None = None,
     ) -> Written:
         event, master = await self._own(calendar, target, etag)
         editor, planner = self._editor(calendar), self._planner
@@ -86,8 +95,11 @@ class RestProvider:
             written = await editor.apply(whole, plan)
         else:
             head, plan = planner.head(whole, at), planner.tail(whole, at, event, change)
-            written = await editor.split(whole, head, plan, secrets.token_hex(16))
+            written = await editor.split(whole, head, plan, key or secrets.token_hex(16))
         return await self._written(editor, written, plan.addressed, change)
+
+    async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
+        return await self._store.find_inserted(calendar, key, window)
 
     async def delete(self, calendar: str, target: EventRef, scope: Scope, etag: str | None) -> Written:
         event, master = await self._own(calendar, target, etag)
@@ -121,8 +133,10 @@ class RestProvider:
         return Written(occurrence=after, guests_notified=after.my_response == response)
 
     async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:
-        whole = await self._whole(calendar, ref)
-        return Snapshot(orjson.dumps(asdict(whole)).decode(), self._revision(whole)) if whole else None
+        if (whole := await self._whole(calendar, ref)) is None:
+            return None
+        data = orjson.dumps(asdict(whole)).decode()
+        return Snapshot(data, self._revision(whole), self._content(whole), self._parts(whole))
 
     async def restore(self, calendar: str, ref: str, earlier: Snapshot | None, revision: str | None) -> str:
         held, editor = await self._whole(calendar, ref), self._editor(calendar)
@@ -187,6 +201,14 @@ class RestProvider:
         }
         state = orjson.dumps([content, sorted(whole.cancelled)], option=orjson.OPT_SORT_KEYS)
         return hashlib.sha256(state).hexdigest()
+
+    def _content(self, whole: Whole) -> str:
+        def part(event: Json) -> Part:
+            return Part(self._form.occurrence(event), self._form.extras(event))
+
+        rule = self._form.timing(whole.master).rule
+        changed = {key: part(event) for key, event in whole.changed.items()}
+        return content_of(part(whole.master), changed, [rule] if rule else [], whole.cancelled)
 
     def _editor(self, calendar: str) -> SeriesEditor:
         return SeriesEditor(self._store, self._form, calendar)

@@ -17,7 +17,7 @@ from services.automation.rules import Rule, reached_row
 from services.automation.subjects import Found, Occasion, Subject, as_series, live_subject, upcoming
 from services.automation.views import sees_runs
 from services.calendars.addressing import address, no_such_event
-from services.calendars.gate import is_own, is_veiled, lens_for
+from services.calendars.gate import is_creator, is_veiled, lens_for
 from services.calendars.handles import split_event_id
 
 TRIGGER = "automation.rules.trigger"
@@ -109,7 +109,7 @@ def _may_edit(actor: Actor, subject: Subject) -> bool:
     lens = lens_for(actor, calendar)
     if is_veiled(record, lens) or record.is_copy or record.occurrence.invitation:
         return False
-    return calendar.allows(Switch.MANAGE) or is_own(record, lens)
+    return calendar.allows(Switch.MANAGE) or is_creator(record.handle, lens)
 
 
 def _summary(actor: Actor, rule: Rule, ran: list[Ran], looked_at: int, warnings: list[Caveat]) -> Triggered:

@@ -9,7 +9,7 @@ from models.database import read
 from models.errors import NotFound
 from models.events import EventRef
 from services.calendars.connections import provider_for
-from services.calendars.gate import VisibleEvent, is_own, is_veiled, lens_for, visible
+from services.calendars.gate import VisibleEvent, is_creator, is_veiled, lens_for, visible
 from services.calendars.handles import Handle, Record, split_event_id, with_handles
 from services.calendars.windows import earliest_readable
 
@@ -49,7 +49,8 @@ async def address(actor: Actor, event_id: str, *, to_edit: bool) -> Addressed:
     if row is None or row.calendar_id not in actor.calendars:
         raise no_such_event()
     calendar = actor.calendars[row.calendar_id]
-    created_it = actor.is_assistant and row.created_by == actor.access_id and calendar.allows(Switch.CREATE)
+    lens = lens_for(actor, calendar)
+    created_it = is_creator(Handle.of(row), lens)
     if not (created_it or (calendar.allows(Switch.MANAGE) if to_edit else calendar.level is Level.FULL)):
         raise no_such_event()
     actor.trail.calendar_ids.add(calendar.id)
@@ -57,7 +58,7 @@ async def address(actor: Actor, event_id: str, *, to_edit: bool) -> Addressed:
         occurrence = await (await provider_for(calendar)).get(calendar.ref, EventRef(row.ref, recurrence_id))
     except NotFound:
         raise no_such_event() from None
-    record, lens = Record(occurrence, Handle.of(row)), lens_for(actor, calendar)
+    record = Record(occurrence, Handle.of(row))
     if actor.hidden_words:
         # The handle must be no older than the text, of which it says who wrote it.
         [record] = await with_handles(calendar.id, [occurrence])
@@ -65,4 +66,4 @@ async def address(actor: Actor, event_id: str, *, to_edit: bool) -> Addressed:
     too_old = actor.is_assistant and not created_it and event.ends_at < earliest_readable(actor).timestamp()
     if occurrence.cancelled or too_old or is_veiled(record, lens):
         raise no_such_event()
-    return Addressed(calendar, record, event, is_own(record, lens))
+    return Addressed(calendar, record, event, created_it)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from models.access import Level, Switch
 from models.actor import Actor, ReachedCalendar
 from models.events import Moment, Person, Response, instant
-from services.calendars.handles import Record
+from services.calendars.handles import Handle, Record
 from services.calendars.hiding import folded, is_hidden
 
 SHORT_DESCRIPTION = 200
@@ -117,9 +117,9 @@ def is_veiled(record: Record, lens: Lens) -> bool:
     return record.is_copy or is_hidden(record, lens.hidden_words, lens.access_id)
 
 
-def is_own(record: Record, lens: Lens) -> bool:
-    """Whether the access created it, and may therefore still address it."""
-    created_by = record.handle.created_by
+def is_creator(handle: Handle, lens: Lens) -> bool:
+    """Whether the access created the event, and may therefore still address it."""
+    created_by = handle.created_by
     return created_by is not None and created_by == lens.access_id and Switch.CREATE in lens.switches
 
 
@@ -144,7 +144,7 @@ def visible(record: Record, lens: Lens) -> VisibleEvent:
         event.title = occurrence.title
     if level is Level.FULL:
         _add_details(event, record, lens)
-    elif not veiled and is_own(record, lens):
+    elif not veiled and is_creator(record.handle, lens):
         event.event_id = event.key
     return event
 

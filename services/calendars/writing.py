@@ -122,7 +122,7 @@ async def _created_before(actor: Actor, key: str) -> Applied | None:
     if handle_id is None:
         return None
     try:
-        first = await address(actor, str(handle_id), to_edit=True)
+        first = await address(actor, str(handle_id), to_edit=False)
     except NotFound:
         raise Conflict(
             "This request_id already made an event, now gone or out of reach. For another, use a new one."
