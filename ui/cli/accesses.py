@@ -24,6 +24,10 @@ def add(
         list[str] | None,
         typer.Option(metavar="WHAT[=ID,...]", help="A family such as tasks, or an action key."),
     ] = None,
+    hide: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORD", help="Events that mention this word or phrase show only as busy."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give an assistant access, and print its key this once."""
@@ -31,9 +35,13 @@ def add(
     from services.access import consent
     from services.access.grants import parse_grants
 
+    # An unset shell variable would otherwise make an access that hides nothing.
+    if not all(word.strip() for word in hide or ()):
+        raise typer.BadParameter("the word is empty.", param_hint="--hide")
     grants, actor = parse_grants(calendar or (), allow or ()), act_as(user)
     with transaction() as db:
         access_id = consent.create_access(db, actor, name, grants).id
+        consent.set_hidden_words(db, actor, access_id, hide or ())
         key = consent.issue_key(db, actor, access_id)
     if as_json:
         print_json({"id": access_id, "key": key})

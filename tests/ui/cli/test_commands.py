@@ -85,6 +85,21 @@ def test_a_failure_names_its_cause_without_a_traceback(kalends, user, arguments,
     assert not user.actor.calendars
 
 
+async def test_each_hide_option_turns_the_events_that_mention_it_into_busy_time(kalends, server, work):
+    for hour, title in enumerate(("Therapy", "Job interview", "Job fair"), 9):
+        work.add(title, tomorrow_at(hour))
+    add = ("access", "add", "Claude", *ADA, "--calendar", work.shared("title"), "--json")
+    key = json.loads(kalends(*add, "--hide", "therapy", "--hide", "job interview").stdout)["key"]
+    answer = await Assistant(f"{server.url}/mcp", key).call("get_availability", **days())
+    assert [event.get("title") for event in answer["events"]] == [None, None, "Job fair"]
+
+    for word, cause in ((" ", "empty"), ("x" * 101, "hidden word")):
+        refused = kalends(*add, "--hide", word)
+        assert refused.returncode != 0
+        assert cause in refused.stderr
+    assert len(json.loads(kalends("access", "list", *ADA, "--json").stdout)) == 1
+
+
 def test_a_taken_port_is_named(kalends):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = kalends("--port", taken.getsockname()[1])
