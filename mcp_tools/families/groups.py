@@ -51,8 +51,9 @@ class CreateInvite(CamelArguments):
 
 @tool("primecal_calendar_userGroups_createInvite", action=INVITE)
 def create_invite(call: Call, args: CreateInvite) -> Json:
-    """Invite an address to a group that the user owns or administers. Whoever accepts sees the group's
-    calendars and tasks, so use it only when the user expressly asks. The answer is always the same."""
+    """Invite an address to a group that the user owns or administers. Whoever accepts gets the group's
+    calendars, tasks, routines and household items, so use it only when the user expressly asks. The answer
+    is always the same."""
     groups.request_invitation(call.db, call.actor, args.group_id, args.email, args.message)
     return {
         "received": True,
@@ -80,21 +81,28 @@ class ChooseCalendars(CamelArguments):
 
 
 class AttachCalendars(ChooseCalendars):
-    permission: Permission = Field("read", description="write edits events; admin also renames it.")
+    permission: Permission | None = Field(
+        None,
+        description="write edits events; admin also renames it. Left out, a calendar that is already "
+        "attached keeps its permission, and a new one gets read.",
+    )
 
 
-@tool("primecal_calendar_userGroups_attachCalendars", action=ATTACH, listed_if=lambda a: not is_supervised(a))
+@tool(
+    "primecal_calendar_userGroups_attachCalendars",
+    action=ATTACH,
+    destructive=True,
+    listed_if=lambda a: not is_supervised(a),
+)
 def attach_calendars(call: Call, args: AttachCalendars) -> Json:
     """Share calendars that the user owns with a group, or change their permission there. Members see all
-    details, except of private events. read needs the calendar shared with you in full; write and admin need
-    it with manage."""
-    groups.attach_calendars(call.db, call.actor, args.group_id, args.calendar_ids, args.permission)
-    return {
-        "attached": True,
-        "groupId": args.group_id,
-        "calendarIds": sorted(set(args.calendar_ids)),
-        "permission": args.permission,
-    }
+    details and guests, except of private events. read needs the calendar shared with you in full with
+    people; write and admin also need manage. Lowering to read ends members' syncs into it for good."""
+    shared = groups.attach_calendars(call.db, call.actor, args.group_id, args.calendar_ids, args.permission)
+    answer: Json = {"attached": True, "groupId": args.group_id, "calendarIds": sorted(shared)}
+    if len(permissions := set(shared.values())) == 1:
+        return answer | {"permission": permissions.pop()}
+    return answer | {"permission": None, "permissions": {str(id_): each for id_, each in shared.items()}}
 
 
 @tool("primecal_calendar_userGroups_detachCalendars", action=DETACH, destructive=True)

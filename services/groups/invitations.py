@@ -18,8 +18,7 @@ from models.tables import now
 from services import identity
 from services.access import groups_in_scope
 from services.audit import record_user_action
-from services.groups.rights import INVITE, holds, is_at_least, is_supervised, membership, standing_in
-from services.groups.sharing import attachments
+from services.groups.rights import INVITE, holds_group, is_at_least, membership, standing_in
 from services.mail import is_set_up, send_mail
 from services.notices import raise_notice
 
@@ -44,9 +43,7 @@ def request_invitation(db: Db, actor: Actor, group_id: int, email: str, message:
     """For an assistant, which learns neither who has the address nor whether the invitation went out."""
     group = _inviting_group(db, actor, group_id, INVITE)
     invitation = _new_invitation(actor, group, email, message)
-    may_send = not is_supervised(actor) and all(
-        holds(actor.calendars.get(row.calendar_id), row.permission) for row in attachments(db, group.id)
-    )
+    may_send = holds_group(db, actor, group.id)
     earlier = db.exec(
         select(GroupInvitation).where(*_open_in(group.id), GroupInvitation.email == invitation.email)
     ).first()

@@ -8,7 +8,12 @@ from models.access import Level, Switch
 from models.actor import Actor, ReachedCalendar
 from models.database import Db, lock
 from models.errors import Forbidden, NotFound
-from models.groups import Group, GroupMember
+from models.groups import Group, GroupCalendar, GroupMember
+from models.household import HouseholdItem
+from models.routines import Routine
+from models.spaces import InSpace
+from models.tasks import Task
+from services.access.actions import FAMILIES
 
 LIST = "calendar.userGroups.list"
 DETAILS = "calendar.userGroups.details"
@@ -18,6 +23,9 @@ ATTACH = "calendar.userGroups.attachCalendars"
 DETACH = "calendar.userGroups.detachCalendars"
 
 RANKS = {"member": 0, "admin": 1, "owner": 2}
+
+_KEPT_IN_GROUPS: dict[str, type[InSpace]] = {"tasks": Task, "routines": Routine, "household": HouseholdItem}
+"""What every member can read and change, by the family of actions that lets an assistant do the same."""
 
 
 class Standing(NamedTuple):
@@ -69,7 +77,22 @@ def is_supervised(actor: Actor) -> bool:
 
 
 def holds(calendar: ReachedCalendar | None, permission: str) -> bool:
-    """Whether the actor's own grant is as much as members get from `permission`."""
-    if calendar is None:
+    """Whether the actor's own grant is as much as members get from `permission`, who always see guests."""
+    if calendar is None or calendar.level is not Level.FULL or not calendar.allows(Switch.PEOPLE):
         return False
-    return calendar.level is Level.FULL if permission == "read" else calendar.allows(Switch.MANAGE)
+    return permission == "read" or calendar.allows(Switch.MANAGE)
+
+
+def holds_group(db: Db, actor: Actor, group_id: int) -> bool:
+    """Whether the actor may see and do all that a new member of the group could."""
+    if is_supervised(actor) or not (actor.in_scope(LIST, group_id) or actor.in_scope(DETAILS, group_id)):
+        return False
+    attached = db.exec(select(GroupCalendar).where(GroupCalendar.group_id == group_id)).all()
+    if not all(holds(actor.calendars.get(row.calendar_id), row.permission) for row in attached):
+        return False
+    return all(
+        actor.in_scope(action.key, group_id)
+        for family, table in _KEPT_IN_GROUPS.items()
+        if db.exec(select(table.id).where(table.group_id == group_id).limit(1)).first()
+        for action in FAMILIES[family].actions
+    )

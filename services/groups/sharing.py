@@ -22,26 +22,32 @@ PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
 
 def attach_calendars(
-    db: Db, actor: Actor, group_id: int, calendar_ids: Collection[int], permission: Permission
-) -> None:
-    """All or none. A calendar that is already attached takes the new permission."""
+    db: Db, actor: Actor, group_id: int, calendar_ids: Collection[int], permission: Permission | None = None
+) -> dict[int, str]:
+    """Share all of the calendars or none, and return the permission that each now has.
+
+    Without `permission`, a calendar that is already attached keeps its own, and a new one gets `read`.
+    """
     standing_in(db, actor, group_id, ATTACH)
-    one_of(permission, "The permission", PERMISSIONS)
+    if permission is not None:
+        one_of(permission, "The permission", PERMISSIONS)
     calendars = _named_calendars(actor, calendar_ids)
     for calendar in calendars:
-        _require_passable(actor, calendar, permission)
+        _require_passable(actor, calendar, permission or "read")
     attached = {row.calendar_id: row for row in attachments(db, group_id)}
-    above = PERMISSIONS[PERMISSIONS.index(permission) + 1 :]
-    lowered = [id_ for id_, row in attached.items() if id_ in calendar_ids and row.permission in above]
-    for calendar in calendars:
-        row = attached.get(calendar.id) or GroupCalendar(
-            group_id=group_id, calendar_id=calendar.id, permission=permission
-        )
-        row.permission = permission
-        db.add(row)
+    rows = [
+        attached.get(each.id) or GroupCalendar(group_id=group_id, calendar_id=each.id, permission="read")
+        for each in calendars
+    ]
+    above = PERMISSIONS[PERMISSIONS.index(permission) + 1 :] if permission else ()
+    lowered = [row.calendar_id for row in rows if row.permission in above]
+    for row in rows:
+        row.permission = permission or row.permission
+    db.add_all(rows)
     end_access(db, member_ids(db, group_id), lowered)
     if not actor.is_assistant:
         record_user_action(db, actor.user.id, "calendar.shared_with_group", calendar_ids=calendar_ids)
+    return {row.calendar_id: row.permission for row in rows}
 
 
 def detach_calendars(db: Db, actor: Actor, group_id: int, calendar_ids: Collection[int]) -> list[int]:
@@ -93,10 +99,10 @@ def _require_passable(actor: Actor, calendar: ReachedCalendar, permission: Permi
     if is_supervised(actor):
         raise Forbidden("This access cannot share calendars. The user can, on the Groups page of Kalends.")
     if actor.is_assistant and not holds(calendar, permission):
-        needed = "the level full" if permission == "read" else "the switch manage"
+        needed = "the switch people" if permission == "read" else "the switches people and manage"
         raise Forbidden(
-            f"An assistant cannot pass on more than it holds: `{permission}` needs {needed} on "
-            f"{calendar.name}. The user can share it on the Groups page of Kalends."
+            f"An assistant cannot pass on more than it holds: `{permission}` needs the level full and "
+            f"{needed} on {calendar.name}. The user can share it on the Groups page of Kalends."
         )
     if permission != "read" and not calendar.allows(Switch.MANAGE):
         raise Invalid(f"{calendar.name} is read-only, so it can be shared only for reading.")

@@ -1,7 +1,7 @@
 """The group tools and resources, through the real client."""
 
 import json
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 import time_machine
@@ -10,10 +10,14 @@ from sqlalchemy import event
 from sqlmodel import select
 
 from models.audit import AuditEntry
-from models.database import reading
+from models.database import reading, transaction
 from models.errors import Conflict
+from models.household import HouseholdItem
+from models.routines import Routine
+from models.syncs import Sync
 from models.tables import now
-from services import groups
+from models.tasks import Task
+from services import groups, syncs
 from tests.fixtures.calendars import days, tomorrow_at
 from tests.fixtures.groups import act, roles_in, token_of
 from tests.fixtures.tasks import notices_of
@@ -117,7 +121,7 @@ async def test_an_invitation_answers_the_same_for_any_address_and_a_retry_sends_
     team, work, primecal, smtp, run_jobs
 ):
     team.attach(work, "read")
-    claude = primecal(work.shared("full"), allow=[f"groups={team.id}"])
+    claude = primecal(work.shared("full+people"), allow=[f"groups={team.id}"])
     addresses = [team.outsider.email, "stranger@example.org", team.member.email, team.outsider.email]
     answers = [await claude.call(INVITE, groupId=team.id, email=address) for address in addresses]
     assert answers == [answers[0]] * 4
@@ -132,7 +136,13 @@ async def test_an_invitation_answers_the_same_for_any_address_and_a_retry_sends_
 
 @pytest.mark.parametrize(
     ("grant", "hidden"),
-    [(None, []), ("full+create", []), ("full+manage+approve", []), ("full+manage", ["doctor"])],
+    [
+        (None, []),
+        ("full+create+people", []),
+        ("full+manage", []),
+        ("full+manage+people+approve", []),
+        ("full+manage+people", ["doctor"]),
+    ],
 )
 async def test_an_access_that_falls_short_gets_the_same_answer_and_the_user_confirms(
     team, work, primecal, smtp, run_jobs, grant, hidden
@@ -141,7 +151,7 @@ async def test_an_access_that_falls_short_gets_the_same_answer_and_the_user_conf
     allow = [f"groups={team.id}"]
     short = primecal(*([work.shared(grant)] if grant else []), allow=allow, hide=hidden)
     answer = await short.call(INVITE, groupId=team.id, email=team.outsider.email, message="Come along")
-    trusted = primecal(work.shared("full+manage"), allow=allow)
+    trusted = primecal(work.shared("full+manage+people"), allow=allow)
     assert answer == await trusted.call(INVITE, groupId=team.id, email="eve@example.org")
     await run_jobs()
     assert [mail["To"] for mail in smtp.messages] == ["eve@example.org"]
@@ -156,6 +166,78 @@ async def test_an_access_that_falls_short_gets_the_same_answer_and_the_user_conf
     await run_jobs()
     assert "Come along" in smtp.to(team.outsider.email)[0].get_content()
     assert notices_of(team.owner) == []
+
+
+@pytest.mark.parametrize(
+    ("family", "reading_only", "table", "values"),
+    [
+        ("tasks", "tasks.list", Task, {"title": "Call the lawyer"}),
+        ("routines", "routines.list", Routine, {"name": "Medication", "starts_on": date(2026, 1, 1)}),
+        (
+            "household",
+            "household.items.list",
+            HouseholdItem,
+            {"name": "Insulin", "quantity": 1, "full_quantity": 1, "stocked_on": date(2026, 1, 1)},
+        ),
+    ],
+)
+async def test_an_invitation_waits_unless_the_assistant_may_read_and_change_all_that_the_group_keeps(
+    team, primecal, make_group, family, reading_only, table, values
+):
+    other = make_group(team.owner)
+
+    async def is_sent(email, *allow):
+        await primecal(allow=[f"groups={team.id}", *allow]).call(INVITE, groupId=team.id, email=email)
+        return not next(each for each in team.invitations if each.email == email).is_waiting
+
+    with transaction() as db:
+        db.add_all(table(user_id=team.owner.id, group_id=each, **values) for each in (None, other))
+    assert await is_sent("early@example.org")
+    with transaction() as db:
+        db.add(table(user_id=team.member.id, group_id=team.id, **values))
+
+    assert not await is_sent(team.outsider.email)
+    assert not await is_sent(team.outsider.email, reading_only)
+    assert not await is_sent(team.outsider.email, f"{family}={other}")
+    assert notices_of(team.outsider) == []
+    assert await is_sent(team.outsider.email, family)
+    assert await is_sent("eve@example.org", f"{family}={team.id}")
+
+
+async def test_an_invitation_waits_if_the_assistant_may_not_see_the_members(team, primecal):
+    claude = primecal(allow=[f"calendar.userGroups.createInvite={team.id}"])
+    await claude.call(INVITE, groupId=team.id, email=team.outsider.email)
+    assert [each.is_waiting for each in team.invitations] == [True]
+
+
+async def test_attaching_without_people_is_refused_because_members_would_see_the_guests(team, work, primecal):
+    claude = primecal(work.shared("full+manage"), allow=[f"groups={team.id}"])
+    refusal = await claude.error(ATTACH, groupId=team.id, calendarIds=[work.id])
+    assert refusal["type"] == "forbidden"
+    assert "people" in refusal["message"]
+    assert team.member.actor.calendars == {}
+
+
+async def test_attaching_without_a_permission_keeps_the_share_with_its_members_grants_and_syncs(
+    team, work, personal, primecal, make_calendar, run_jobs
+):
+    team.attach(work, "write")
+    source = make_calendar("Cleo's", team.member)
+    act(team.member, syncs.create_sync, syncs.Route(source.id, work.id, False), syncs.Options())
+    members = primecal(work.shared("full+manage"), owner=team.member, path="/mcp")
+    claude = primecal(work.shared("full+people"), personal.shared("full+people"), allow=[f"groups={team.id}"])
+
+    assert (await claude.call(ATTACH, groupId=team.id, calendarIds=[work.id]))["permission"] == "write"
+    both = await claude.call(ATTACH, groupId=team.id, calendarIds=[work.id, personal.id])
+    assert both["permission"] is None
+    assert both["permissions"] == {str(work.id): "write", str(personal.id): "read"}
+    await run_jobs()
+    with reading() as db:
+        assert [(each.removing, each.held) for each in db.exec(select(Sync))] == [(False, None)]
+    assert "create_event" in await members.tools()
+
+    await claude.call(ATTACH, groupId=team.id, calendarIds=[work.id], permission="read")
+    assert team.member.actor.calendars[work.id].permission == "read"
 
 
 async def test_accepting_widens_no_grant_and_every_unusable_token_gets_one_answer(
@@ -181,7 +263,7 @@ async def test_accepting_widens_no_grant_and_every_unusable_token_gets_one_answe
 
 async def test_a_members_assistant_works_in_an_attached_calendar_under_the_owners_eyes(team, work, primecal):
     work.add("Doctor", tomorrow_at(9), "CLASS:PRIVATE")
-    owners = primecal(work.shared("full+manage"), allow=[f"groups={team.id}"])
+    owners = primecal(work.shared("full+manage+people"), allow=[f"groups={team.id}"])
     await owners.call(ATTACH, groupId=team.id, calendarIds=[work.id], permission="write")
     members = primecal(work.shared("full+manage"), owner=team.member, name="Gemini")
     made = {"title": "Lunch", "startDate": str(tomorrow_at(12).date()), "startTime": "12:00"}

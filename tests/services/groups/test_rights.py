@@ -156,10 +156,12 @@ def test_an_assistant_passes_on_no_more_than_it_holds(team, work):
     passable = {
         "busy": [],
         "title+create": [],
-        "full": ["read"],
+        "full": [],
+        "full+people": ["read"],
         "full+create+people+private": ["read"],
-        "full+manage": ["read", "write", "admin"],
-        "full+manage+approve": [],
+        "full+manage": [],
+        "full+manage+people": ["read", "write", "admin"],
+        "full+manage+people+approve": [],
     }
 
     def attach(grant, permission):

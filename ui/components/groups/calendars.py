@@ -14,6 +14,7 @@ from ui.components import (
     ListRow,
     Section,
     button,
+    callout,
     colour_dot,
     confirm,
     empty_state,
@@ -31,6 +32,10 @@ _MEANINGS = {
 }
 _SUMMARIES = {"read": "members can read", "write": "members can edit", "admin": "members can administer"}
 _TERMS = "Members can share these with their own assistants. Private events show only as busy."
+_LOWERING = (
+    "Members’ syncs into this calendar end, and their assistants lose the right to write in it. "
+    "Raising the permission again brings back neither."
+)
 
 
 class CalendarsSection(GroupSection):
@@ -87,6 +92,9 @@ class CalendarsSection(GroupSection):
     async def _change(self, attached: groups.Attached) -> None:
         with FormDialog(attached.calendar.name, _TERMS) as form:
             permission = _permission_choice(attached.permission)
+            if attached.permission != "read":
+                with ui.element().bind_visibility_from(permission, "value", value="read"):
+                    callout(_LOWERING, "warn")
         ids = [attached.calendar.id]
         await form.ask(lambda: self.page.write(groups.attach_calendars, self.group.id, ids, permission.value))
         if form.saved:

@@ -83,7 +83,10 @@ class InvitationsSection(GroupSection):
 
     def _what_they_get(self) -> str:
         names = ", ".join(calendar.name for calendar, _ in self.group.calendars) or "none yet"
-        return f"Whoever accepts sees the group’s tasks and its calendars ({names})."
+        return (
+            f"Whoever accepts sees the group’s members and its calendars ({names}), "
+            "and can read and change its tasks, routines and household items."
+        )
 
     async def _show_link(self, invitation: GroupInvitation) -> None:
         if (link := groups.link_to_pass_on(self.page.user, invitation)) is None:
