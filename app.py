@@ -32,9 +32,11 @@ def build_app(*, run_jobs: bool = True) -> "FastAPI":
     from mcp_tools.endpoint import Endpoint
     from mcp_tools.registry import all_resources, all_tools, listed_tools
     from models.outages import DatabaseFailure
+    from routes.browser_keys import ReadCredentials, ask_for_key
     from routes.outages import answer_outage
     from routes.protection import Protection
     from services.access.catalogue import Catalogue, use_catalogue
+    from services.identity import KeyNeeded
     from ui.site import attach
 
     declared = (*all_tools().values(), *all_resources())
@@ -53,9 +55,11 @@ def build_app(*, run_jobs: bool = True) -> "FastAPI":
     for module in modules_in("routes"):
         if hasattr(module, "router"):
             api.include_router(module.router)
+    api.add_middleware(ReadCredentials)
     api.add_middleware(Protection)
     for each in (api, pages):
         each.add_exception_handler(DatabaseFailure, answer_outage)
+        each.add_exception_handler(KeyNeeded, ask_for_key)
     attach(api)
     return api
 

@@ -17,6 +17,7 @@ from models.database import Db, add, reading, table_of, transaction
 from models.tables import now
 from services import identity
 from services.audit import AuditFilter, browsing, usage
+from tests.fixtures.browser import BROWSER
 
 SIZES = (10_000, 1_000_000)
 SPAN = timedelta(days=365)
@@ -74,7 +75,7 @@ def _queries(db: Db, actor: Actor, access: Access) -> dict[str, Callable[[], obj
 
 def _page_seconds(user_id: int, access: Access) -> dict[str, float]:
     with transaction() as db:
-        token = identity.start_sign_in(db, user_id, identity.Browser("127.0.0.1"))
+        token = identity.start_sign_in(db, user_id, BROWSER)
     cookies = {identity.cookie_name(): token}
     with (
         served() as server,

@@ -1,5 +1,6 @@
 """What plain HTML pages share: the signed-in user, CSRF tokens, templates and cookies."""
 
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -27,8 +28,14 @@ _templates = Environment(
 )
 
 
+def credentials(request: Request) -> identity.Credentials:
+    shown: identity.Credentials = request.state.credentials
+    return shown
+
+
 def session_token(request: Request) -> str:
-    return request.cookies.get(identity.cookie_name(), "")
+    """The sign-in's token. In a POST, read the form first, because it holds the browser's key."""
+    return credentials(request).token()
 
 
 async def current_actor(request: Request) -> Actor | None:
@@ -40,6 +47,16 @@ def browser_of(request: Request) -> identity.Browser:
     return identity.Browser(
         request.client.host if request.client else "", request.headers.get("user-agent", "")
     )
+
+
+def browser_signing_in(request: Request) -> identity.Browser:
+    """The browser that posted this form, with its key where it needs one."""
+    shown = credentials(request)
+    if not shown.needs_key:
+        return browser_of(request)
+    if not shown.key:
+        raise Invalid("Signing in needs JavaScript and local storage. Allow both for this site.")
+    return replace(browser_of(request), key=shown.key)
 
 
 def redirect(path: str) -> Response:
@@ -55,13 +72,21 @@ def next_path(request: Request) -> str:
     return identity.local_path(request.query_params.get("next", "")) or "/"
 
 
-async def checked_form(request: Request) -> ImmutableMultiDict[str, str]:
-    """The posted fields, once the CSRF token has shown that they come from one of our pages."""
+async def posted_form(request: Request) -> ImmutableMultiDict[str, str]:
+    """The posted fields. Adds the browser's key among them to the request's credentials."""
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > MAX_FORM_BYTES:
         raise Invalid(f"A form must state its length, and may hold at most {MAX_FORM_BYTES // 1024} KiB.")
     posted = await request.form(max_files=0)
     form = ImmutableMultiDict([(name, str(value)) for name, value in posted.multi_items()])
+    key = identity.clean_key(form.get("browser_key", ""))
+    request.state.credentials = replace(credentials(request), key=key)
+    return form
+
+
+async def checked_form(request: Request) -> ImmutableMultiDict[str, str]:
+    """The posted fields, once the CSRF token has shown that they come from one of our pages."""
+    form = await posted_form(request)
     if not identity.csrf_token_matches(_csrf_cookie(request), form.get("csrf_token", "")):
         raise Forbidden("This form has expired, or your browser blocks cookies. Please try again.")
     return form
@@ -74,7 +99,10 @@ def render(
     known = _csrf_cookie(request)
     cookie = known or new_token()
     html = _templates.get_template(template).render(
-        csrf_token=identity.csrf_token_for(cookie), error=error.message if error else None, **values
+        csrf_token=identity.csrf_token_for(cookie),
+        needs_key=credentials(request).needs_key,
+        error=error.message if error else None,
+        **values,
     )
     response = HTMLResponse(html, error.status_code if error else 200, _HEADERS)
     if not known:
@@ -93,4 +121,4 @@ def set_cookie(response: Response, name: str, value: str, lifetime: timedelta | 
 
 def _csrf_cookie(request: Request) -> str:
     """A token belongs to the sign-in or, before there is one, to a random cookie."""
-    return session_token(request) or request.cookies.get(identity.cookie_name("form"), "")
+    return credentials(request).cookie or request.cookies.get(identity.cookie_name("form"), "")

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from models.database import read
 from models.errors import KalendsError
-from routes.forms import browser_of, checked_form, next_path, render, render_error
+from routes.forms import browser_signing_in, checked_form, next_path, render, render_error
 from routes.sign_in import enter
 from services import identity
 
@@ -31,7 +31,7 @@ async def join(request: Request, token: str) -> Response:
             name=form.get("name", ""),
             timezone=form.get("timezone") or "UTC",
         )
-        session = await identity.accept_invitation(token, newcomer, browser_of(request))
+        session = await identity.accept_invitation(token, newcomer, browser_signing_in(request))
     except KalendsError as error:
         return await _join_form(request, token, form, error)
     return await enter(request, session, next_path(request))

@@ -9,7 +9,7 @@ from starlette.websockets import WebSocketClose
 
 from models.runtime import settings
 
-_LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})
+LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})
 # A load balancer or orchestrator asks for these by address.
 _PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
 _HEADERS = {
@@ -61,4 +61,4 @@ def _is_ours(host: str) -> bool:
         return False
     if parts.netloc != host or "@" in host:
         return False
-    return parts.hostname in _LOOPBACK_NAMES or parts.hostname == urlsplit(settings().public_url).hostname
+    return parts.hostname in LOOPBACK_NAMES or parts.hostname == urlsplit(settings().public_url).hostname

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Request, Response
 from models.database import read, write
 from models.errors import KalendsError
 from routes.forms import (
-    browser_of,
+    browser_signing_in,
     checked_form,
+    credentials,
     current_actor,
     next_path,
     redirect,
@@ -26,7 +27,7 @@ async def enter(request: Request, token: str, target: str) -> Response:
     if previous := session_token(request):
         await write(identity.sign_out, previous)
     response = redirect(target)
-    set_cookie(response, identity.cookie_name(), token, identity.SIGN_IN_LIFETIME)
+    set_cookie(response, identity.cookie_name(), identity.cookie_of(token), identity.SIGN_IN_LIFETIME)
     return response
 
 
@@ -48,7 +49,7 @@ async def log_in(request: Request) -> Response:
     try:
         form = await checked_form(request)
         email = form.get("email", "")
-        admitted = await identity.sign_in(email, form.get("password", ""), browser_of(request))
+        admitted = await identity.sign_in(email, form.get("password", ""), browser_signing_in(request))
     except KalendsError as error:
         return render(request, "login.html", error=error, email=email)
     target = next_path(request)
@@ -83,7 +84,7 @@ async def show_logout(request: Request) -> Response:
 
 @router.post("/logout")
 async def log_out(request: Request) -> Response:
-    if not session_token(request):
+    if not credentials(request).cookie:
         return redirect(_login_path(request))
     try:
         await checked_form(request)

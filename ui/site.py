@@ -19,6 +19,7 @@ _HEAD = """
 <link rel="stylesheet" href="/static/components.css">
 <link rel="stylesheet" href="/static/quasar.css">
 <script src="/static/theme.js"></script>
+<script src="/static/browser_key.js"></script>
 """
 
 

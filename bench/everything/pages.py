@@ -15,6 +15,7 @@ from models.reservations import ResourceType
 from models.tables import now
 from services import groups, identity
 from services.reservations import Customer, public
+from tests.fixtures.browser import BROWSER
 
 _NEEDING_NOTHING = (
     "/",
@@ -65,7 +66,7 @@ def _arriving(stage: Stage) -> None:
     with transaction() as db:
         joining = identity.invitation_link(db, world.user_id, None)
         invitation = groups.invite(db, actor, world.groups[1], "visitor@example.org").link or ""
-        halfway = identity.start_sign_in(db, world.user_id, identity.Browser("127.0.0.1"), awaits_code=True)
+        halfway = identity.start_sign_in(db, world.user_id, BROWSER, awaits_code=True)
     stage.visit("/login", headers={})
     stage.visit("/login/code", headers={"Cookie": f"{identity.cookie_name()}={halfway}"})
     for route in ("/join/{token}", "/setup/{token}"):

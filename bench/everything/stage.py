@@ -21,6 +21,7 @@ from services import identity
 from services.calendars import accounts
 from tests.doubles.google import GoogleDouble
 from tests.doubles.stripe import KEY, WEBHOOK_SECRET, StripeDouble
+from tests.fixtures.browser import BROWSER
 from tests.fixtures.loopback import loopback_servers
 
 GUEST = "guest@cloud.example"
@@ -132,7 +133,7 @@ async def staged(size: Size, seed: int, port: int, meter: Meter) -> AsyncIterato
         stack.enter_context(scratch_instance(**settings))
         world = await fill(size, seed)
         with transaction() as db:
-            token = identity.start_sign_in(db, world.user_id, identity.Browser("127.0.0.1"))
+            token = identity.start_sign_in(db, world.user_id, BROWSER)
         cookie, guest_key = f"{identity.cookie_name()}={token}", await _guest_key(google)
         yield Stage(runtime(), world, meter, port, cookie, google, guest_key, asyncio.get_running_loop())
 

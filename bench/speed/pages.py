@@ -11,19 +11,11 @@ from bench.harness import seconds_of, served
 from bench.speed.data import WEEK
 from bench.speed.files import builtin_user
 from bench.speed.lab import Lab, Row, Timing, at_most, interleaved
-from models.database import transaction
-from services import identity
-from tests.fixtures.browser import CHROMIUM_FLAGS, WIDE
+from tests.fixtures.browser import CHROMIUM_FLAGS, WIDE, signed_in_state
 
 
-def _cookie(user_id: int) -> tuple[str, str]:
-    with transaction() as db:
-        return identity.cookie_name(), identity.start_sign_in(db, user_id, identity.Browser("127.0.0.1"))
-
-
-def _loader(browser: Browser, url: str, cookie: tuple[str, str], path: str, shown: str) -> partial[float]:
-    context = browser.new_context(viewport=WIDE)
-    context.add_cookies([{"name": cookie[0], "value": cookie[1], "url": url}])
+def _loader(browser: Browser, url: str, user_id: int, path: str, shown: str) -> partial[float]:
+    context = browser.new_context(viewport=WIDE, storage_state=signed_in_state(user_id, url))
 
     def load() -> float:
         with context.new_page() as page:
@@ -44,10 +36,10 @@ def pages(lab: Lab) -> Iterator[Row]:
     fill_log(watched := lab.new_user(), 1_000_000)
     week, log = ("/calendars", ".fc-event"), ("/audit", ".k-log-time")
     visits = [
-        (_cookie(builtin_user(lab, lab.events)), *week),
-        (_cookie(builtin_user(lab, [[one]])), *week),
-        (_cookie(watched), *log),
-        (_cookie(lab.person().id), *log),
+        (builtin_user(lab, lab.events), *week),
+        (builtin_user(lab, [[one]]), *week),
+        (watched, *log),
+        (lab.person().id, *log),
     ]
     with served() as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)

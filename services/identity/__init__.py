@@ -1,6 +1,14 @@
 """Users, and how they prove who they are."""
 
 from services.identity.admin import UserSummary, list_users, require_another_admin, set_admin, set_disabled
+from services.identity.browser_keys import (
+    Credentials,
+    KeyNeeded,
+    clean_key,
+    cookie_of,
+    key_in_ticket,
+    make_ticket,
+)
 from services.identity.fields import clean_email, timezone_names
 from services.identity.invitations import (
     INVITATION_LIFETIME,
@@ -56,6 +64,8 @@ __all__ = [
     "MIN_PASSWORD_LENGTH",
     "SIGN_IN_LIFETIME",
     "Browser",
+    "Credentials",
+    "KeyNeeded",
     "LinkUnusable",
     "Newcomer",
     "SignedOut",
@@ -64,8 +74,10 @@ __all__ = [
     "accept_invitation",
     "change_password",
     "clean_email",
+    "clean_key",
     "confirm_password",
     "cookie_name",
+    "cookie_of",
     "create_user",
     "csrf_token_for",
     "csrf_token_matches",
@@ -80,11 +92,13 @@ __all__ = [
     "hash_password",
     "invitation_link",
     "invite_user",
+    "key_in_ticket",
     "list_invitations",
     "list_sign_ins",
     "list_users",
     "local_path",
     "login_address",
+    "make_ticket",
     "new_enrolment",
     "open_invitation",
     "recovery_codes_left",

@@ -1,7 +1,7 @@
 """Sign-ins: a browser holds the token, and the database holds its hash."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from sqlmodel import col, delete, select, update
@@ -15,6 +15,7 @@ from models.tables import now
 from models.users import User
 from services.access import Actor, user_actor
 from services.audit import record_user_action
+from services.identity.browser_keys import cookie_of, join_token
 
 SIGN_IN_LIFETIME = timedelta(days=30)
 CODE_WAIT = timedelta(minutes=10)
@@ -30,6 +31,8 @@ class SignedOut(Unauthorized):
 class Browser:
     address: str = ""
     user_agent: str = ""
+    key: str = field(default="", repr=False)
+    """From its local storage, where a cookie alone must not be enough."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,8 @@ def cookie_name(purpose: str = "session") -> str:
     return f"{'__Host-' if uses_https() else ''}kalends_{purpose}"
 
 
-def csrf_token_for(cookie: str) -> str:
-    return checksum("csrf", cookie)
+def csrf_token_for(token: str) -> str:
+    return checksum("csrf", cookie_of(token))
 
 
 def csrf_token_matches(cookie: str, token: str) -> bool:
@@ -58,8 +61,8 @@ def csrf_token_matches(cookie: str, token: str) -> bool:
 
 
 def start_sign_in(db: Db, user_id: int, browser: Browser, *, awaits_code: bool = False) -> str:
-    """The token for the cookie. The caller has made sure who this is."""
-    token = new_token()
+    """Returns the token, which includes the browser's key. The caller has made sure who this is."""
+    token = join_token(new_token(), browser.key)
     sign_in = SignIn(
         user_id=user_id,
         token_hash=hash_token(token),

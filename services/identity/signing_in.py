@@ -8,6 +8,7 @@ from models.errors import Forbidden, Invalid
 from models.users import User
 from services.audit import record_user_action
 from services.identity import throttle
+from services.identity.browser_keys import key_of
 from services.identity.fields import clean_email
 from services.identity.passwords import password_matches
 from services.identity.sessions import Browser, SignedOut, find_sign_in, start_sign_in
@@ -76,4 +77,4 @@ def _try_code(db: Db, token: str, code: str) -> str | None:
         return None
     throttle.give_back_attempt(db, limits)
     db.delete(waiting)
-    return start_sign_in(db, waiting.user_id, Browser(waiting.address, waiting.user_agent))
+    return start_sign_in(db, waiting.user_id, Browser(waiting.address, waiting.user_agent, key_of(token)))

@@ -31,7 +31,7 @@ from services.access import consent
 from services.calendars.accounts import connect_caldav
 from tests.cluster import Redis, nginx
 from tests.fixtures import people
-from tests.fixtures.browser import ready
+from tests.fixtures.browser import BROWSER_KEY, ready
 from tests.fixtures.calendars import days, tomorrow_at
 from tests.fixtures.instance import SECRET_KEY
 from tests.processes import environment, run_command, serving
@@ -218,6 +218,7 @@ async def test_wrong_passwords_count_across_processes_against_the_address_that_n
             form = {
                 "email": user.email,
                 "password": password,
+                "browser_key": BROWSER_KEY,
                 "csrf_token": identity.csrf_token_for("a-cookie"),
             }
             return (await browser.post(f"{url}/login", data=form, headers=headers)).status_code

@@ -19,7 +19,7 @@ from services.automation import Action
 from services.feeds.addresses import publish
 from tests.every_table import tables
 from tests.faults.whole_product import assistants_for_every_tool, demo_with_key
-from tests.fixtures.browser import ready, sign_in_cookie
+from tests.fixtures.browser import load, ready, sign_in_cookie
 from tests.fixtures.calendars import at, days, tomorrow_at
 from tests.fixtures.reservations import Venue
 
@@ -57,7 +57,7 @@ async def test_markup_stays_text_on_every_page(server, new_page, run_jobs):
     paths = {re.sub(r"\{.*?\}", "1", path) for path in Client.page_routes.values()}
 
     for path in sorted(paths | showing | {"/book/riverside-pool/1"}):
-        assert (await page.goto(path)).status < 500, path
+        assert (await load(page, path)).status < 500, path
         await ready(page)
         if path in showing:
             # Calendars are drawn after the page is ready.

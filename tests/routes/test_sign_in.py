@@ -1,7 +1,6 @@
 from datetime import timedelta
 from urllib.parse import urlencode
 
-import httpx
 import lxml.html
 import pyotp
 import pytest
@@ -11,6 +10,7 @@ from models.database import read, write
 from models.tables import now
 from services import identity
 from services.identity.two_factor import add_two_factor
+from tests.fixtures.browser import KeyedClient
 
 NEWCOMER = {
     "name": "Grace",
@@ -22,7 +22,7 @@ NEWCOMER = {
 
 @pytest.fixture
 async def http(server):
-    async with httpx.AsyncClient(base_url=server.url, verify=False, trust_env=False, timeout=60) as client:
+    async with KeyedClient(base_url=server.url, verify=False, trust_env=False, timeout=60) as client:
         yield client
 
 
@@ -86,7 +86,7 @@ async def test_an_oversized_form_is_refused(http, user):
 
 async def test_signing_out_ends_the_sign_in_on_the_server(http, user):
     await log_in(http, user)
-    token = http.cookies["kalends_session"]
+    token = http.token
     assert await identity.visit(token)
     await submit(http, "/logout")
     assert "kalends_session" not in http.cookies
@@ -125,7 +125,7 @@ async def test_the_first_link_makes_the_admin_once_and_survives_bad_input(http):
     assert fields_of(refused)["name"] == "Grace"
     assert NEWCOMER["password"] not in refused.text
     assert (await submit(http, link, **NEWCOMER)).status_code == 303
-    user = (await identity.visit(http.cookies["kalends_session"])).actor.user
+    user = (await identity.visit(http.token)).actor.user
     assert (user.name, user.zone.key, user.is_admin) == ("Grace", "Asia/Tokyo", True)
     assert (await http.get(link)).status_code == 404
 
@@ -140,7 +140,7 @@ async def test_an_invitation_for_an_address_makes_only_that_ordinary_user(http, 
     link = await write(identity.invitation_link, user.id, "Guest@Example.org")
     joined = await submit(http, link.replace("/join/", "/setup/") + "?next=/groups", **NEWCOMER)
     assert joined.headers["location"] == "/groups"
-    guest = (await identity.visit(http.cookies["kalends_session"])).actor.user
+    guest = (await identity.visit(http.token)).actor.user
     assert (guest.email, guest.is_admin) == ("guest@example.org", False)
     assert (await http.get(link)).status_code == 404
 

@@ -5,7 +5,7 @@ from pprint import pformat
 from nicegui import Client
 
 from tests.faults.whole_product import demo_with_key
-from tests.fixtures.browser import NARROW, WIDE, ready
+from tests.fixtures.browser import NARROW, WIDE, load, ready
 from tests.fixtures.oauth import CALLBACK, App
 from tests.fixtures.real_clients import NODE_PACKAGES
 from tests.support import missing
@@ -38,7 +38,7 @@ async def test_no_page_has_a_serious_accessibility_fault_or_is_wider_than_a_phon
     for path in [*paths, *PLAIN_PAGES]:
         await page.set_viewport_size(WIDE)
         await page.emulate_media(color_scheme="light")
-        assert (await page.goto(path + queries.get(path, ""))).ok, path
+        assert (await load(page, path + queries.get(path, ""))).ok, path
         await ready(page)
         await page.wait_for_function(LOADED)
         await page.evaluate(axe)

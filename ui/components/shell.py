@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec
 
-from fastapi import Response
+from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from nicegui import Client, ui
 
@@ -46,7 +46,7 @@ def shell_page(
         draw: Builder[...] = build
 
         async def serve(client: Client, **parameters: Any) -> Response | None:
-            token = client.request.cookies.get(identity.cookie_name(), "")
+            token = await _session_token(client.request)
             visit = await identity.visit(token)
             if visit is None:
                 return RedirectResponse(identity.login_address(str(client.request.url)), status_code=303)
@@ -62,12 +62,20 @@ def shell_page(
         own = inspect.Parameter("client", inspect.Parameter.POSITIONAL_OR_KEYWORD)
         declared = list(inspect.signature(build, eval_str=True).parameters.values())[1:]
         serve.__dict__["__signature__"] = inspect.Signature([own, *declared])
-        ui.page(path, title=f"{title} · Kalends", response_timeout=30)(serve)
+        ui.page(
+            path, title=f"{title} · Kalends", response_timeout=30, dependencies=[Depends(_session_token)]
+        )(serve)
         if nav:
             register_entry(path, title, nav, admins_only=admin)
         return build
 
     return register
+
+
+async def _session_token(request: Request) -> str:
+    """As a dependency of each page, it asks a browser for its key before NiceGUI builds anything."""
+    credentials: identity.Credentials = request.state.credentials
+    return credentials.token()
 
 
 @contextmanager
