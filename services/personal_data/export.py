@@ -37,6 +37,7 @@ OPENED = {
 _BOOKKEEPING_TABLES = {
     "builtin_object",
     "calendar_scan",
+    "ended_credential",
     "event_handle",
     "oauth_authorization",
     "oauth_refresh_token",
@@ -47,6 +48,9 @@ _BOOKKEEPING_TABLES = {
     "tool_listing",
 }
 _BOOKKEEPING_COLUMNS = re.compile(r".*_(hash|key|checksum)|signature_\d|search_text|space|fingerprint")
+_PARTS_OF_SECRETS = {"calendar.ref", "credential.hint", "oauth_origin.mark", "oauth_origin.code_challenge"}
+"""Stored in the clear, but made from a secret, or a provider's address that may hold one."""
+_LEFT_OUT = "(left out)"
 _PIECE_BYTES = 2**16
 _ABOUT = """Your data from Kalends
 
@@ -54,7 +58,8 @@ calendars/  Your built-in calendars. Any calendar program can import them.
 data/       Everything else, one JSON file for each kind of record. Times with an offset are in UTC.
 
 Kalends does not store the events of connected accounts: export those at their provider.
-Passwords, keys and secret links are left out.
+Passwords, keys and secret links are left out. So are the address, headers and body of a rule's webhook,
+and the values that a rule expects in a webhook's data.
 """
 
 
@@ -104,6 +109,7 @@ def _readable(table: Table) -> list[Column[Any]]:
         column
         for column in table.columns
         if not _BOOKKEEPING_COLUMNS.fullmatch(column.name)
+        and str(column) not in _PARTS_OF_SECRETS
         and (str(column) in OPENED or not isinstance(column.type, Encrypted))
     ]
 
@@ -111,10 +117,23 @@ def _readable(table: Table) -> list[Column[Any]]:
 def _add_rows(db: Db, archive: ZipFile, name: str, query: Select[*tuple[Any, ...]]) -> None:
     result = db.connection().execute(query.execution_options(yield_per=500))
     names = list(map(str, result.keys()))
-    rows = (orjson.dumps(dict(zip(names, row, strict=True))) for row in result)
+    records = (dict(zip(names, row, strict=True)) for row in result)
+    rows = map(orjson.dumps, map(_without_webhook_secrets, records) if name == "automation_rule" else records)
     if first := next(rows, None):
         with archive.open(f"data/{name}.json", "w", force_zip64=True) as file:
             file.writelines(chain([b"[\n", first], (b",\n" + row for row in rows), [b"\n]\n"]))
+
+
+def _without_webhook_secrets(rule: dict[str, Any]) -> dict[str, Any]:
+    """Services put their key in any part of a webhook: its host, path, query, headers or body."""
+    definition = rule["definition"]
+    for action in definition.get("actions", ()):
+        if action["kind"] == "webhook":
+            action.update({part: _LEFT_OUT for part in ("url", "headers", "text") if action[part]})
+    for condition in definition.get("conditions", ()):
+        if condition["field"] == "webhook" and condition["value"]:
+            condition["value"] = _LEFT_OUT
+    return rule
 
 
 def _pieces(file: IO[bytes]) -> Iterator[bytes]:
