@@ -121,6 +121,7 @@ def set_enabled(db: Db, actor: Actor, rule_id: int, enabled: bool) -> None:
     if row.enabled != enabled:
         row.enabled = enabled
         _start_anew(db, actor, row)
+        record_user_action(db, actor.user.id, "rule.on" if enabled else "rule.off")
 
 
 def delete_rule(db: Db, actor: Actor, rule_id: int) -> None:
@@ -135,6 +136,7 @@ def secrets_of(db: Db, actor: Actor, rule_id: int) -> Secrets:
 
 def renew_secrets(db: Db, actor: Actor, rule_id: int) -> None:
     _own(db, actor, rule_id).sqlmodel_update(_new_secrets())
+    record_user_action(db, actor.user.id, "rule.secrets_renewed")
 
 
 def wake_clock(db: Db, user_id: int) -> None:

@@ -13,6 +13,7 @@ from models.money import clean_currency
 from models.organisations import Organisation, Role
 from models.runtime import settings
 from providers import stripe
+from services.audit import record_user_action
 from services.organisations import standing_in
 
 SYNC_ACCOUNT = "billing.account"
@@ -96,6 +97,7 @@ def forget_account(organisation: Organisation) -> None:
 def disconnect(db: Db, actor: Actor, organisation_id: int) -> None:
     """Payments that were begun are still settled and refunded through the former account."""
     forget_account(standing_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation)
+    record_user_action(db, actor.user.id, "stripe.disconnected")
 
 
 def _store_state(db: Db, account_id: str, state: stripe.AccountState) -> None:

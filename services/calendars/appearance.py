@@ -10,6 +10,7 @@ from models.checks import hex_color
 from models.database import Db
 from models.errors import Forbidden
 from models.text import clean_line
+from services.audit import record_user_action
 
 PALETTE = ("#2563eb", "#15803d", "#c2410c", "#7c3aed", "#be185d", "#0e7490", "#a16207", "#475569")
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
@@ -39,9 +40,14 @@ def change_calendar(
 ) -> None:
     """In Kalends only; the provider's own name and colour stay."""
     calendar = administered(db, actor, calendar_id)
+    old_name, old_never_blocks = calendar.name, calendar.never_blocks
     if name is not None:
         calendar.name = clean_line(name, "The calendar's name", 100)
     if color is not None:
         calendar.color = hex_color(color)
     if never_blocks is not None:
         calendar.never_blocks = never_blocks
+    if calendar.name != old_name:
+        record_user_action(db, actor.user.id, "calendar.renamed", calendar_ids=[calendar_id])
+    if calendar.never_blocks != old_never_blocks:
+        record_user_action(db, actor.user.id, "calendar.blocking_changed", calendar_ids=[calendar_id])

@@ -76,6 +76,7 @@ def accept_invitation(db: Db, actor: Actor, token: str) -> Standing:
 def decline_invitation(db: Db, actor: Actor, token: str) -> None:
     actor.require_in_person()
     _spend(db, actor, token)
+    record_user_action(db, actor.user.id, "group.invitation_declined")
 
 
 def _spend(db: Db, actor: Actor, token: str) -> tuple[Group, GroupInvitation]:

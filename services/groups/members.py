@@ -29,7 +29,9 @@ def create_group(db: Db, actor: Actor, name: str) -> Group:
 def rename_group(db: Db, actor: Actor, group_id: int, name: str) -> None:
     standing = standing_in(db, actor, group_id)
     standing.require("admin", "rename it")
-    standing.group.name = _clean_name(name)
+    if (name := _clean_name(name)) != standing.group.name:
+        standing.group.name = name
+        record_user_action(db, actor.user.id, "group.renamed")
 
 
 def delete_group(db: Db, actor: Actor, group_id: int) -> None:

@@ -10,6 +10,7 @@ from models.jobs import Notice
 from models.users import User
 from services import identity
 from services.access import require_admin
+from services.audit import record_user_action
 from services.groups.invitations import discard, link_of, notice_key
 from services.groups.joining import Offer, offer_behind, open_offers
 from services.mail import send_mail
@@ -60,6 +61,7 @@ def refuse_account(db: Db, actor: Actor, invitation_id: int) -> None:
     text = f"An admin declined an account for {invitation.email}, so your invitation has ended."
     raise_notice(db, invitation.invited_by, text, link=f"/groups/{invitation.group_id}")
     discard(db, col(GroupInvitation.id) == invitation.id)
+    record_user_action(db, actor.user.id, "user.refused")
 
 
 def _to_decide(db: Db, actor: Actor, invitation_id: int) -> Offer:

@@ -18,6 +18,8 @@ from services.identity.fields import clean_name
 
 def update_profile(db: Db, actor: Actor, *, name: str, timezone: str) -> None:
     _store(db, actor, name=clean_name(name), timezone=named_zone(timezone).key)
+    if clean_name(name) != actor.user.name:
+        record_user_action(db, actor.user.id, "user.renamed")
 
 
 def set_working_hours(db: Db, actor: Actor, start: time, end: time, days: Collection[str]) -> None:

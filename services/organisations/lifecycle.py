@@ -35,6 +35,7 @@ def create_organisation(db: Db, actor: Actor, name: str, timezone: str, currency
     )
     add(db, organisation)
     add(db, OrganisationMember(organisation_id=organisation.id, user_id=actor.user.id, role=Role.ADMIN))
+    record_user_action(db, actor.user.id, "organisation.created")
     return organisation
 
 
@@ -47,9 +48,10 @@ def update_organisation(
         raise Invalid(f"The address needs 1 to {MAX_SLUG} Latin letters, digits or hyphens.")
     if _owner_of(db, slug) not in (None, organisation_id):
         raise Conflict(f"Another organisation has the address /book/{slug}. Choose a different one.")
-    organisation.name = clean_line(name, "The name", 100)
-    organisation.timezone = named_zone(timezone).key
-    organisation.slug = slug
+    wanted = clean_line(name, "The name", 100), named_zone(timezone).key, slug
+    if wanted != (organisation.name, organisation.timezone, organisation.slug):
+        organisation.name, organisation.timezone, organisation.slug = wanted
+        record_user_action(db, actor.user.id, "organisation.changed")
     return organisation
 
 

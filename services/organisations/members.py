@@ -74,13 +74,15 @@ def invite(db: Db, actor: Actor, organisation_id: int, email: str, role: str) ->
         raise_notice(db, invitee.id, text, link=path, key=_invite_key(organisation_id))
     link = settings().public_url + path
     send_mail(db, email, f"Join {organisation.name}", f"{text}\n\nSign in to Kalends and accept:\n{link}\n")
+    record_user_action(db, actor.user.id, "organisation.invitation_sent")
     return link
 
 
 def withdraw_invite(db: Db, actor: Actor, organisation_id: int, invite_id: int) -> None:
     standing_in(db, actor, organisation_id, Role.ADMIN, locked=True)
     own = col(OrganisationInvite.organisation_id) == organisation_id
-    db.exec(delete(OrganisationInvite).where(own, col(OrganisationInvite.id) == invite_id))
+    if db.exec(delete(OrganisationInvite).where(own, col(OrganisationInvite.id) == invite_id)).rowcount:
+        record_user_action(db, actor.user.id, "organisation.invitation_withdrawn")
 
 
 def open_invite(db: Db, actor: Actor, token: str) -> tuple[OrganisationInvite, Organisation]:
