@@ -16,10 +16,11 @@ from mcp.server.subscriptions import (
 )
 
 from mcp_tools.registry import all_resources, listed_tools
+from models.database import glance
 from models.errors import Unauthorized
 from models.runtime import runtime
 from services import oauth
-from services.access import Actor, identify
+from services.access import Actor, authenticate, token_in
 
 POLL_SECONDS = 1.0
 MAX_STREAMS_PER_ACCESS = 16
@@ -74,7 +75,7 @@ class Stream:
         """None ends the stream, which would otherwise hold up a restart."""
         await anyio.sleep(POLL_SECONDS)
         try:
-            return None if runtime().stopping else await identify(self._headers)
+            return None if runtime().stopping else await glance(authenticate, token_in(self._headers))
         except Unauthorized:
             return None
 

@@ -81,3 +81,16 @@ class Credential(Row, table=True):
     """Shared by the tokens that stem from one authorization."""
     expires_at: datetime | None = None
     created_at: datetime = Field(default_factory=now)
+
+
+class EndedCredential(Row, table=True):
+    """A key or token that no longer works, remembered so that the audit log can show its further use."""
+
+    __tablename__ = "ended_credential"
+
+    access_id: int = owned_by("access")
+    token_hash: str = Field(unique=True)
+    reason: str
+    """`revoked`, `removed` or `expired`."""
+    forget_at: datetime | None = Field(default=None, index=True)
+    """Set for tokens, of which a client leaves one behind every hour. Keys are few, and stay."""

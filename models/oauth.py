@@ -34,6 +34,8 @@ class OAuthOrigin(Row, table=True):
     destination: str
     mark: str | None = None
     """The `ConsentRequest.mark` of the latest connection."""
+    code_challenge: str | None = None
+    """That of the request for which the access was made, until another request connects to it."""
 
 
 class Authorization(Row, table=True):

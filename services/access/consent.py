@@ -4,19 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlmodel import col, delete, func, select
+from sqlmodel import col, select
 
 from models.access import Access, Credential, Grants
 from models.actor import Actor
 from models.audit import AuditEntry
 from models.database import Db, add
-from models.errors import Invalid, NotFound
+from models.errors import Invalid, NotFound, Unauthorized
 from models.secrets import hash_token, new_token
 from models.tables import now
 from models.text import clean_line
 from services import jobs
 from services.access.actions import FAMILIES
 from services.access.actors import user_actor
+from services.access.ended_credentials import end_credentials
 from services.access.grants import capped, check_actions, check_calendar_grant
 from services.audit import record_about
 
@@ -51,7 +52,13 @@ def get_access(db: Db, actor: Actor, access_id: int) -> Access:
 
 def list_accesses(db: Db, actor: Actor) -> list[AccessSummary]:
     actor.require_in_person()
-    last_use = select(func.max(AuditEntry.at)).where(AuditEntry.access_id == Access.id).scalar_subquery()
+    last_use = (
+        select(AuditEntry.at)
+        .where(AuditEntry.access_id == Access.id, AuditEntry.outcome != Unauthorized.type)
+        .order_by(col(AuditEntry.at).desc())
+        .limit(1)
+        .scalar_subquery()
+    )
     live = (col(Access.user_id) == actor.user.id, col(Access.revoked_at).is_(None))
     keys = db.exec(select(Credential).join(Access).where(*live, col(Credential.hint).is_not(None))).all()
     return [
@@ -73,7 +80,10 @@ def set_grants(db: Db, actor: Actor, access_id: int, grants: Grants) -> None:
 
 
 def rename_access(db: Db, actor: Actor, access_id: int, name: str) -> None:
-    get_access(db, actor, access_id).name = clean_line(name, "The assistant's name", 80)
+    access, name = get_access(db, actor, access_id), clean_line(name, "The assistant's name", 80)
+    if name != access.name:
+        access.name = name
+        record_about(db, access.id, "access.renamed")
 
 
 def set_hidden_words(db: Db, actor: Actor, access_id: int, words: Iterable[str]) -> None:
@@ -106,7 +116,7 @@ def revoke_access(db: Db, actor: Actor, access_id: int) -> None:
     access = get_access(db, actor, access_id)
     access.revoked_at = now()
     access.hidden_words = None
-    db.exec(delete(Credential).where(col(Credential.access_id) == access.id))
+    end_credentials(db, "revoked", col(Credential.access_id) == access.id)
     _record(db, access, "consent.revoked")
 
 
@@ -121,7 +131,7 @@ def issue_key(db: Db, actor: Actor, access_id: int) -> str:
 
 def remove_key(db: Db, actor: Actor, access_id: int, key_id: int) -> None:
     access = get_access(db, actor, access_id)
-    db.exec(delete(Credential).where(col(Credential.access_id) == access.id, col(Credential.id) == key_id))
+    end_credentials(db, "removed", col(Credential.access_id) == access.id, col(Credential.id) == key_id)
     _record(db, access, "key.removed")
 
 

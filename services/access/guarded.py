@@ -16,6 +16,7 @@ from models.outages import is_outage
 from models.runtime import settings
 from services import audit
 from services.access.actors import authenticate
+from services.access.ended_credentials import log_refusal
 from services.access.limits import within_limit
 from services.audit.recording import finish_batched
 
@@ -49,13 +50,23 @@ def is_granted(actor: Actor, action: str) -> bool:
 
 
 async def identify(headers: Mapping[str, str]) -> Actor:
-    """The access behind a request's key or token. Header names are in lower case."""
+    """The access behind a request's key or token. Using one that has ended leaves an audit row."""
+    token = token_in(headers)
+    try:
+        return await glance(authenticate, token)
+    except Unauthorized:
+        await log_refusal(token)
+        raise
+
+
+def token_in(headers: Mapping[str, str]) -> str:
+    """A request's key or token. Header names are in lower case."""
     scheme, _, token = headers.get("authorization", "").strip().partition(" ")
     if scheme.lower() not in ("bearer", "agent"):
         token = headers.get("x-agent-key") or headers.get("x-agent-token") or ""
     if not token.strip():
         raise Unauthorized("Sign in, or send a key as `Authorization: Bearer kal_…`.")
-    return await glance(authenticate, token.strip())
+    return token.strip()
 
 
 @dataclass

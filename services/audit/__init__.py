@@ -2,7 +2,13 @@
 
 from services.audit.browsing import Entry, all_entries
 from services.audit.filters import AuditFilter
-from services.audit.recording import begin_write, note_calendars, record_about, record_user_action
+from services.audit.recording import (
+    begin_write,
+    note_calendars,
+    record_about,
+    record_refused_credential,
+    record_user_action,
+)
 
 __all__ = [
     "AuditFilter",
@@ -11,5 +17,6 @@ __all__ = [
     "begin_write",
     "note_calendars",
     "record_about",
+    "record_refused_credential",
     "record_user_action",
 ]

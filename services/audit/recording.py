@@ -10,6 +10,7 @@ from models.access import Access
 from models.actor import Actor
 from models.audit import AuditEntry
 from models.database import Batches, Db, table_of
+from models.errors import Unauthorized
 from models.runtime import runtime
 from models.tables import now
 
@@ -49,6 +50,20 @@ def record_about(db: Db, access_id: int, what: str, calendar_ids: Iterable[int] 
             in_person=True,
         )
     )
+
+
+def record_refused_credential(db: Db, access_id: int, what: str) -> None:
+    """A call with a key or token that no longer works. Its body is never read, so no tool is named."""
+    if access := db.get(Access, access_id):
+        db.add(
+            AuditEntry(
+                user_id=access.user_id,
+                access_id=access.id,
+                access_name=access.name,
+                tool=what,
+                outcome=Unauthorized.type,
+            )
+        )
 
 
 def begin_write(db: Db, actor: Actor, tool: str) -> None:

@@ -9,6 +9,7 @@ from models.access import Access
 from models.actor import Actor
 from models.audit import AuditEntry
 from models.database import Db
+from models.errors import Unauthorized
 from models.oauth import Authorization, OAuthOrigin, ToolListing
 from models.tables import now
 
@@ -50,7 +51,9 @@ def arrivals(db: Db, actor: Actor, since: datetime) -> list[Arrival]:
     actor.require_in_person()
     first_call = (
         select(AuditEntry.id)
-        .where(AuditEntry.access_id == Access.id, AuditEntry.at >= since)
+        .where(
+            AuditEntry.access_id == Access.id, AuditEntry.at >= since, AuditEntry.outcome != Unauthorized.type
+        )
         .order_by(col(AuditEntry.at))
         .limit(1)
         .correlate(Access)

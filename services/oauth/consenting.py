@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, cast
 
 from authlib.oauth2 import OAuth2Error
-from sqlmodel import col, or_, select, update
+from sqlmodel import col, or_, select
 
 from models.access import Access
 from models.actor import Actor
 from models.database import Db, read
 from models.errors import Invalid, NotFound
-from models.oauth import OAuthOrigin
+from models.oauth import Authorization, OAuthOrigin
 from models.runtime import settings
 from models.secrets import hash_token
 from models.tables import now
+from services.access.consent import revoke_access
 from services.audit import record_about, record_user_action
 from services.oauth.clients import Client
 from services.oauth.documents import load_document, publisher_of
@@ -25,7 +26,7 @@ from services.oauth.redirects import Destination
 from services.oauth.replies import Reply
 from services.oauth.requests import Request
 from services.oauth.server import Server, requested_audience
-from services.oauth.tokens import withdraw_reuse_notice
+from services.oauth.tokens import end_family, locked_family, withdraw_reuse_notice
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,32 @@ class ConsentRequest:
     """The endpoint that the client means to use."""
     mark: str | None
     """Tells this client from others of its name, if anything can."""
+    code_challenge: str
+    """New for each request, so it tells when the browser has come back to one that was already allowed."""
 
 
 class EarlierAccess(NamedTuple):
     access: Access
     recognised: bool
     """It was last connected by this very client, and not just by one of the same name."""
+
+
+class Allowed(NamedTuple):
+    """What pressing Allow for a request has led to."""
+
+    access: Access
+    is_new: bool
+    """The access was made for this request, and no other request has connected to it."""
+    sign_ins: list[Authorization]
+
+
+class Denial(NamedTuple):
+    location: str
+    """The address that tells the client."""
+    revoked: list[str]
+    """The names of the accesses that had been made for the request."""
+    remaining: list[str]
+    """The names of the earlier accesses that still work."""
 
 
 class Choice(Protocol):
@@ -105,6 +126,7 @@ def approve(db: Db, actor: Actor, request: ConsentRequest, name: str, choice: Ch
             client_name=request.client_name,
             destination=request.destination.host,
             mark=request.mark,
+            code_challenge=request.code_challenge,
         )
     )
     return _answer(db, request, access.id)
@@ -116,16 +138,46 @@ def reconnect(db: Db, actor: Actor, request: ConsentRequest, access_id: int, cho
     if access is None:
         raise NotFound("That access has been revoked or has expired meanwhile. Reload this page.")
     choice.save(db, actor, access.id)
-    db.exec(update(OAuthOrigin).where(col(OAuthOrigin.access_id) == access.id).values(mark=request.mark))
+    origin = _origin_of(db, access)
+    origin.mark = request.mark
+    if origin.code_challenge != request.code_challenge:
+        origin.code_challenge = None
     record_about(db, access.id, "consent.renewed")
     withdraw_reuse_notice(db, access)
     return _answer(db, request, access.id)
 
 
-def deny(db: Db, actor: Actor, request: ConsentRequest) -> str:
-    """Returns the address that tells the client so."""
+def already_allowed(db: Db, actor: Actor, request: ConsentRequest) -> list[Allowed]:
+    """What the user gave to this very request before they went back, or in another tab."""
+    found = []
+    for access, _ in earlier_accesses(db, actor, request):
+        is_new = _origin_of(db, access).code_challenge == request.code_challenge
+        sign_ins = select(Authorization).where(
+            Authorization.access_id == access.id,
+            Authorization.code_challenge == request.code_challenge,
+            Authorization.expires_at > now(),
+        )
+        found.append(Allowed(access, is_new, list(db.exec(sign_ins))))
+    return [each for each in found if each.is_new or each.sign_ins]
+
+
+def deny(db: Db, actor: Actor, request: ConsentRequest) -> Denial:
+    """Refuse the request, and take back the access or sign-in that it was already given."""
+    revoked = []
+    for access, is_new, sign_ins in already_allowed(db, actor, request):
+        for sign_in in sign_ins:
+            if family := locked_family(db, col(Authorization.id) == sign_in.id):
+                end_family(db, family, "consent.withdrawn")
+        if is_new:
+            revoke_access(db, actor, access.id)
+            revoked.append(access.name)
     record_user_action(db, actor.user.id, "consent.denied", about=request.client_name)
-    return _answer(db, request, None)
+    remaining = [each.access.name for each in earlier_accesses(db, actor, request)]
+    return Denial(_answer(db, request, None), revoked, remaining)
+
+
+def _origin_of(db: Db, access: Access) -> OAuthOrigin:
+    return db.exec(select(OAuthOrigin).where(OAuthOrigin.access_id == access.id)).one()
 
 
 def _described(db: Db, query: str) -> ConsentRequest:
@@ -142,6 +194,7 @@ def _described(db: Db, query: str) -> ConsentRequest:
         destination=Destination.of(cast(str, grant.redirect_uri)),
         path=requested_audience(request).removeprefix(settings().public_url),
         mark=_mark(request.client, cast(str, grant.redirect_uri)),
+        code_challenge=request.payload.data["code_challenge"],
     )
 
 

@@ -18,12 +18,14 @@ from authlib.oauth2.rfc7636 import CodeChallenge
 from authlib.oauth2.rfc9207 import IssuerParameter
 from sqlmodel import col
 
+from models.access import Credential
 from models.database import Db, write
 from models.networks import network_of
 from models.oauth import Authorization, RefreshToken
 from models.runtime import settings
 from models.secrets import hash_token, new_token
 from models.tables import now
+from services.access.ended_credentials import end_credentials
 from services.oauth import tokens
 from services.oauth.clients import Client, find_client
 from services.oauth.metadata import AUTH_METHODS, SCOPE, audience_for
@@ -202,7 +204,7 @@ class _Revocation(RevocationEndpoint[Client, int, Token]):
         if isinstance(token.row, RefreshToken):
             tokens.end_family(_db(self.server), token.family, "token.revoked")
         else:
-            _db(self.server).delete(token.row)
+            end_credentials(_db(self.server), "revoked", col(Credential.id) == token.row.id)
 
 
 class _S256Only(CodeChallenge):

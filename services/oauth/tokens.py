@@ -16,6 +16,7 @@ from models.runtime import settings
 from models.secrets import hash_token, new_token
 from models.tables import now
 from services.access import MCP_PATHS, access_actor
+from services.access.ended_credentials import end_credentials, forget_old_tokens
 from services.audit import record_about
 from services.notices import raise_notice, withdraw_notice
 from services.oauth.clients import USED_LIFETIME, Client
@@ -101,7 +102,7 @@ def is_alive(db: Db, family: Authorization) -> bool:
 
 def end_family(db: Db, family: Authorization, what: str) -> Access:
     db.flush()
-    db.exec(delete(Credential).where(col(Credential.family) == str(family.id)))
+    end_credentials(db, "revoked", col(Credential.family) == str(family.id))
     db.delete(family)
     access = db.get_one(Access, family.access_id)
     record_about(db, access.id, what)
@@ -131,6 +132,5 @@ def remove_expired(db: Db) -> None:
     db.exec(delete(Authorization).where(col(Authorization.access_id).in_(revoked)))
     for table in (Authorization, RefreshToken, OAuthClient):
         db.exec(delete(table).where(col(table.expires_at) <= now()))
-    db.exec(
-        delete(Credential).where(col(Credential.family).is_not(None), col(Credential.expires_at) <= now())
-    )
+    end_credentials(db, "expired", col(Credential.family).is_not(None), col(Credential.expires_at) <= now())
+    forget_old_tokens(db)

@@ -61,6 +61,9 @@ class _Screen:
             _draw_heading(self._page, self._request)
             with card().classes("gap-3"):
                 _draw_facts(self._request)
+        for access, is_new, _ in await self._page.read(oauth.already_allowed, self._request):
+            effect = f"revokes “{access.name}”" if is_new else f"ends that sign-in of “{access.name}”"
+            callout(f"You have already allowed this request. Deny {effect}.", "warn")
         if self._earlier:
             self._draw_earlier_accesses()
         if not await self._page.read(lambda _, actor: actor.calendars):
@@ -103,17 +106,26 @@ class _Screen:
         self._leave(location, "check_circle", f"You allowed {self._name()} to connect")
 
     async def _deny(self) -> None:
-        self._leave(await self._page.write(oauth.deny, self._request), "block", "Nothing was shared")
+        location, revoked, remaining = await self._page.write(oauth.deny, self._request)
+        title = "You denied this request" if remaining else "Nothing was shared"
+        if revoked:
+            title = f"You revoked {_quoted(revoked)}"
+        note = f"What you gave {_quoted(remaining)} stays until you revoke it on the Assistants page. "
+        self._leave(location, "block", title, note if remaining else "")
 
-    def _leave(self, location: str, symbol: str, title: str) -> None:
+    def _leave(self, location: str, symbol: str, title: str, note: str = "") -> None:
         """An app's own scheme opens the app and leaves this tab as it is, so the tab says how it ended."""
         kind, host = self._request.destination
         with self._page.client.content.clear():
             text = "Taking you back. If nothing happens, use the button; afterwards you can close this tab."
-            with empty_state(symbol, title, text):
+            with empty_state(symbol, title, note + text):
                 link_button(f"Return to {host if kind == 'web' else 'the app'}", location, kind="primary")
             ui.run_javascript("scrollTo(0, 0)")
             ui.navigate.to(location)
+
+
+def _quoted(names: list[str]) -> str:
+    return " and ".join(f"“{name}”" for name in names)
 
 
 def _draw_heading(page: Page, request: oauth.ConsentRequest) -> None:

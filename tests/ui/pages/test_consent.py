@@ -1,4 +1,5 @@
 import pytest
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from playwright.async_api import expect
 
 from models.access import CalendarGrant, Level
@@ -60,6 +61,62 @@ async def test_an_earlier_access_is_preselected_for_its_own_client_and_only_offe
     assert await connect(second, ("radio", "Keep using “Claude”")) == busy
     assert await connect(second) == busy
     assert await connect(namesake) == [*busy, ("Claude 2", {})]
+
+
+async def test_allow_back_deny_revokes_what_was_allowed(page, visit, register_app, callback, user, work):
+    app = await register_app(callback)
+    await visit(f"/oauth/authorize?{app.query()}")
+    await page.get_by_role("button", name="Only when I am busy").click()
+    tokens = (await app.redeem((await press(page, "Allow", callback))["code"])).json()
+    assert await app.works(tokens)
+    await page.go_back()
+    await ready(page)
+    await expect(
+        page.get_by_text("You have already allowed this request. Deny revokes “Claude”.")
+    ).to_be_visible()
+    assert (await press(page, "Deny", callback))["error"] == "access_denied"
+    assert not await app.works(tokens)
+    assert await accesses(user) == []
+
+
+@pytest.mark.parametrize(
+    ("allowed", "said"),
+    [
+        ([], "Nothing was shared"),
+        (["a"], "You revoked “Claude”"),
+        (["b"], "What you gave “Claude” stays until you revoke it"),
+    ],
+)
+async def test_deny_says_what_is_left_even_if_another_tab_allowed_meanwhile(
+    page, visit, register_app, allowed, said
+):
+    app = await register_app("kalends-test://app/callback")
+    await visit(f"/oauth/authorize?{app.query(code_challenge='a' * 43)}")
+    for letter in allowed:
+        await app.approved(code_challenge=letter * 43)
+    await page.get_by_role("button", name="Deny", exact=True).click()
+    await expect(page.get_by_text(said)).to_be_visible()
+    await expect(page.get_by_text("Nothing was shared")).to_have_count(0 if allowed else 1)
+
+
+async def test_denying_a_reconnection_ends_its_sign_in_and_leaves_the_earlier_ones(oauth_app, user):
+    class Unchanged:
+        def save(self, db, actor, access_id):
+            """The form was left as it was."""
+
+    first = await oauth_app.tokens()
+    [access], verifier = await accesses(user), "w" * 50
+    again = await oauth.check_request(
+        oauth_app.query(code_challenge=create_s256_code_challenge(verifier)), "test"
+    )
+    location = await write(oauth.reconnect, user.actor, again, access.id, Unchanged())
+    second = (await oauth_app.redeem(parameters_of(location)["code"], code_verifier=verifier)).json()
+    assert await oauth_app.works(second)
+
+    denial = await write(oauth.deny, user.actor, again)
+    assert (denial.revoked, denial.remaining) == ([], ["Claude"])
+    assert (await oauth_app.works(first), await oauth_app.works(second)) == (True, False)
+    assert (await oauth_app.refresh(second)).status_code == 400
 
 
 async def test_only_a_live_access_of_the_same_user_name_and_host_is_offered(register_app, user, make_user):

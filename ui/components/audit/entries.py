@@ -35,6 +35,8 @@ _DEEDS = {
     "consent.revoked": "Revoked",
     "consent.denied": "Denied access",
     "consent.renewed": "Connected again",
+    "consent.withdrawn": "Took back a sign-in",
+    "access.renamed": "Gave a new name",
     "token.revoked": "Assistant signed itself out",
     "token.reused": "Signed out, because an old token was used again",
     "approval.approved": "Approved a change",
@@ -44,6 +46,13 @@ _DEEDS = {
     "sign_out": "Sign-out",
     "key.created": "Created a key",
     "key.removed": "Removed a key",
+}
+_CALLS_WITHOUT_TOOL = {
+    "unknown": "A tool that does not exist",
+    "credential.revoked": "Called with a revoked key or token",
+    "credential.removed": "Called with a removed key",
+    "credential.expired": "Called with an expired key or token",
+    "credential.refused": "Called with a key or token that was not valid then",
 }
 _CALENDARS_NAMED = 3
 
@@ -74,8 +83,8 @@ def _entry_row(page: Page, entry: Entry, calendars: Mapping[int, ReachedCalendar
             if entry.in_person:
                 deed = _DEEDS.get(entry.tool) or _as_words(entry.tool)
                 html.span(f"{deed}: {entry.access_name}" if entry.access_name else deed)
-            elif entry.tool == "unknown":
-                html.span("A tool that does not exist")
+            elif entry.tool in _CALLS_WITHOUT_TOOL:
+                html.span(_CALLS_WITHOUT_TOOL[entry.tool])
             else:
                 html.code(entry.tool)
             if entry.is_write:
