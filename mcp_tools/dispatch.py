@@ -71,10 +71,11 @@ async def _guarded(
 
 
 async def _run(declared: Declaration, actor: Actor, arguments: Arguments) -> Result:
+    actor, warnings = await declared.prepare(actor) if declared.prepare else (actor, [])
     if inspect.iscoroutinefunction(declared.handler):
-        return await cast(Awaitable[Result], declared.handler(Call(actor), arguments))
+        return await cast(Awaitable[Result], declared.handler(Call(actor, warnings), arguments))
 
     def in_transaction(db: Db) -> Result:
-        return cast(Result, declared.handler(Call(actor, db), arguments))
+        return cast(Result, declared.handler(Call(actor, warnings, db), arguments))
 
     return await (write if declared.writes else read)(in_transaction)

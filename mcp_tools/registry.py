@@ -1,7 +1,7 @@
 """Every tool and resource is declared once, here; lists, dispatch and the reference all come from it."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeVar, get_type_hints
@@ -13,6 +13,7 @@ from mcp_tools.results import Result
 from mcp_tools.schemas import input_schema
 from models.database import Db
 from models.discovery import modules_in
+from models.events import Caveat
 from services.access import MCP_PATHS, Actor, is_granted
 from services.access.actions import ACTIONS
 from services.access.guarded import CALENDAR_ACTIONS
@@ -24,6 +25,8 @@ _WRITING_CALENDAR_ACTIONS = ("calendar.write", "calendar.respond", "feedback.sen
 @dataclass(frozen=True)
 class Call:
     actor: Actor
+    warnings: Sequence[Caveat] = ()
+    """What the declaration's `prepare` could not find out."""
     _db: Db | None = None
 
     @property
@@ -35,6 +38,7 @@ class Call:
 
 
 Handler = Callable[[Call, Any], Result | Awaitable[Result]]
+Prepare = Callable[[Actor], Awaitable[tuple[Actor, list[Caveat]]]]
 H = TypeVar("H", bound=Handler)
 
 
@@ -46,6 +50,8 @@ class Declaration:
     paths: tuple[str, ...] = MCP_PATHS
     writes: bool = False
     listed_if: Callable[[Actor], bool] | None = None
+    prepare: Prepare | None = None
+    """Completes the actor before the handler runs."""
 
     @property
     def description(self) -> str:
@@ -105,6 +111,7 @@ def tool(
     destructive: bool = False,
     only_on: str | None = None,
     listed_if: Callable[[Actor], bool] | None = None,
+    prepare: Prepare | None = None,
 ) -> Callable[[H], H]:
     """Declare a tool. The handler's docstring describes it, and `writes` follows the action unless given."""
     action_writes = (
@@ -120,6 +127,7 @@ def tool(
             destructive=destructive,
             paths=(only_on,) if only_on else MCP_PATHS,
             listed_if=listed_if,
+            prepare=prepare,
         )
         return handler
 

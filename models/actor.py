@@ -82,6 +82,8 @@ class Actor:
     access_name: str | None = None
     actions: Mapping[str, frozenset[int] | None] = field(default_factory=dict)
     hidden_words: tuple[str, ...] = ()
+    confirmed_tasks: frozenset[int] = frozenset()
+    """The tasks made by rules whose events it was found to see. Until that is looked up, there are none."""
     paused: bool = False
     trail: Trail = field(default_factory=Trail, compare=False)
 

@@ -30,6 +30,10 @@ class HouseholdItem(InSpace, table=True):
     created_at: datetime = Field(default_factory=now)
 
     @property
+    def texts(self) -> dict[str, str]:
+        return {"name": self.name, "category": self.category}
+
+    @property
     def good_until(self) -> date | None:
         keeps = self.stocked_on + timedelta(days=self.shelf_life_days) if self.shelf_life_days else None
         return min(filter(None, (self.expiry_date, keeps)), default=None)

@@ -38,5 +38,3 @@ class Occurrence:
     tags: tuple[str, ...] = ()
     meeting_url: str | None = None
     copy_marker: str | None = None
-    task_group_id: int | None = None
-    """In the Tasks calendar, the group that the task belongs to."""

@@ -27,6 +27,11 @@ class Routine(InSpace, table=True):
     """The first due date that has not been dealt with."""
     created_at: datetime = Field(default_factory=now)
 
+    @property
+    def texts(self) -> dict[str, str]:
+        steps = "\n".join(step["title"] for step in self.steps)
+        return {"name": self.name, "description": self.description, "steps": steps}
+
 
 class RoutineRun(Row, table=True):
     __tablename__ = "routine_run"

@@ -8,6 +8,7 @@ from sqlmodel import Field, and_, col, func, or_, select
 
 from models.events import Moment, instant
 from models.groups import GroupMember
+from models.secrets import Encrypted
 from models.spaces import InSpace
 from models.tables import Row, now, owned_by, refers_to, table_args
 
@@ -40,7 +41,7 @@ class Task(InSpace, table=True):
     signature_1: int = Field(default=0, sa_type=BigInteger)
     signature_2: int = Field(default=0, sa_type=BigInteger)
     signature_3: int = Field(default=0, sa_type=BigInteger)
-    """Bits that stand for `search_text`; see `services.tasks.searching`."""
+    """Bits that stand for `search_text`; see `services.calendars.task_search`."""
     color: str | None = None
     status: str = "todo"
     priority: str = "medium"
@@ -63,6 +64,8 @@ class Task(InSpace, table=True):
     assignment: str | None = None
     """`pending`, `accepted` or `bounced`."""
     bounce_reason: str | None = None
+    bounced_by: int | None = None
+    """The access that wrote `bounce_reason`."""
 
     run_id: int | None = refers_to("routine_run")
     item_id: int | None = refers_to("household_item")
@@ -71,6 +74,10 @@ class Task(InSpace, table=True):
     created_at: datetime = Field(default_factory=now)
     updated_at: datetime = Field(default_factory=now)
     completed_at: datetime | None = None
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {"title": self.title, "body": self.body, "place": self.place}
 
     @property
     def holder_id(self) -> int:
@@ -97,6 +104,25 @@ class Task(InSpace, table=True):
         return instant(self.due_day + timedelta(days=1), zone) if self.due_day else self.due_at
 
 
+class TaskOrigin(Row, table=True):
+    """The event that a rule made a task from. An assistant sees the task only while it sees that event."""
+
+    __tablename__ = "task_origin"
+    __table_args__ = table_args(UniqueConstraint("task_id"))
+
+    task_id: int = owned_by("task", index=False)
+    calendar_id: int | None = refers_to("calendar")
+    """None where the event's calendar is gone or unknown."""
+    ref: str = ""
+    recurrence_id: str | None = None
+    starts_at: datetime
+    """Where to look for the event first."""
+    level: int
+    """The level that shows all that the rule read of the event."""
+    copied: dict[str, str] | None = Field(default=None, sa_type=Encrypted)
+    """By field name, the texts that the rule copied from the event into the task."""
+
+
 class Label(Row, table=True):
     __table_args__ = table_args(UniqueConstraint("user_id", "folded_name"))
 
@@ -104,6 +130,8 @@ class Label(Row, table=True):
     name: str
     folded_name: str
     color: str
+    author_id: int | None = None
+    """The access that wrote its name."""
 
 
 class TaskLabel(Row, table=True):
@@ -121,6 +149,8 @@ class ChecklistItem(Row, table=True):
     title: str
     is_done: bool = False
     position: int
+    author_id: int | None = None
+    """The access that wrote its title."""
 
 
 class TaskDependency(Row, table=True):

@@ -80,5 +80,4 @@ def _entry(task: Task, zone: ZoneInfo) -> Occurrence | None:
         description=task.body,
         free=task.is_done or task.scheduled_start is None,
         color=task.color,
-        task_group_id=task.group_id,
     )

@@ -7,6 +7,7 @@ from models.database import read
 from models.errors import KalendsError, Unauthorized
 from services import tasks
 from services.access import guarded_call, identify, is_granted
+from services.calendars.task_origins import with_task_origins
 from services.tasks.listing import focus_day
 
 router = APIRouter()
@@ -20,11 +21,15 @@ async def focus(request: Request, date: str | None = None, cursor: str | None = 
         granted = is_granted(actor, "tasks.focus.list")
         async with guarded_call(actor, "GET /api/tasks/focus", granted=granted, writes=False):
             day = focus_day(date)
+            actor, warnings = await with_task_origins(actor)
+            actor.trail.incomplete = bool(warnings)
             page = await read(tasks.focus_list, actor, day, cursor=cursor)
     except KalendsError as error:
         if isinstance(error, Unauthorized):
             headers["WWW-Authenticate"] = "Bearer"
         return JSONResponse(error.as_json(), error.status_code, headers)
+    if warnings:
+        headers["Kalends-Complete"] = "false"
     if page.next_cursor:
         headers["Link"] = f'</api/tasks/focus?date={day}&cursor={page.next_cursor}>; rel="next"'
     return JSONResponse([view.as_json() for view in page.tasks], headers=headers)

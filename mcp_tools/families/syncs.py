@@ -109,6 +109,7 @@ async def preview_sync(call: Call, args: NewSync) -> dict[str, object]:
                 "target_calendar_id": preview.target.id,
                 "copies_to_create": preview.copies,
                 "sample": list(map(_copy_json, preview.sample)),
+                "readers": preview.readers,
             }
             for preview in previews
         ],

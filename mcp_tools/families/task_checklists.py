@@ -4,8 +4,9 @@ from pydantic import AliasChoices, Field
 
 from mcp_tools.arguments import CamelArguments, Id
 from mcp_tools.families.tasks import OneTask
-from mcp_tools.registry import Call, tool
+from mcp_tools.registry import Call
 from mcp_tools.results import Collection
+from mcp_tools.task_tool import task_tool
 from models.tasks import ChecklistItem
 from services.tasks import checklists
 from services.tasks.fields import MAX_TITLE
@@ -26,7 +27,7 @@ def _whole(items: list[ChecklistItem]) -> Collection:
     )
 
 
-@tool("primecal_tasks_checklist_list", action="tasks.checklist.list")
+@task_tool("primecal_tasks_checklist_list", action="tasks.checklist.list")
 def list_checklist(call: Call, args: OneTask) -> Collection:
     """List a task's checklist in order."""
     return _whole(checklists.checklist(call.db, call.actor, args.task_id))
@@ -36,7 +37,7 @@ class AddItem(OneTask):
     title: str = Field(max_length=MAX_TITLE)
 
 
-@tool("primecal_tasks_checklist_add", action="tasks.checklist.update")
+@task_tool("primecal_tasks_checklist_add", action="tasks.checklist.update")
 def add_item(call: Call, args: AddItem) -> Collection:
     """Add an item to the end of a task's checklist, as in "add 'book the venue' to my party planning".
     Returns the whole checklist."""
@@ -54,7 +55,7 @@ class UpdateItem(OneItem):
     order: int | None = Field(None, ge=0, description="Its new place; 0 is the top.")
 
 
-@tool("primecal_tasks_checklist_update", action="tasks.checklist.update", destructive=True)
+@task_tool("primecal_tasks_checklist_update", action="tasks.checklist.update", destructive=True)
 def update_item(call: Call, args: UpdateItem) -> Collection:
     """Tick, rename or move a checklist item. Returns the whole checklist."""
     return _whole(
@@ -70,7 +71,7 @@ def update_item(call: Call, args: UpdateItem) -> Collection:
     )
 
 
-@tool("primecal_tasks_checklist_remove", action="tasks.checklist.update", destructive=True)
+@task_tool("primecal_tasks_checklist_remove", action="tasks.checklist.update", destructive=True)
 def remove_item(call: Call, args: OneItem) -> Collection:
     """Remove a checklist item. Returns the whole checklist."""
     return _whole(checklists.remove_item(call.db, call.actor, args.task_id, args.item_id))

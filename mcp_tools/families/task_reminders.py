@@ -7,6 +7,7 @@ from pydantic import AliasChoices, Field
 from mcp_tools.arguments import CamelArguments, Id, Keyword
 from mcp_tools.families.tasks import given_in
 from mcp_tools.registry import Call, tool
+from mcp_tools.task_tool import task_tool
 from models.tasks import Priority, Status
 from services import tasks
 from services.tasks import TaskFields, TaskView
@@ -63,7 +64,7 @@ class UpdateReminder(Reminder):
     status: Annotated[Status, Keyword] | None = None
 
 
-@tool("primecal_reminders_update", action="reminders.update", destructive=True)
+@task_tool("primecal_reminders_update", action="reminders.update", destructive=True)
 def update_reminder(call: Call, args: UpdateReminder) -> dict[str, object]:
     """Change a reminder. With a new time it speaks up again; with status: done it stays silent."""
     fields = args.fields(call, args.title, args.remind_at, args.status)

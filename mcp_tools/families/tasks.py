@@ -7,6 +7,7 @@ from pydantic import AliasChoices, Field
 from mcp_tools.arguments import CamelArguments, Id, Keyword, names_of
 from mcp_tools.registry import Call, tool
 from mcp_tools.results import Collection
+from mcp_tools.task_tool import task_tool
 from models.tasks import MAX_MINUTES, STATUSES, Context, Priority, Status
 from services import tasks
 from services.tasks import TaskFields, TaskFilter, TaskPage
@@ -110,11 +111,15 @@ class ListTasks(CamelArguments):
     page: int = Field(1, ge=1, le=10_000, description="Instead of a cursor.")
 
 
-def _collection(page: TaskPage, **more: object) -> Collection:
-    return Collection([view.as_json() for view in page.tasks], {"nextCursor": page.next_cursor, **more})
+def _collection(call: Call, page: TaskPage) -> Collection:
+    more: Json = {"nextCursor": page.next_cursor}
+    if call.warnings:
+        call.actor.trail.incomplete = True
+        more |= {"complete": False, "warnings": [warning.as_json() for warning in call.warnings]}
+    return Collection([view.as_json() for view in page.tasks], more)
 
 
-@tool("primecal_tasks_list", action="tasks.list")
+@task_tool("primecal_tasks_list", action="tasks.list")
 def list_tasks(call: Call, args: ListTasks) -> Collection:
     """List the user's and their groups' tasks: open ones first and the newest first, or by due date when
     a due range is given. If nextCursor follows the array, there are more.
@@ -132,7 +137,7 @@ def list_tasks(call: Call, args: ListTasks) -> Collection:
     )
     skip = 0 if args.cursor else (args.page - 1) * args.limit
     return _collection(
-        tasks.list_tasks(call.db, call.actor, wanted, limit=args.limit, cursor=args.cursor, skip=skip)
+        call, tasks.list_tasks(call.db, call.actor, wanted, limit=args.limit, cursor=args.cursor, skip=skip)
     )
 
 
@@ -154,7 +159,7 @@ class UpdateTask(Details, OneTask):
     clear: list[ClearableName] = Field([], description="Fields to empty.")
 
 
-@tool("primecal_tasks_update", action="tasks.update", destructive=True)
+@task_tool("primecal_tasks_update", action="tasks.update", destructive=True)
 async def update_task(call: Call, args: UpdateTask) -> Json:
     """Change the given fields of a task; status: done completes it. An automatically scheduled task gets
     a new slot when its duration, context or window changes, or its due date no longer leaves room."""
@@ -162,7 +167,7 @@ async def update_task(call: Call, args: UpdateTask) -> Json:
     return (await tasks.save_task(call.actor, args.task_id, fields)).as_receipt(*given_in(args))
 
 
-@tool("primecal_tasks_delete", action="tasks.delete", destructive=True)
+@task_tool("primecal_tasks_delete", action="tasks.delete", destructive=True)
 def delete_task(call: Call, args: OneTask) -> Json:
     """Delete a task or reminder for good. To finish one, set its status to done instead."""
     tasks.delete_task(call.db, call.actor, args.task_id)
@@ -176,25 +181,25 @@ class Focus(CamelArguments):
     cursor: str | None = None
 
 
-@tool("primecal_tasks_focus_list", action="tasks.focus.list")
+@task_tool("primecal_tasks_focus_list", action="tasks.focus.list")
 def focus_list(call: Call, args: Focus) -> Collection:
     """What the user can work on in one day: scheduled, due and overdue open tasks and undated ones in
     progress, without those that wait on an open task; by schedule, then priority."""
-    return _collection(tasks.focus_list(call.db, call.actor, focus_day(args.date), cursor=args.cursor))
+    return _collection(call, tasks.focus_list(call.db, call.actor, focus_day(args.date), cursor=args.cursor))
 
 
 class AutoSchedule(OneTask):
     duration_minutes: Minutes = Field(None, description="By default the task's own, or 30.")
 
 
-@tool("primecal_tasks_auto_schedule", action="tasks.autoSchedule")
+@task_tool("primecal_tasks_auto_schedule", action="tasks.autoSchedule")
 async def auto_schedule(call: Call, args: AutoSchedule) -> Json:
     """Give a task the earliest free slot in its preferred window or the working hours, after what it waits
     on and before it is due. Only the calendars in checkedCalendars were looked at."""
     return (await tasks.auto_schedule(call.actor, args.task_id, args.duration_minutes)).as_receipt()
 
 
-@tool("primecal_tasks_accept_assignment", action="tasks.assignments.accept")
+@task_tool("primecal_tasks_accept_assignment", action="tasks.assignments.accept")
 def accept_assignment(call: Call, args: OneTask) -> Json:
     """Accept a group's task that is assigned to the user."""
     return tasks.accept_assignment(call.db, call.actor, args.task_id).as_receipt(
@@ -206,7 +211,7 @@ class Bounce(OneTask):
     reason: str | None = Field(None, max_length=MAX_REASON)
 
 
-@tool("primecal_tasks_bounce_assignment", action="tasks.assignments.bounce")
+@task_tool("primecal_tasks_bounce_assignment", action="tasks.assignments.bounce")
 def bounce_assignment(call: Call, args: Bounce) -> Json:
     """Hand a task that is assigned to the user back to whoever assigned it."""
     view = tasks.bounce_assignment(call.db, call.actor, args.task_id, args.reason)
@@ -217,14 +222,14 @@ class Dependency(OneTask):
     depends_on_task_id: Id = Field(description="The task that has to be done first.")
 
 
-@tool("primecal_tasks_dependencies_add", action="tasks.dependencies.update")
+@task_tool("primecal_tasks_dependencies_add", action="tasks.dependencies.update")
 def add_dependency(call: Call, args: Dependency) -> Json:
     """Make a task wait on another. A group's task can only wait on tasks of that group."""
     view = tasks.add_dependency(call.db, call.actor, args.task_id, args.depends_on_task_id)
     return view.as_receipt("dependsOnTaskIds")
 
 
-@tool("primecal_tasks_dependencies_remove", action="tasks.dependencies.update", destructive=True)
+@task_tool("primecal_tasks_dependencies_remove", action="tasks.dependencies.update", destructive=True)
 def remove_dependency(call: Call, args: Dependency) -> Json:
     """Stop a task from waiting on another."""
     view = tasks.remove_dependency(call.db, call.actor, args.task_id, args.depends_on_task_id)

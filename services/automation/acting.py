@@ -21,6 +21,7 @@ from services.automation.outcomes import Outcome
 from services.automation.placeholders import Values
 from services.automation.rules import Rule
 from services.automation.subjects import Occasion, Subject, seen_by
+from services.automation.task_origin import origin_of
 from services.calendars.gate import VisibleEvent
 from services.mail import send_mail
 from services.notices import raise_notice
@@ -42,15 +43,19 @@ class Run:
     rule: Rule
     occasion: Occasion
     subject: Subject | None
+    moved_to: int | None = None
+    """The calendar that this run has moved the event to."""
 
     async def perform(self) -> list[Outcome]:
         """The event is changed first. Then come tasks, notices and webhooks, in their order."""
         actions = dict(enumerate(self.rule.definition.actions))
         on_event = {index: action for index, action in actions.items() if action.kind in EVENT_ACTIONS}
         outcomes = await self._change_event(on_event) if on_event else {}
+        moves = (each.calendar_id for index, each in on_event.items() if outcomes[index] == Outcome())
+        run = replace(self, moved_to=next(filter(None, moves), None))
         for index in sorted(actions.keys() - on_event.keys()):
             try:
-                outcomes[index] = await self._tell(actions[index])
+                outcomes[index] = await run._tell(actions[index])
             except Exception as error:
                 outcomes[index] = Outcome.of(error)
         return [outcomes[index] for index in actions]
@@ -128,7 +133,12 @@ class Run:
 
     def _add_task(self, db: Db, actor: Actor, action: Action, values: Values) -> int:
         fields = tasks.TaskFields(title=values.line(action.text, MAX_TITLE), due=self._due())
-        return tasks.create_task(db, actor, fields).task.id
+        task_id = tasks.create_task(db, actor, fields).task.id
+        if self.subject:
+            origin = origin_of(task_id, self.rule.definition, action, self.subject)
+            origin.calendar_id = self.moved_to or origin.calendar_id
+            db.add(origin)
+        return task_id
 
     def _due(self) -> Moment | None:
         event = self.subject and self.subject.event

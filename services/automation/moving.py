@@ -4,7 +4,7 @@ Its stored text changes calendars untouched and in one transaction, so a series 
 alarms and unknown properties, and a failure leaves it where it was.
 """
 
-from sqlmodel import col, select
+from sqlmodel import col, select, update
 
 from models.access import Switch
 from models.actor import Actor, ReachedCalendar
@@ -13,6 +13,7 @@ from models.database import Db, write
 from models.errors import Conflict, Forbidden
 from models.events import Scope
 from models.tables import now
+from models.tasks import TaskOrigin
 from providers.base import Snapshot
 from providers.ical.store import changed_meanwhile
 from services import jobs
@@ -60,6 +61,10 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: ReachedCalendar, cause: s
     if target.id in held:
         raise Conflict("The other calendar already holds this event.")
     stored.calendar_id = target.id
+    of_its_tasks = update(TaskOrigin).where(
+        col(TaskOrigin.calendar_id) == source.id, col(TaskOrigin.ref) == ref
+    )
+    db.exec(of_its_tasks.values(calendar_id=target.id))
     raise_version(db, calendar_ids)
     handle = handle_row(db, target.id, ref)
     handle.created_by, handle.own_texts = old.handle.created_by, sorted(old.handle.own_texts or ()) or None

@@ -52,6 +52,11 @@ def names_in(template: str) -> list[str]:
     return _PLACEHOLDER.findall(template)
 
 
+def level_to_fill(template: str) -> Level:
+    """The level at which an event shows all that the template takes from it."""
+    return max((_OF_EVENT[name][0] for name in names_in(template) if name in _OF_EVENT), default=Level.BUSY)
+
+
 def pieces_of(template: str) -> list[str]:
     """Its fixed texts, with a placeholder's name between each two."""
     return _PLACEHOLDER.split(template)

@@ -17,6 +17,7 @@ from services.calendars.addressing import address
 from services.calendars.cache import contents_of
 from services.calendars.gate import VisibleEvent, lens_for, visible
 from services.calendars.handles import Record
+from services.calendars.origins import seen_in
 from services.calendars.windows import MAX_SPAN_DAYS, today
 
 
@@ -72,7 +73,10 @@ async def live_subject(owner: Actor, event_id: str, scope: Scope) -> Subject | N
         found = await address(owner, event_id, to_edit=False)
     except NotFound:
         return None
-    return subject_of(owner, found.calendar, found.record, scope)
+    is_seen = found.event.level is Level.FULL
+    return (
+        Subject(found.calendar, found.record.event_id, found.record, found.event, scope) if is_seen else None
+    )
 
 
 def days_from(start: datetime, days: int, owner: Actor) -> Window:
@@ -88,11 +92,10 @@ async def overlapping(owner: Actor, calendar_ids: Iterable[int], window: Window)
         if isinstance(contents, KalendsError) or contents.problems:
             incomplete.append(calendar)
         if not isinstance(contents, KalendsError):
+            seen = await seen_in(owner, calendar, contents, window, {})
             timed += [
                 (event.starts_at, Subject(calendar, event.key, record, event))
-                for record, event in zip(
-                    contents.records, contents.through(lens_for(owner, calendar)), strict=True
-                )
+                for record, event in zip(contents.records, seen.events, strict=True)
                 if event.level is Level.FULL
                 and event.overlaps(*bounds)
                 and record.handle.copy_source_id not in of_tasks

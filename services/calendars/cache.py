@@ -4,14 +4,16 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 from cachetools import LRUCache, TTLCache
 
+from models.access import Level
 from models.actor import ReachedCalendar
 from models.database import write
 from models.errors import KalendsError, ProviderError
-from models.events import Window
+from models.events import EventRef, Window
 from models.runtime import runtime
 from providers.base import READ_DEADLINE_SECONDS, Reading
 from services.calendars.connections import provider_for
@@ -32,19 +34,43 @@ class _Stamp(NamedTuple):
     zone: str
 
 
-@dataclass
+class Origins(Protocol):
+    """The levels at which one actor sees what a calendar's records stand for. Equal ones answer alike."""
+
+    def level_of(self, record: Record) -> Level: ...
+
+
+@dataclass(eq=False)
 class Contents:
     """What one calendar holds in a window, and perhaps a little more around it."""
 
     records: list[Record]
     problems: list[str]
     reach: Window | None = None
-    _seen: LRUCache[Lens, list[VisibleEvent]] = field(default_factory=lambda: LRUCache(_LENSES_PER_WINDOW))
+    placeholders: frozenset[str] | None = None
+    """The titles that syncs give their busy copies here, once they have been asked for."""
+    looked_up: dict[EventRef, Record | None] = field(default_factory=dict)
+    """Events that were expected here and fetched singly; None for one that is gone."""
+    _seen: LRUCache[tuple[Lens, Origins | None], list[VisibleEvent]] = field(
+        default_factory=lambda: LRUCache(_LENSES_PER_WINDOW)
+    )
 
-    def through(self, lens: Lens) -> list[VisibleEvent]:
-        if lens not in self._seen:
-            self._seen[lens] = [visible(record, lens) for record in self.records]
-        return self._seen[lens]
+    def through(self, lens: Lens, origins: Origins | None = None) -> list[VisibleEvent]:
+        if (lens, origins) not in self._seen:
+            self._seen[lens, origins] = [
+                visible(record, lens, origins.level_of(record)) if origins else visible(record, lens)
+                for record in self.records
+            ]
+        return self._seen[lens, origins]
+
+    @cached_property
+    def by_event_id(self) -> dict[str, Record]:
+        return {record.event_id: record for record in self.records}
+
+    @cached_property
+    def copy_source_ids(self) -> frozenset[int]:
+        """The calendars whose events have synced copies here."""
+        return frozenset(filter(None, (record.handle.copy_source_id for record in self.records)))
 
 
 @dataclass

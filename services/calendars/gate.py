@@ -9,7 +9,7 @@ from models.access import Level, Switch
 from models.actor import Actor, ReachedCalendar
 from models.events import Moment, Person, Response, instant
 from services.calendars.handles import Handle, Record
-from services.calendars.hiding import folded, is_hidden
+from services.calendars.hiding import folded, folded_words, is_hidden
 
 SHORT_DESCRIPTION = 200
 
@@ -77,11 +77,9 @@ class Lens(NamedTuple):
     zone: ZoneInfo
     access_id: int | None
     hidden_words: tuple[str, ...]
-    sees_any_copy: bool
-    source_levels: frozenset[tuple[int, Level]]
+    is_owner_in_person: bool
     shows_tasks: bool
     reads_tasks: bool
-    task_groups: frozenset[int] | None
 
 
 def lens_for(actor: Actor, calendar: ReachedCalendar) -> Lens:
@@ -92,12 +90,10 @@ def lens_for(actor: Actor, calendar: ReachedCalendar) -> Lens:
         never_blocks=calendar.never_blocks,
         zone=actor.user.zone,
         access_id=actor.access_id,
-        hidden_words=tuple(map(folded, actor.hidden_words)),
-        sees_any_copy=not actor.is_assistant and calendar.permission == "owner",
-        source_levels=frozenset((source.id, source.level) for source in actor.calendars.values()),
+        hidden_words=folded_words(actor.hidden_words),
+        is_owner_in_person=not actor.is_assistant and calendar.permission == "owner",
         shows_tasks=calendar.shows_tasks,
         reads_tasks=calendar.permission == "owner" and actor.may("tasks.list"),
-        task_groups=actor.scope("tasks.list"),
     )
 
 
@@ -107,10 +103,7 @@ def is_veiled(record: Record, lens: Lens) -> bool:
     if occurrence.private and Switch.PRIVATE not in lens.switches:
         return True
     if lens.shows_tasks:
-        group = occurrence.task_group_id
-        return not (
-            lens.reads_tasks and (group is None or lens.task_groups is None or group in lens.task_groups)
-        )
+        return not lens.reads_tasks
     if lens.access_id is None or not lens.hidden_words:
         return False
     # A copy may lack the very field in which its original holds a hidden word.
@@ -123,9 +116,17 @@ def is_creator(handle: Handle, lens: Lens) -> bool:
     return created_by is not None and created_by == lens.access_id and Switch.CREATE in lens.switches
 
 
-def visible(record: Record, lens: Lens) -> VisibleEvent:
+def needs_origin(record: Record, lens: Lens) -> bool:
+    """Whether it stands for something else, a synced original or a task, whose level limits its own."""
+    return (record.is_copy or lens.shows_tasks) and not lens.is_owner_in_person
+
+
+def visible(record: Record, lens: Lens, origin_level: Level = Level.BUSY) -> VisibleEvent:
+    """A synced copy or a task's entry is busy unless the caller has confirmed the level of its origin."""
     occurrence, veiled = record.occurrence, is_veiled(record, lens)
-    level = Level.BUSY if veiled else _level(record, lens)
+    level = Level.BUSY if veiled else lens.level
+    if needs_origin(record, lens):
+        level = min(level, origin_level)
     start, end = _local(occurrence.start, lens.zone), _local(occurrence.end, lens.zone)
     event = VisibleEvent(
         calendar_id=lens.calendar_id,
@@ -147,13 +148,6 @@ def visible(record: Record, lens: Lens) -> VisibleEvent:
     elif not veiled and is_creator(record.handle, lens):
         event.event_id = event.key
     return event
-
-
-def _level(record: Record, lens: Lens) -> Level:
-    if not record.is_copy or lens.sees_any_copy:
-        return lens.level
-    source = record.handle.copy_source_id
-    return min(lens.level, next((level for id_, level in lens.source_levels if id_ == source), Level.BUSY))
 
 
 def _add_details(event: VisibleEvent, record: Record, lens: Lens) -> None:

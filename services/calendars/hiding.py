@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from unicodedata import normalize
 
+from models.actor import Actor
 from models.occurrence import Occurrence
 from models.secrets import checksum
 from services.calendars.handles import Record
@@ -41,9 +43,24 @@ def is_hidden(record: Record, words: tuple[str, ...], access_id: int) -> bool:
     )
 
 
+def hides_text(actor: Actor, text: str, author_id: int | None) -> bool:
+    """Whether a text of a task, routine or item mentions a hiding word of an actor who did not write it."""
+    if not actor.hidden_words or (author_id is not None and author_id == actor.access_id):
+        return False
+    plain = folded(text)
+    return any(word in plain for word in folded_words(actor.hidden_words))
+
+
+@lru_cache(maxsize=1024)
+def folded_words(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(folded, words))
+
+
 def _lines(occurrence: Occurrence) -> list[tuple[str, str]]:
     texts = [(field, getattr(occurrence, field)) for field in ("title", "location", "description")]
     texts += [("tag", tag) for tag in occurrence.tags]
+    people = filter(None, (occurrence.organizer, *occurrence.attendees))
+    texts += [("person", text) for person in people for text in (person.name, person.email)]
     return [(field, line) for field, text in texts for line in text.splitlines()]
 
 

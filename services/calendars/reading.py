@@ -9,9 +9,10 @@ from models.actor import Actor, ReachedCalendar
 from models.errors import Invalid, KalendsError
 from models.events import Caveat, Window
 from services.calendars.cache import contents_of
-from services.calendars.gate import VisibleEvent, lens_for
+from services.calendars.gate import VisibleEvent
 from services.calendars.hiding import folded
 from services.calendars.latest import latest_contents
+from services.calendars.origins import seen_in
 
 MIN_QUERY_LENGTH = 2
 
@@ -52,14 +53,17 @@ async def read_events(
     actor.trail.calendar_ids.update(calendar.id for calendar in calendars)
     agenda, begin, end = Agenda(), window.start.timestamp(), window.end.timestamp()
     found = await (latest_contents if live else contents_of)(calendars, window)
+    at_hand = {calendar.id: contents for calendar, contents in zip(calendars, found, strict=True)}
     for calendar, contents in zip(calendars, found, strict=True):
         if isinstance(contents, KalendsError):
             _report_unreadable(agenda, calendar, contents)
             continue
         agenda.sources.append({"calendar_id": calendar.id, "ok": True})
+        seen = await seen_in(actor, calendar, contents, window, at_hand)
+        agenda.warnings += seen.warnings
         agenda.events += [
             event
-            for event in contents.through(lens_for(actor, calendar))
+            for event in seen.events
             # Two comparisons rule out most of a long cached window, for less than a call.
             if event.starts_at < end and event.ends_at >= begin and event.overlaps(begin, end)
         ]
@@ -82,6 +86,8 @@ async def search_events(
     calendars = chosen_calendars(actor, calendar_ids)
     agenda = await read_events(actor, window, [calendar.id for calendar in calendars])
     agenda.events = [event for event in agenda.events if wanted in event.searchable_text]
+    # What shows as busy for want of its origin may hold a match.
+    agenda.complete &= all(warning.code != "origin_unreadable" for warning in agenda.warnings)
     for calendar in calendars:
         if calendar.level is Level.BUSY:
             message = f"{calendar.name} is shared without titles. It was not searched, and may hold a match."

@@ -16,7 +16,8 @@ from models.syncs import PublishedFeed
 from models.tables import now
 from providers.ical import Owner, build, write_file
 from services.access import as_granted, user_actor, within_limit
-from services.calendars.gate import VisibleEvent, lens_for
+from services.calendars.gate import VisibleEvent
+from services.calendars.origins import seen_in
 from services.feeds.addresses import published_in
 from services.syncs.content import Content
 from services.syncs.options import rolling_window
@@ -78,7 +79,8 @@ async def _events(reader: Actor, calendar_id: int) -> list[VisibleEvent]:
     if span.contents.problems:
         raise ProviderError(_INCOMPLETE)
     bounds = span.window.start.timestamp(), span.window.end.timestamp()
-    return [event for event in span.contents.through(lens_for(reader, calendar)) if event.overlaps(*bounds)]
+    seen = await seen_in(reader, calendar, span.contents, span.window, {})
+    return [event for event in seen.events if event.overlaps(*bounds)]
 
 
 def _edition(feed: PublishedFeed, reader: Actor, events: list[VisibleEvent]) -> Edition:

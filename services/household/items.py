@@ -54,6 +54,7 @@ def create_item(db: Db, actor: Actor, fields: ItemFields) -> ItemView:
     if db.exec(select(func.count()).where(HouseholdItem.user_id == actor.user.id)).one() >= MAX_ITEMS:
         raise Invalid(f"One person can add at most {MAX_ITEMS:,} items. Delete some in Kalends first.")
     item = HouseholdItem(user_id=actor.user.id, stocked_on=today(actor), **_columns(fields))
+    item.note_author(actor.access_id)
     return _views(db, actor, [add(db, item)])[0]
 
 
@@ -67,7 +68,10 @@ def update_item(db: Db, actor: Actor, item_id: int, fields: ItemFields, *, recou
         if item.user_id != actor.user.id:
             raise Forbidden("Only the person who added an item can move it out of its group.")
         _withdraw_tasks(db, item)
+        item.move_to(fields.group_id)
+    texts = item.texts
     item.sqlmodel_update(_columns(fields if recounted else replace(fields, quantity=item.quantity)))
+    item.note_author(None, texts)
 
 
 def delete_item(db: Db, actor: Actor, item_id: int) -> None:

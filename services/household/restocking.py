@@ -12,7 +12,7 @@ from models.tables import now
 from models.tasks import Task
 from models.users import User
 from services.tasks import TaskFields
-from services.tasks.editing import add_generated
+from services.tasks.editing import add_generated, task_from
 from services.tasks.effects import today_of, zone_of
 
 _is_open = col(Task.status) != "done"
@@ -47,5 +47,6 @@ def request_restock(db: Db, item: HouseholdItem) -> None:
         context="errand",
         due=today,
     )
-    task = Task(user_id=item.user_id, group_id=item.group_id, item_id=item.id, title="")
+    task = task_from(item, title="name")
+    task.item_id = item.id
     add_generated(db, [(task, fields)], zone_of(db, item.user_id))

@@ -19,7 +19,7 @@ from services.routines.plans import SYSTEM_PLANS, Plan
 from services.routines.recurrence import Recurrence
 from services.routines.turns import whose_turn
 from services.tasks import TaskFields, TaskView
-from services.tasks.editing import add_generated
+from services.tasks.editing import add_generated, task_from
 from services.tasks.effects import discard, today_of, zone_of
 from services.tasks.spaces import reach
 from services.tasks.views import views_of
@@ -43,7 +43,10 @@ def start_now(db: Db, actor: Actor, routine_id: int) -> Started:
     reached = reach(db, actor, "routines.instantiate")
     if plan := SYSTEM_PLANS.get(routine_id):
         day = today_of(db, actor.user.id)
-        drafts = [(Task(user_id=actor.user.id, title=""), fields) for fields in _steps(plan, day)]
+        authors = dict.fromkeys(("title", "body"), actor.access_id) if actor.access_id else None
+        drafts = [
+            (Task(user_id=actor.user.id, title="", authors=authors), each) for each in _steps(plan, day)
+        ]
         return Started(day, None, views_of(db, reached, add_generated(db, drafts, actor.user.zone)))
     routine = reached.locked(db, Routine, routine_id)
     run = RoutineRun(routine_id=routine.id, day=today_of(db, routine.user_id))
@@ -122,7 +125,8 @@ def _start(db: Db, routine: Routine, run: RoutineRun) -> list[Task]:
 
 
 def _blank_task(routine: Routine, run: RoutineRun) -> Task:
-    task = Task(user_id=routine.user_id, group_id=routine.group_id, run_id=run.id, title="")
+    task = task_from(routine, title="steps", body="name")
+    task.run_id = run.id
     if run.assignee_id:
         task.assignee_id, task.assigned_by, task.assignment = run.assignee_id, routine.user_id, "accepted"
     return task

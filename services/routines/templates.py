@@ -47,7 +47,7 @@ def clone_routine(db: Db, actor: Actor, routine_id: int, group_id: int | None = 
         reach(db, actor, "routines.list").get(db, Routine, routine_id)
         plan = Plan.of(reached.get(db, Routine, routine_id))
     reached.check_group(group_id)
-    return _saved(db, _blank(db, actor, group_id), plan)
+    return _saved(db, actor, _blank(db, actor, group_id), plan)
 
 
 def save_routine(
@@ -59,8 +59,8 @@ def save_routine(
     routine = _blank(db, actor, group_id) if routine_id is None else reached.locked(db, Routine, routine_id)
     if group_id != routine.group_id and routine.user_id != actor.user.id:
         raise Forbidden("Only the person who made a routine can move it out of its group.")
-    routine.group_id = group_id
-    return _saved(db, routine, plan)
+    routine.move_to(group_id)
+    return _saved(db, actor, routine, plan)
 
 
 def delete_routine(db: Db, actor: Actor, routine_id: int) -> None:
@@ -80,9 +80,10 @@ def _blank(db: Db, actor: Actor, group_id: int | None) -> Routine:
     return Routine(user_id=actor.user.id, group_id=group_id, name="", starts_on=today)
 
 
-def _saved(db: Db, routine: Routine, plan: Plan) -> RoutineView:
-    earlier = Recurrence.of(routine)
+def _saved(db: Db, actor: Actor, routine: Routine, plan: Plan) -> RoutineView:
+    earlier, texts = Recurrence.of(routine), routine.texts
     routine.sqlmodel_update(plan.columns())
+    routine.note_author(actor.access_id, texts)
     recurrence, zone = Recurrence.of(routine), zone_of(db, routine.user_id)
     if recurrence != earlier:
         today = today_in(zone)

@@ -2,7 +2,7 @@
 
 from services.syncs.health import Health, calendar_health
 from services.syncs.leftovers import find_leftovers, remove_leftovers
-from services.syncs.listing import SyncView, calendars_with_copies, get_sync, list_syncs
+from services.syncs.listing import SyncView, calendars_with_copies, get_sync, list_syncs, syncs_of_access
 from services.syncs.managing import (
     abandon_sync,
     change_options,
@@ -36,5 +36,6 @@ __all__ = [
     "remove_leftovers",
     "set_paused",
     "sync_now",
+    "syncs_of_access",
     "take_over",
 ]

@@ -33,6 +33,11 @@ class SyncView:
     problem_calendar: ReachedCalendar | None
     problem_detail: str | None
 
+    @property
+    def name(self) -> str:
+        source, target = (end.name if end else "A removed calendar" for end in (self.source, self.target))
+        return f"{source} {'⇄' if self.two_way else '→'} {target}"
+
 
 def list_syncs(db: Db, actor: Actor, sync_id: int | None = None) -> list[SyncView]:
     copies = (
@@ -48,6 +53,12 @@ def list_syncs(db: Db, actor: Actor, sync_id: int | None = None) -> list[SyncVie
     )
     rows = db.exec(query if sync_id is None else query.where(Sync.id == sync_id))
     return [_view(actor, sync, name, count) for sync, name, count in rows if exists_for(actor, sync)]
+
+
+def syncs_of_access(db: Db, actor: Actor, access_id: int) -> list[SyncView]:
+    """The syncs that stop when this access is paused or revoked."""
+    actor.require_in_person()
+    return [view for view in list_syncs(db, actor) if view.access_id == access_id and not view.removing]
 
 
 def calendars_with_copies(db: Db, actor: Actor) -> set[int]:

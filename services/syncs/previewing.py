@@ -8,6 +8,7 @@ from models.database import read
 from services.syncs.content import Content
 from services.syncs.managing import check_new
 from services.syncs.options import Options, Route
+from services.syncs.readers import readers_of
 from services.syncs.reading import originals, read_span, window_for
 
 SAMPLE_SIZE = 5
@@ -21,6 +22,8 @@ class Preview(NamedTuple):
     copies: int
     sample: list[Content]
     complete: bool
+    readers: list[str]
+    """Who besides the user will read the copies, and how much of them, in sentences."""
 
 
 async def preview_sync(actor: Actor, route: Route, options: Options) -> list[Preview]:
@@ -30,10 +33,11 @@ async def preview_sync(actor: Actor, route: Route, options: Options) -> list[Pre
     for source_id, target_id in route.directions:
         source = actor.calendars[source_id]
         span = await read_span(source, window_for(actor, options), live=False)
-        # Hidden events count like any busy one here, or a preview would tell which they are.
-        events = await asyncio.to_thread(originals, actor, source, span, options, with_hidden=True)
+        events = await asyncio.to_thread(originals, actor, source, span, options)
         sample = [Content.shown(event, options.placeholder) for event in events[:SAMPLE_SIZE]]
         complete = not span.contents.problems
         actor.trail.incomplete |= not complete
-        previews.append(Preview(source, actor.calendars[target_id], len(events), sample, complete))
+        target = actor.calendars[target_id]
+        readers = await read(readers_of, actor, source, target, options.level)
+        previews.append(Preview(source, target, len(events), sample, complete, readers))
     return previews

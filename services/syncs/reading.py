@@ -12,7 +12,7 @@ from models.tables import now
 from services.calendars.cache import Contents, contents_of
 from services.calendars.connections import provider_for
 from services.calendars.gate import VisibleEvent, lens_for, visible
-from services.calendars.hiding import folded, is_hidden
+from services.calendars.hiding import folded
 from services.syncs.content import Content
 from services.syncs.options import Options, rolling_window
 from services.syncs.planning import Found, Known
@@ -50,26 +50,22 @@ async def _read(calendar: ReachedCalendar, window: Window, *, live: bool) -> Con
     return contents
 
 
-def originals(
-    actor: Actor, source: ReachedCalendar, span: Span, options: Options, *, with_hidden: bool = False
-) -> list[VisibleEvent]:
+def originals(actor: Actor, source: ReachedCalendar, span: Span, options: Options) -> list[VisibleEvent]:
     """What is to be copied: the next events first, the past ones last.
 
-    Filters see what the sync's creator sees, so they cannot probe for more. Private events and tasks are
-    copied as busy, because whoever reads the target may have no right to them.
+    Filters see what the sync's creator sees, so they cannot probe for more. Private events, tasks and
+    events with a hiding word are copied as busy, because whoever reads the target may have no right to them.
     """
     own = lens_for(actor, source)
     copying = own._replace(level=min(options.level, own.level), switches=frozenset(), reads_tasks=False)
     keywords = [folded(word) for word in options.skip_keywords]
     bounds, present = (span.window.start.timestamp(), span.window.end.timestamp()), now().timestamp()
-    hider = own.access_id if own.hidden_words and not with_hidden else None
     events = [
         visible(record, copying)
         for record in span.contents.records
         if not record.is_copy
         and (seen := visible(record, own)).overlaps(*bounds)
         and not _is_skipped(seen, options, keywords)
-        and (hider is None or not is_hidden(record, own.hidden_words, hider))
     ]
     return sorted(
         events,

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from models.access import Level
 from models.actor import Actor, ReachedCalendar
 from models.database import Db, lock, read, write
 from models.errors import KalendsError, ProviderError
@@ -17,7 +18,7 @@ from services.syncs.content import Content
 from services.syncs.ledger import Flow
 from services.syncs.options import Options, rolling_window
 from services.syncs.outcomes import CONFIRM_EMPTY_AFTER, Outcome, Problem, conclude, end_for_lost_calendar
-from services.syncs.planning import Found, Known, Step, Wanted, plan
+from services.syncs.planning import Known, Step, Wanted, plan
 from services.syncs.reading import Span, copies_among, look_up, originals, read_span, window_for
 from services.syncs.rights import as_its_owner, standing_of
 
@@ -29,6 +30,8 @@ class _Source:
     wanted: dict[str, Wanted] = field(default_factory=dict)
     complete: bool = False
     """Whatever is not wanted may be deleted."""
+    private: frozenset[str] = frozenset()
+    """While the sync is stopped, the originals that are private now."""
 
 
 @dataclass
@@ -38,13 +41,19 @@ class _Run:
     """At the level that is allowed now."""
     actor: Actor | None
     """None while no original may be read: it is paused, held or being removed."""
-    targets: dict[int, ReachedCalendar]
+    calendars: dict[int, ReachedCalendar]
+    """Its two ends, each as its owner has it."""
     deleted_event: str | None
     outcome: Outcome = field(default_factory=Outcome)
 
     @property
     def must_scrub(self) -> bool:
         return self.options.level < self.sync.copied_level
+
+    @property
+    def is_stopped_with_details(self) -> bool:
+        """It copies nothing more, but its copies may still say what their originals have come to hide."""
+        return self.actor is None and not self.sync.removing and self.sync.copied_level > Level.BUSY
 
 
 async def run_sync(sync_id: int, deleted_event: str | None = None) -> datetime | None:
@@ -71,14 +80,14 @@ def _begin(db: Db, sync_id: int, deleted_event: str | None) -> _Run | None:
     actor = None if sync.paused_by or sync.removing else standing.actor
     if actor:
         sync.copied_level = max(sync.copied_level, int(standing.level))
-    targets = {each: target for _, each in sync.directions if (target := as_its_owner(db, each))}
+    ends = {each: end for each in (sync.source_id, sync.target_id) if (end := as_its_owner(db, each))}
     options = Options.of(sync).model_copy(update={"level": standing.level})
-    return _Run(sync, options, actor, targets, deleted_event)
+    return _Run(sync, options, actor, ends, deleted_event)
 
 
 async def _run_direction(run: _Run, flow: Flow) -> None:
-    target = run.targets.get(flow.target_id)
-    if target is None or not (run.actor or run.sync.removing or run.must_scrub):
+    target = run.calendars.get(flow.target_id)
+    if target is None or not (run.actor or run.sync.removing or run.is_stopped_with_details):
         return
     known = await read(ledger.known_copies, flow)
     if not known and run.actor is None:
@@ -117,7 +126,11 @@ async def _settle(run: _Run, flow: Flow, target: ReachedCalendar, window: Window
 async def _read_source(run: _Run, flow: Flow, window: Window, known: list[Known]) -> _Source:
     actor = run.actor
     if actor is None:
-        return _Source(complete=run.sync.removing)
+        return (
+            _Source(complete=True)
+            if run.sync.removing
+            else _Source(private=await _private(run, flow, window))
+        )
     calendar = actor.calendars[flow.source_id]
     try:
         span = await read_span(calendar, window, live=True)
@@ -133,6 +146,17 @@ async def _read_source(run: _Run, flow: Flow, window: Window, known: list[Known]
         run.outcome.fail(Problem.of("source_incomplete", calendar.id, ProviderError(problems[0])))
     complete = not problems and _is_believable(run, calendar, span, known)
     return _Source(await asyncio.to_thread(wanted), complete)
+
+
+async def _private(run: _Run, flow: Flow, window: Window) -> frozenset[str]:
+    source = run.calendars.get(flow.source_id)
+    if source is None or source.account_problem:
+        return frozenset()
+    try:
+        records = (await read_span(source, window, live=True)).contents.records
+    except KalendsError:
+        return frozenset()
+    return frozenset(record.event_id for record in records if record.occurrence.private)
 
 
 def _is_believable(run: _Run, source: ReachedCalendar, span: Span, known: list[Known]) -> bool:
@@ -156,13 +180,11 @@ async def _steps(
     found |= await look_up(
         target, [c for c in known if c.origin not in found and (scrubbing or c.origin in source.wanted)]
     )
-    wanted = (_scrubbed(found, run.options) | source.wanted) if scrubbing else source.wanted
-    return plan(wanted, known, found, source_complete=source.complete)
-
-
-def _scrubbed(found: dict[str, Found], options: Options) -> dict[str, Wanted]:
-    """A lower level takes effect even where the originals cannot be read."""
-    return {
-        origin: Wanted.of(copy.content.lowered(options.level, options.placeholder))
-        for origin, copy in found.items()
+    # A lower level, and an original that has become private, take effect even where nothing may be copied.
+    levels = dict.fromkeys(found if scrubbing else (), run.options.level)
+    levels |= dict.fromkeys(source.private & found.keys(), Level.BUSY)
+    scrubbed = {
+        origin: Wanted.of(found[origin].content.lowered(level, run.options.placeholder))
+        for origin, level in levels.items()
     }
+    return plan(scrubbed | source.wanted, known, found, source_complete=source.complete)

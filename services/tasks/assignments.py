@@ -53,6 +53,7 @@ def bounce_assignment(db: Db, actor: Actor, task_id: int, reason: str | None = N
         assigner = None
     task.assignee_id, task.assigned_by, task.assignment = assigner, None, "bounced"
     task.bounce_reason = limited(reason or "", "The reason", MAX_REASON) or None
+    task.bounced_by = actor.access_id
     task.free_slot()
     if assigner:
         why = f": {task.bounce_reason}" if task.bounce_reason else "."

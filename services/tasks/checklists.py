@@ -1,4 +1,4 @@
-"""A task's checklist. Every function returns the whole list as it then stands."""
+"""A task's checklist. Every function returns the list as it then stands for the actor."""
 
 from sqlmodel import col, select
 
@@ -7,6 +7,7 @@ from models.database import Db, add
 from models.errors import Invalid, NotFound
 from models.tasks import ChecklistItem, Task
 from models.text import clean_line
+from services.calendars.hiding import hides_text
 from services.tasks.fields import MAX_TITLE
 from services.tasks.spaces import reach
 
@@ -14,7 +15,7 @@ MAX_ITEMS = 200
 
 
 def checklist(db: Db, actor: Actor, task_id: int) -> list[ChecklistItem]:
-    return _items(db, reach(db, actor, "tasks.checklist.list").get(db, Task, task_id))
+    return _shown(actor, _items(db, reach(db, actor, "tasks.checklist.list").get(db, Task, task_id)))
 
 
 def add_item(db: Db, actor: Actor, task_id: int, title: str) -> list[ChecklistItem]:
@@ -22,7 +23,8 @@ def add_item(db: Db, actor: Actor, task_id: int, title: str) -> list[ChecklistIt
     if len(items) >= MAX_ITEMS:
         raise Invalid(f"A checklist can have at most {MAX_ITEMS} items.")
     title = clean_line(title, "The title", MAX_TITLE)
-    return [*items, add(db, ChecklistItem(task_id=task_id, title=title, position=len(items)))]
+    item = ChecklistItem(task_id=task_id, title=title, position=len(items), author_id=actor.access_id)
+    return _shown(actor, [*items, add(db, item)])
 
 
 def update_item(
@@ -36,21 +38,21 @@ def update_item(
     position: int | None = None,
 ) -> list[ChecklistItem]:
     items = _to_change(db, actor, task_id)
-    item = _among(items, item_id)
-    if title is not None:
-        item.title = clean_line(title, "The title", MAX_TITLE)
+    item = _among(_shown(actor, items), item_id)
+    if title not in (None, item.title):
+        item.title, item.author_id = clean_line(title, "The title", MAX_TITLE), actor.access_id
     if is_done is not None:
         item.is_done = is_done
     if position is not None:
         items.remove(item)
         items.insert(min(max(position, 0), len(items)), item)
-    return _renumbered(items)
+    return _shown(actor, _renumbered(items))
 
 
 def remove_item(db: Db, actor: Actor, task_id: int, item_id: int) -> list[ChecklistItem]:
     items = _to_change(db, actor, task_id)
-    db.delete(_among(items, item_id))
-    return _renumbered([item for item in items if item.id != item_id])
+    db.delete(_among(_shown(actor, items), item_id))
+    return _shown(actor, _renumbered([item for item in items if item.id != item_id]))
 
 
 def _to_change(db: Db, actor: Actor, task_id: int) -> list[ChecklistItem]:
@@ -60,6 +62,10 @@ def _to_change(db: Db, actor: Actor, task_id: int) -> list[ChecklistItem]:
 def _items(db: Db, task: Task) -> list[ChecklistItem]:
     own = select(ChecklistItem).where(ChecklistItem.task_id == task.id)
     return list(db.exec(own.order_by(col(ChecklistItem.position))))
+
+
+def _shown(actor: Actor, items: list[ChecklistItem]) -> list[ChecklistItem]:
+    return [item for item in items if not hides_text(actor, item.title, item.author_id)]
 
 
 def _among(items: list[ChecklistItem], item_id: int) -> ChecklistItem:

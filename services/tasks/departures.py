@@ -32,6 +32,8 @@ def release_member(db: Db, group_id: int, user_id: int) -> None:
 
 def release_group(db: Db, group_id: int) -> None:
     """Before a group is deleted: each of its tasks becomes the personal task of whoever has it."""
+    for table in (Task, Routine, HouseholdItem):
+        db.exec(update(table).where(col(table.group_id) == group_id).values(former_group_id=group_id))
     of_group = update(Task).where(col(Task.space) == -group_id)
     db.exec(of_group.values(user_id=_holder, assignee_id=None, assigned_by=None, assignment=None))
     members = db.exec(select(GroupMember.user_id).where(GroupMember.group_id == group_id)).all()

@@ -1,13 +1,13 @@
 """Which tasks wait on which.
 
 A group's task waits only on tasks of that group, while a personal one may wait on any. A cycle therefore lies
-within one space, all of which the actor sees, so refusing it gives nothing away. To an actor, a task that
-they cannot reach holds nothing up.
+within one space, which the actor reaches, and refusing it names no task. To an actor, a task that they
+cannot see holds nothing up.
 """
 
 from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import aliased
-from sqlmodel import col, delete, func, or_, select
+from sqlmodel import col, delete, or_, select
 
 from models.actor import Actor
 from models.database import Db, lock
@@ -51,15 +51,14 @@ def remove_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) ->
 
 
 def awaited_by(db: Db, reached: Reach, task: Task) -> list[Task]:
-    awaited = db.exec(select(Task).join(TaskDependency, _awaited == Task.id).where(_waiting == task.id))
-    return [other for other in awaited if reached.has(other)]
+    awaited = select(Task).join(TaskDependency, _awaited == Task.id)
+    return list(db.exec(awaited.where(_waiting == task.id, reached.visibility.reaches(Task))))
 
 
 def waits(reached: Reach) -> ColumnElement[bool]:
     """Whether the task of the enclosing query waits on an open one."""
     other = aliased(Task)
-    # As an expression, the space cannot lure SQLite from the primary key to a far wider index.
-    in_reach = func.coalesce(other.space, 0).in_(reached.spaces)
+    in_reach = reached.visibility.reaches(other)
     return exists().where(_waiting == Task.id, _awaited == other.id, col(other.status) != "done", in_reach)
 
 
@@ -73,7 +72,7 @@ def after_move(db: Db, reached: Reach, task: Task) -> None:
     for link, other in links.all():
         if _may_wait(task, other) if link.task_id == task.id else _may_wait(other, task):
             continue
-        if reached.has(other):
+        if reached.has(db, other):
             raise Conflict(
                 "A group's task can only wait on tasks of the same group. "
                 f"Remove the dependency between this task and {name_of(reached.actor, other)} first."

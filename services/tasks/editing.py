@@ -11,6 +11,7 @@ from models.actor import Actor
 from models.database import Db, add
 from models.errors import Forbidden, Invalid, NotFound
 from models.events import Moment
+from models.spaces import InSpace
 from models.tasks import OPEN, Task, held_by, slot_overlaps
 from services.tasks import dependencies
 from services.tasks.assignments import assign
@@ -19,7 +20,7 @@ from services.tasks.effects import Before, discard, settle
 from services.tasks.fields import TaskFields, apply
 from services.tasks.labels import set_labels
 from services.tasks.spaces import Reach, is_member, reach
-from services.tasks.views import TaskView, view_of
+from services.tasks.views import TaskView, may_list, view_of
 
 
 def create_task(db: Db, actor: Actor, fields: TaskFields) -> TaskView:
@@ -64,12 +65,24 @@ def update_reminder(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> T
     reached = reach(db, actor, "reminders.update")
     if not actor.may("tasks.update"):
         task = db.get(Task, task_id)
-        if task is None or not task.is_reminder or not reached.has(task):
+        if task is None or not task.is_reminder or not reached.has(db, task):
             raise NotFound("No such reminder.")
     task = reached.locked(db, Task, task_id)
     if not task.is_reminder:
         return update_task(db, actor, task_id, replace(fields, is_reminder=fields.due is not None))
     return view_of(db, reached, store(db, reached, task, fields))
+
+
+def task_from(origin: InSpace, **sources: str) -> Task:
+    """A blank task of a routine or item, seen by whoever sees that. `sources` say which field fills which."""
+    authors = {name: author for name, source in sources.items() if (author := origin.author_of(source))}
+    return Task(
+        user_id=origin.user_id,
+        group_id=origin.group_id,
+        former_group_id=origin.former_group_id,
+        authors=authors or None,
+        title="",
+    )
 
 
 def add_generated(db: Db, drafts: Sequence[tuple[Task, TaskFields]], zone: ZoneInfo) -> list[Task]:
@@ -87,8 +100,9 @@ def store(db: Db, reached: Reach, task: Task | None, fields: TaskFields) -> Task
     """Change a locked task, or make a new one."""
     actor = reached.actor
     task = task or Task(user_id=actor.user.id, title="")
-    before = Before.of(task)
+    before, texts = Before.of(task), task.texts
     apply(task, fields, actor.user.zone)
+    task.note_author(actor.access_id, texts)
     _set_group(db, reached, task, fields)
     if fields.assignee_id is not None or "assignee" in fields.clear:
         assign(db, actor, task, fields.assignee_id)
@@ -133,7 +147,9 @@ def _set_group(db: Db, reached: Reach, task: Task, fields: TaskFields) -> None:
     reached.check_group(fields.group_id)
     if task.user_id != reached.actor.user.id:
         raise Forbidden("Only the person who made a task can move it out of its group.")
-    task.group_id = fields.group_id
+    if task.id and not may_list(reached.actor, task):
+        raise Forbidden("Moving a task changes who sees it, so it needs the right to list the task.")
+    task.move_to(fields.group_id)
     if task.group_id is None or not is_member(db, task.group_id, task.assignee_id):
         assign(db, reached.actor, task, None)
     if task.id:

@@ -11,8 +11,8 @@ from models.errors import Invalid
 from models.events import Moment, instant
 from models.tasks import CONTEXTS, MAX_MINUTES, PRIORITIES, STATUSES, Task
 from models.text import clean_line
+from services.calendars.task_search import make_searchable
 from services.tasks.checks import plausible
-from services.tasks.searching import make_searchable
 
 MAX_TITLE, MAX_BODY, MAX_PLACE = 240, 10_000, 255
 DEFAULT_MINUTES = 30

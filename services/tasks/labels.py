@@ -11,7 +11,7 @@ from models.errors import Conflict, Invalid, NotFound
 from models.tasks import Label, TaskLabel
 from models.text import clean_line
 from models.users import User
-from services.calendars.hiding import folded
+from services.calendars.hiding import folded, hides_text
 
 MAX_NAME, MAX_LABELS = 64, 500
 PALETTE = ("#3b82f6", "#16a34a", "#d97706", "#db2777", "#7c3aed", "#0891b2", "#dc2626", "#64748b")
@@ -20,7 +20,7 @@ _UNKNOWN = "No such label. List the labels to get the valid ids."
 
 def list_labels(db: Db, actor: Actor) -> list[Label]:
     actor.require("tasks.labels.list")
-    return list(db.exec(select(Label).where(Label.user_id == actor.user.id).order_by(Label.folded_name)))
+    return _shown(db, actor)
 
 
 def create_label(db: Db, actor: Actor, name: str, color: str | None = None) -> Label:
@@ -29,14 +29,14 @@ def create_label(db: Db, actor: Actor, name: str, color: str | None = None) -> L
     if count >= MAX_LABELS:
         raise Invalid(f"There can be at most {MAX_LABELS} labels. Delete one first.")
     label = Label(user_id=actor.user.id, name="", folded_name="", color=PALETTE[count % len(PALETTE)])
-    _change(db, label, name, color)
+    _change(db, actor, label, name, color)
     return add(db, label)
 
 
 def update_label(db: Db, actor: Actor, label_id: int, name: str | None, color: str | None) -> Label:
     actor.require("tasks.labels.update")
     label = _own(db, actor, label_id)
-    _change(db, label, label.name if name is None else name, color)
+    _change(db, actor, label, label.name if name is None else name, color)
     return label
 
 
@@ -46,8 +46,7 @@ def delete_label(db: Db, actor: Actor, label_id: int) -> None:
 
 
 def check_labels(db: Db, actor: Actor, label_ids: Sequence[int]) -> None:
-    own = db.exec(select(Label.id).where(Label.user_id == actor.user.id))
-    if not set(label_ids) <= set(own):
+    if not set(label_ids) <= {label.id for label in _shown(db, actor)}:
         raise NotFound(_UNKNOWN)
 
 
@@ -59,19 +58,23 @@ def set_labels(db: Db, actor: Actor, task_id: int, label_ids: Sequence[int]) -> 
     db.add_all(TaskLabel(task_id=task_id, label_id=label_id) for label_id in set(label_ids))
 
 
+def _shown(db: Db, actor: Actor) -> list[Label]:
+    own = db.exec(select(Label).where(Label.user_id == actor.user.id).order_by(Label.folded_name))
+    return [label for label in own if not hides_text(actor, label.name, label.author_id)]
+
+
 def _own(db: Db, actor: Actor, label_id: int) -> Label:
-    label = db.get(Label, label_id)
-    if label is None or label.user_id != actor.user.id:
-        raise NotFound(_UNKNOWN)
-    return label
+    check_labels(db, actor, [label_id])
+    return db.get_one(Label, label_id)
 
 
-def _change(db: Db, label: Label, name: str, color: str | None) -> None:
+def _change(db: Db, actor: Actor, label: Label, name: str, color: str | None) -> None:
     name = clean_line(name, "A label's name", MAX_NAME)
     lock(db, User, label.user_id)
     same = select(Label.id).where(Label.user_id == label.user_id, Label.folded_name == folded(name))
     if db.exec(same).first() not in (None, label.id):
         raise Conflict("A label of this name already exists. Use that one, or choose another name.")
-    label.name, label.folded_name = name, folded(name)
+    if name != label.name:
+        label.name, label.folded_name, label.author_id = name, folded(name), actor.access_id
     if color:
         label.color = hex_color(color)

@@ -17,10 +17,10 @@ from models.errors import Invalid
 from models.events import Moment, instant
 from models.tables import MAX_ID, now
 from models.tasks import OPEN, PRIORITIES, STATUSES, Task, TaskLabel, slot_overlaps
+from services.calendars.task_search import has_words
 from services.tasks.checks import plausible, read_day
 from services.tasks.dependencies import waits
 from services.tasks.labels import check_labels
-from services.tasks.searching import has_words
 from services.tasks.spaces import Reach, reach
 from services.tasks.views import TaskView, view_of, views_of
 
@@ -77,7 +77,7 @@ def list_tasks(
     wanted = wanted or TaskFilter()
     reached = reach(db, actor, "tasks.list")
     reached.check_group(wanted.group_id)
-    conditions = _conditions(db, actor, wanted)
+    conditions = [*_conditions(db, actor, wanted), reached.visibility.shows(Task)]
     statuses = {one_of(status, "The status", STATUSES) for status in wanted.statuses}
     order: list[ColumnElement[Any]] = [_due_at.asc(), _id.asc()] if wanted.by_due_date else [_id.desc()]
     position = _Position.parse(cursor) if cursor else None

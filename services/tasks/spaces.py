@@ -13,6 +13,7 @@ from models.groups import Group, GroupMember
 from models.spaces import InSpace
 from models.users import User
 from services.access import groups_in_scope
+from services.calendars.task_visibility import TaskVisibility
 
 S = TypeVar("S", bound=InSpace)
 _NOUNS = {"task": "task", "routine": "routine", "household_item": "item"}
@@ -23,28 +24,34 @@ class Reach(NamedTuple):
 
     actor: Actor
     roles: dict[int, str]
+    visibility: TaskVisibility
 
     @property
     def spaces(self) -> list[int]:
-        return [self.actor.user.id, *(-group_id for group_id in self.roles)]
+        return self.visibility.spaces
 
     def covers(self, table: type[InSpace], group_id: int | None = None) -> ColumnElement[bool]:
         """With `group_id`, that group's things alone."""
         self.check_group(group_id)
-        return col(table.space).in_(self.spaces if group_id is None else [-group_id])
+        spaces = self.spaces if group_id is None else [-group_id]
+        return col(table.space).in_(spaces) & self.visibility.shows(table)
 
-    def has(self, thing: InSpace) -> bool:
-        return thing.user_id == self.actor.user.id if thing.group_id is None else thing.group_id in self.roles
+    def has(self, db: Db, thing: InSpace) -> bool:
+        table = type(thing)
+        if (thing.user_id if thing.group_id is None else -thing.group_id) not in self.spaces:
+            return False
+        shown = select(table.id).where(table.id == thing.id, self.visibility.shows(table))
+        return not self.actor.is_assistant or db.exec(shown).first() is not None
 
     def check_group(self, group_id: int | None) -> None:
         if group_id is not None and group_id not in self.roles:
             raise NotFound("No such group. List the groups to get the valid ids.")
 
     def get(self, db: Db, table: type[S], row_id: int) -> S:
-        return self._found(table, db.get(table, row_id))
+        return self._found(db, table, db.get(table, row_id))
 
     def locked(self, db: Db, table: type[S], row_id: int) -> S:
-        return self._found(table, lock(db, table, row_id))
+        return self._found(db, table, lock(db, table, row_id))
 
     def runs(self, thing: InSpace) -> bool:
         """Whether the user made it or runs its group."""
@@ -53,8 +60,8 @@ class Reach(NamedTuple):
             "admin",
         )
 
-    def _found(self, table: type[S], thing: S | None) -> S:
-        if thing is None or not self.has(thing):
+    def _found(self, db: Db, table: type[S], thing: S | None) -> S:
+        if thing is None or not self.has(db, thing):
             noun = _NOUNS[str(table.__tablename__)]
             raise NotFound(f"No such {noun}. List the {noun}s to get the valid ids.")
         return thing
@@ -62,7 +69,8 @@ class Reach(NamedTuple):
 
 def reach(db: Db, actor: Actor, action: str) -> Reach:
     actor.require(action)
-    return Reach(actor, groups_in_scope(db, actor, action))
+    roles = groups_in_scope(db, actor, action)
+    return Reach(actor, roles, TaskVisibility(db, actor, action, roles))
 
 
 def members(db: Db, group_ids: Iterable[int]) -> dict[int, dict[int, str]]:

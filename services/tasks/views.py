@@ -13,6 +13,7 @@ from models.actor import Actor
 from models.database import Db
 from models.events import Moment
 from models.tasks import ChecklistItem, Label, Task, TaskDependency, TaskLabel
+from services.calendars.hiding import hides_text
 from services.tasks.calendar import Entry, entries_of
 from services.tasks.spaces import Reach
 
@@ -34,6 +35,7 @@ class TaskView:
     entry: Entry | None
     is_readable: bool
     """Whether the actor could also list it."""
+    bounce_reason: str | None
 
     @property
     def id(self) -> int:
@@ -77,7 +79,7 @@ class TaskView:
             "completedAt": self._text(task.completed_at),
             "isReminder": task.is_reminder,
             "assignedById": task.assigned_by,
-            "bounceReason": task.bounce_reason,
+            "bounceReason": self.bounce_reason,
             "checklist": self.checklist and {"done": self.checklist[0], "total": self.checklist[1]},
             "calendarId": self.entry and self.entry.calendar_id,
             "calendarEventId": self.entry and self.entry.event_id,
@@ -117,7 +119,8 @@ def views_of(db: Db, reached: Reach, tasks: Sequence[Task]) -> list[TaskView]:
             awaited.get(task.id, ()),
             progress.get(task.id) if _granted(actor, "tasks.checklist.list", task) else None,
             entries.get(task.id),
-            _granted(actor, "tasks.list", task),
+            may_list(actor, task),
+            None if hides_text(actor, task.bounce_reason or "", task.bounced_by) else task.bounce_reason,
         )
         for task in tasks
     ]
@@ -125,11 +128,16 @@ def views_of(db: Db, reached: Reach, tasks: Sequence[Task]) -> list[TaskView]:
 
 def name_of(actor: Actor, task: Task) -> str:
     """For a message."""
-    return f"“{task.title}”" if _granted(actor, "tasks.list", task) else f"task {task.id}"
+    return f"“{task.title}”" if may_list(actor, task) else f"task {task.id}"
+
+
+def may_list(actor: Actor, task: Task) -> bool:
+    return _granted(actor, "tasks.list", task)
 
 
 def _granted(actor: Actor, action: str, task: Task) -> bool:
-    return actor.may(action) and (task.group_id is None or actor.in_scope(action, task.group_id))
+    group_id = task.scope_group_id
+    return actor.may(action) and (group_id is None or actor.in_scope(action, group_id))
 
 
 def _labels(db: Db, reached: Reach, ids: list[int]) -> dict[int, list[Label]]:
@@ -144,9 +152,9 @@ def _labels(db: Db, reached: Reach, ids: list[int]) -> dict[int, list[Label]]:
 def _awaited(db: Db, reached: Reach, ids: list[int]) -> dict[int, list[Awaited]]:
     query = select(TaskDependency.task_id, Task).join(Task, col(Task.id) == TaskDependency.depends_on_id)
     found = defaultdict(list)
-    for task_id, other in db.exec(query.where(col(TaskDependency.task_id).in_(ids)).order_by(col(Task.id))):
-        if reached.has(other):
-            found[task_id].append(Awaited(other.id, other.title, other.is_done))
+    awaited = query.where(col(TaskDependency.task_id).in_(ids), reached.visibility.reaches(Task))
+    for task_id, other in db.exec(awaited.order_by(col(Task.id))):
+        found[task_id].append(Awaited(other.id, other.title, other.is_done))
     return found
 
 

@@ -202,7 +202,7 @@ async def test_a_sync_follows_its_creators_rights_and_pauses_when_they_end(
     assert (await target.titles(), await sync.state()) == (["Dentist", "Lunch"], "ok")
 
 
-async def test_hidden_events_are_left_out_and_no_preview_or_filter_finds_the_word(
+async def test_hidden_events_are_copied_as_busy_and_no_preview_or_filter_finds_the_word(
     assistant, route, personal, work, target, user, run_jobs
 ):
     personal.add("Therapy", tomorrow_at(9))
@@ -219,7 +219,7 @@ async def test_hidden_events_are_left_out_and_no_preview_or_filter_finds_the_wor
     assert [each["title"] for each in right["directions"][0]["sample"]] == ["Busy", "Busy", "Lunch"]
     await helper.call("create_sync", **route, detail_level="full")
     await run_jobs()
-    assert await target.titles() == ["Lunch"]
+    assert await target.titles() == ["Busy", "Busy", "Lunch"]
     await write(consent.set_hidden_words, user.actor, helper.id, ["therapy", "lunch"])
     await run_jobs()
-    assert await target.titles() == []
+    assert await target.titles() == ["Busy"] * 3

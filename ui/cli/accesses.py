@@ -77,6 +77,7 @@ def revoke(access_id: Annotated[int, typer.Argument(metavar="ID", min=1)], user:
     """End an access, with all its keys and tokens."""
     from models.database import transaction
     from models.tables import MAX_ID
+    from services import syncs
     from services.access import consent
 
     if access_id > MAX_ID:
@@ -84,7 +85,10 @@ def revoke(access_id: Annotated[int, typer.Argument(metavar="ID", min=1)], user:
     actor = act_as(user)
     with transaction() as db:
         consent.revoke_access(db, actor, access_id)
+        stopped = syncs.syncs_of_access(db, actor, access_id)
     typer.echo(f"Revoked access {access_id}.")
+    for sync in stopped:
+        typer.echo(f"Its sync {sync.name} has stopped. Take it over or delete it on the Syncs page.")
 
 
 @cli.command()

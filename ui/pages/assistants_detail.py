@@ -9,7 +9,7 @@ from models.access import Access, Credential
 from models.actor import Actor, ReachedCalendar
 from models.database import Db
 from models.text import counted
-from services import oauth
+from services import oauth, syncs
 from services.access import MCP_PATHS, as_granted, consent
 from services.access.actions import FAMILIES
 from services.access.catalogue import tool_count
@@ -188,6 +188,12 @@ class _Assistant:
 
     async def _revoke(self) -> None:
         effect = "Its keys and sign-ins stop working at once, for good. Its events and its log entries stay."
+        if stopped := await self._page.read(syncs.syncs_of_access, self._id):
+            effect += (
+                f" This also stops {counted(len(stopped), 'sync')} that it set up: "
+                f"{', '.join(sync.name for sync in stopped)}. The copies stay but no longer follow their "
+                "originals, until you take the sync over or delete it on the Syncs page."
+            )
         if await confirm(f"Revoke {self._access.name}?", effect, action="Revoke"):
             await self._page.write(consent.revoke_access, self._id)
             ui.navigate.to("/assistants")

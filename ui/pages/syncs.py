@@ -85,10 +85,9 @@ async def syncs_page(page: Page) -> None:
 class _Row:
     def __init__(self, page: Page, sync: SyncView, refresh: Refresh) -> None:
         self.page, self.sync, self.refresh = page, sync, refresh
-        source, target = (end.name if end else "A removed calendar" for end in (sync.source, sync.target))
-        self.title = f"{source} {'⇄' if sync.two_way else '→'} {target}"
-        if sync.removing and sync.source is None and not sync.two_way:
-            self.title = f"Left-over copies in {target}"
+        self.title = sync.name
+        if sync.removing and sync.source is None and sync.target and not sync.two_way:
+            self.title = f"Left-over copies in {sync.target.name}"
 
     def draw(self) -> None:
         sync = self.sync

@@ -10,10 +10,23 @@ from services.tasks.calendar import task_of_entry
 from services.tasks.checks import LAST_DAY
 from services.tasks.labels import list_labels
 from services.tasks.spaces import Circle, circle
-from ui.components import Live, Nav, Page, box, button, card, empty_state, page_header, shell_page, stylesheet
+from ui.components import (
+    Live,
+    Nav,
+    Page,
+    box,
+    button,
+    card,
+    empty_state,
+    more_menu,
+    page_header,
+    shell_page,
+    stylesheet,
+)
 from ui.components.tasks.editor import PRIORITY_NAMES, edit_task
 from ui.components.tasks.labels import manage_labels
 from ui.components.tasks.rows import TaskRows, quick_add
+from ui.components.tasks.withheld import release_withheld
 
 _PAGE_SIZE = 50
 _SHOWN = {"open": "Open", "dated": "By due date", "mine": "Assigned to me", "done": "Done"}
@@ -36,6 +49,7 @@ class _Board:
         self.page = page
         self.cursors: list[str | None] = [None]
         with page_header("Tasks", "Yours and your groups'. Those with a date show in your Tasks calendar."):
+            more_menu("More for tasks", {"Kept from assistants": lambda: release_withheld(page)})
             button("Labels", self._labels, icon="label")
             button("New task", self.edit, kind="primary", icon="add")
         with card():

@@ -10,7 +10,7 @@ from nicegui import ui
 from models.errors import Invalid
 from models.tables import now
 from models.text import counted
-from ui.components import box
+from ui.components import box, muted
 
 _NEVER, _SET_TIME = 0, -1
 _DAYS = (1, 7, 30, 90)
@@ -20,8 +20,10 @@ class HiddenWords:
     def __init__(self, on_change: Callable[[], object]) -> None:
         self._saved: tuple[str, ...] = ()
         self._field = ui.input("Hide events that mention", placeholder="doctor, therapy, interview")
-        self._field.props(
-            'autocomplete=off hint="Separate words with commas. Such events show only as busy."'
+        self._field.props('autocomplete=off hint="Separate words with commas"')
+        muted(
+            "Such events show only as busy, and such tasks, routines and items not at all. "
+            "The words do not cover what this assistant wrote itself."
         )
         self._field.on_value_change(on_change)
 

@@ -97,6 +97,7 @@ def _draw_preview(page: Page, preview: Preview) -> None:
                 ui.label(copy.title)
         if preview.copies > len(preview.sample):
             muted(f"and {preview.copies - len(preview.sample):,} more")
+    callout(" ".join(preview.readers) or "No other person will read the copies in Kalends.")
     if not preview.complete:
         callout(f"Some events of {preview.source.name} could not be read, and would not be copied.", "warn")
 
