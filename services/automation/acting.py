@@ -122,10 +122,12 @@ class Run:
         return Outcome()
 
     async def _create_task(self, action: Action) -> int:
-        """The user's assistants can read tasks, so one that caused the run must be able to write this one."""
+        """An assistant in whose name the rule runs must be able to write this task itself."""
         owner, assistant = self.occasion.owner, self.occasion.assistant
-        if assistant is None or assistant.user.id != owner.user.id:
+        if assistant is None:
             return await write(self._add_task, owner, action, self._values)
+        if assistant.user.id != owner.user.id:
+            raise Forbidden("Another member's assistant may not make tasks for the rule's owner.")
         async with self._author() as actor:
             event = seen_by(actor, self.subject) if self.subject else None
             values = replace(self._values, event=event, hidden_words=actor.hidden_words)

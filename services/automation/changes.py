@@ -1,13 +1,11 @@
 """Rules that a write through Kalends sets off. What a rule itself writes sets off none."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, exists, or_, select
 from sqlmodel import col
 
-from models.access import Grants
 from models.actor import Actor
 from models.automation import AutomationRule, OwnWrite, RuleCalendar
 from models.calendars import BUILTIN, Account, Calendar, EventHandle
@@ -16,8 +14,9 @@ from models.errors import Unauthorized
 from models.events import Scope
 from models.tables import now
 from services import jobs
-from services.access import access_actor, as_granted, user_actor
+from services.access import user_actor
 from services.automation import bursts
+from services.automation.authors import assistant_now
 from services.automation.definition import CHANGE_TRIGGERS, ChangeKind
 from services.automation.engine import run_rules
 from services.automation.rules import Rule, wake_scan, watching
@@ -57,7 +56,7 @@ async def run_unless_busy(change: jobs.Payload) -> datetime | None:
     key = (change["event_id"], change["at"])
     for owner, rules in await read(_concerned, change, kind):
         if subject := await _subject(owner, change, kind):
-            assistant = await read(_assistant, change["access_id"], owner) if change["access_id"] else None
+            assistant = await read(assistant_now, change["access_id"], owner) if change["access_id"] else None
             await run_rules(Occasion(trigger=kind, key=key, owner=owner, assistant=assistant), subject, rules)
     return None
 
@@ -105,14 +104,6 @@ def _concerned(db: Db, change: jobs.Payload, kind: ChangeKind) -> Owned:
     return by_owner(
         db, calendar_id, (rule for rule in watching(db, calendar_id, kind) if rule.active_since <= at)
     )
-
-
-def _assistant(db: Db, access_id: int, owner: Actor) -> Actor:
-    """One that was revoked or paused since its write has no rights; the owner's never take their place."""
-    with suppress(Unauthorized):
-        if not (assistant := access_actor(db, access_id)).paused:
-            return assistant
-    return as_granted(owner, Grants(), access_id=access_id, name="A stopped assistant")
 
 
 async def _subject(owner: Actor, change: jobs.Payload, kind: ChangeKind) -> Subject | None:

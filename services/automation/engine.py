@@ -8,6 +8,7 @@ from typing import NamedTuple
 from models.database import read, write
 from services.automation import recording
 from services.automation.acting import Run
+from services.automation.authors import with_authors
 from services.automation.conditions import Facts, is_met
 from services.automation.outcomes import Outcome
 from services.automation.recording import Judged
@@ -31,6 +32,8 @@ async def run_judged(occasion: Occasion, subject: Subject | None, judged: Sequen
     met = [(rule, verdicts) for rule, verdicts in judged if is_met(rule.definition, verdicts)]
     if unmet := [(rule, verdicts) for rule, verdicts in judged if not is_met(rule.definition, verdicts)]:
         await write(recording.note_skipped, occasion, subject, unmet)
+    if met:
+        occasion = await read(with_authors, occasion, subject)
     ran = []
     for rule, verdicts in sorted(met, key=lambda each: each[0].definition.removes_event):
         began = time.perf_counter()

@@ -20,7 +20,7 @@ _EXPLANATIONS = {
     "not_stored": "This calendar has no place for it.",
     "not_visible": "The assistant that caused the run may not see what this would write.",
     "needs_approval": "The assistant's changes need approval, and a move cannot be held for it.",
-    "forbidden": "Whoever caused the run may not do this.",
+    "forbidden": "Whoever caused the run, or the assistant that wrote its event, may not do this.",
     "not_found": "The event is gone, or out of reach of whoever caused the run.",
     "conflict": "The event was changed meanwhile, or is already in the other calendar.",
     "validation_error": "A resulting text would be empty or too long, or would lose its formatting.",

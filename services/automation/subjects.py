@@ -38,7 +38,7 @@ class Occasion:
     """The same whenever this occasion is met again. A rule runs once for it."""
     owner: Actor
     assistant: Actor | None = None
-    """The access that caused it, with whose rights events are changed."""
+    """The access that caused it or wrote its event, with whose rights events and tasks are written."""
     data: Data = field(default_factory=dict)
 
     def values(self, definition: Definition, subject: Subject | None) -> Values:

@@ -9,8 +9,9 @@ from models.database import read
 from models.errors import NotFound
 from models.events import EventRef
 from services.calendars.connections import provider_for
-from services.calendars.gate import VisibleEvent, is_creator, is_veiled, lens_for, visible
+from services.calendars.gate import VisibleEvent, is_creator, is_veiled, lens_for
 from services.calendars.handles import Handle, Record, split_event_id, with_handles
+from services.calendars.origins import seen_alone
 from services.calendars.windows import earliest_readable
 
 
@@ -62,7 +63,7 @@ async def address(actor: Actor, event_id: str, *, to_edit: bool) -> Addressed:
     if actor.hidden_words:
         # The handle must be no older than the text, of which it says who wrote it.
         [record] = await with_handles(calendar.id, [occurrence])
-    event = visible(record, lens)
+    event = await seen_alone(actor, calendar, record)
     too_old = actor.is_assistant and not created_it and event.ends_at < earliest_readable(actor).timestamp()
     if occurrence.cancelled or too_old or is_veiled(record, lens):
         raise no_such_event()

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import lru_cache
 from unicodedata import normalize
 
 from models.actor import Actor
+from models.events import instant
 from models.occurrence import Occurrence
 from models.secrets import checksum
 from services.calendars.handles import Record
@@ -13,6 +15,7 @@ from services.calendars.handles import Record
 # Soft hyphens, zero-width spaces and direction marks; and the dot that folding leaves of a Turkish İ.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]|(?<=i)\u0307")
 _APOSTROPHES = re.compile("[‘’ʼ]")
+_TEXT_FIELDS = ("title", "location", "description")
 _HYPHENS = re.compile("[\u2010\u2013]")
 
 
@@ -25,7 +28,12 @@ def folded(text: str) -> str:
 
 
 def lines_of(occurrence: Occurrence) -> set[str]:
-    return {_named(field, line) for field, line in _lines(occurrence) if line.strip()}
+    """What a write can add to an event: each line of text, and each value that a rule can test."""
+    is_timed = isinstance(occurrence.start, datetime)
+    length = instant(occurrence.end, UTC) - instant(occurrence.start, UTC)
+    values = {f"length={is_timed},{length}", f"tentative={occurrence.tentative}"}
+    values |= {f"{field}={folded(getattr(occurrence, field))}" for field in _TEXT_FIELDS}
+    return values | {_named(field, line) for field, line in _lines(occurrence) if line.strip()}
 
 
 def own_text_marks(access_id: int, lines: Iterable[str]) -> set[str]:
@@ -57,7 +65,7 @@ def folded_words(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _lines(occurrence: Occurrence) -> list[tuple[str, str]]:
-    texts = [(field, getattr(occurrence, field)) for field in ("title", "location", "description")]
+    texts = [(field, getattr(occurrence, field)) for field in _TEXT_FIELDS]
     texts += [("tag", tag) for tag in occurrence.tags]
     people = filter(None, (occurrence.organizer, *occurrence.attendees))
     texts += [("person", text) for person in people for text in (person.name, person.email)]

@@ -7,7 +7,7 @@ from sqlmodel import select
 
 from models.automation import AutomationRule, RuleCalendar
 from models.database import Db
-from models.events import Moment
+from models.events import Moment, Person
 from models.occurrence import Occurrence
 
 _KEPT = (
@@ -35,7 +35,8 @@ def remains_for_rules(db: Db, calendar_id: int, occurrence: Occurrence) -> dict[
 
 def remains_of(occurrence: Occurrence) -> dict[str, Any]:
     times = {"start": occurrence.start.isoformat(), "end": occurrence.end.isoformat()}
-    return {name: getattr(occurrence, name) for name in _KEPT} | times
+    people = [person[:2] for person in filter(None, (occurrence.organizer, *occurrence.attendees))]
+    return {name: getattr(occurrence, name) for name in _KEPT} | times | {"attendees": people}
 
 
 def occurrence_from(remains: dict[str, Any]) -> Occurrence:
@@ -43,6 +44,7 @@ def occurrence_from(remains: dict[str, Any]) -> Occurrence:
         "start": _moment(remains["start"]),
         "end": _moment(remains["end"]),
         "tags": tuple(remains["tags"]),
+        "attendees": tuple(Person(*each) for each in remains.get("attendees", ())),
     }
     return Occurrence(**remains | restored)
 

@@ -11,8 +11,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0002"
-down_revision = "0001"
+revision = "0004"
+down_revision = "0003"
 
 _IN_SPACES = ("task", "routine", "household_item")
 _FULL, _UNKNOWN_GROUP = 3, 0
@@ -129,4 +129,4 @@ def _latest(connection: sa.Connection, schema: sa.MetaData, deed: str) -> dict[i
     """By user id, when they last did this."""
     audit = schema.tables["audit_entry"]
     latest = sa.select(audit.c.user_id, sa.func.max(audit.c.at)).where(audit.c.tool == deed)
-    return dict(connection.execute(latest.group_by(audit.c.user_id)).tuples().all())
+    return dict(connection.execute(latest.group_by(audit.c.user_id)).all())
