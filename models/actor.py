@@ -85,6 +85,8 @@ class Actor:
     confirmed_tasks: frozenset[int] = frozenset()
     """The tasks made by rules whose events it was found to see. Until that is looked up, there are none."""
     paused: bool = False
+    has_approvals: bool = False
+    """Some of its writes were held lately, so it may still want their outcome."""
     trail: Trail = field(default_factory=Trail, compare=False)
 
     @property

@@ -27,14 +27,18 @@ class Approval(Row, table=True):
     access_id: int = owned_by("access")
     calendar_id: int = owned_by("calendar")
     kind: str
-    """`created`, `updated`, `deleted` or `answered`: all that outlasts the decision."""
+    """`created`, `updated`, `deleted` or `answered`."""
     status: str = "pending"
-    """Then `applying`, and at last `approved`, `rejected`, `failed` or `expired`."""
+    """Then `applying`, and at last `approved`, `rejected`, `failed`, `expired` or `withdrawn`."""
     fingerprint: str
     """A keyed checksum of the request, so that asking twice waits once."""
     created_at: datetime = Field(default_factory=now)
     expires_at: datetime = Field(index=True)
     held: str | None = Field(default=None, sa_type=Encrypted)
-    """The request, the event's etag and the difference; erased with the decision."""
+    """The request, the state that it rests on and the difference; erased with the decision."""
+    subject: dict[str, Any] | None = Field(default=None, sa_type=Encrypted)
+    """The event's title and time, and the scope: what the decision leaves of `held`."""
     event_id: str | None = None
     failure: str | None = Field(default=None, sa_type=Encrypted)
+    warnings: list[dict[str, Any]] | None = Field(default=None, sa_type=Encrypted)
+    """Of the approved write, for the assistant."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from models.events import Moment, Person, Response
 
+DEFAULT_REMINDER = "as set for the calendar"
+
 
 @dataclass(slots=True, kw_only=True)
 class Occurrence:
@@ -36,5 +38,7 @@ class Occurrence:
     my_response: Response | None = None
     color: str | None = None
     tags: tuple[str, ...] = ()
+    reminders: tuple[str, ...] = ()
+    """Minutes before the start, or else the provider's own notation. Reading a window may omit them."""
     meeting_url: str | None = None
     copy_marker: str | None = None

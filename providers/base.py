@@ -71,9 +71,20 @@ class Written:
     occurrence: Occurrence | None = None
     """What the provider now holds for the addressed (in a new series, the first) occurrence, under its
     present ref and recurrence id. None after a deletion, or a reply that removed the event."""
+    series: Occurrence | None = None
+    """The own fields of that occurrence's series, as in `Provider.parts`."""
     guests_notified: bool = False
     not_stored: tuple[str, ...] = ()
     """Fields that this provider has no place for, such as `tags`."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a write would store, worked out by the code that makes it."""
+
+    written: Written
+    dates: list[Occurrence]
+    """The occurrences that it would write: the addressed one alone, or a series' in the given window."""
 
 
 @dataclass(frozen=True)
@@ -98,9 +109,23 @@ class Provider(Protocol):
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
         """The live event, with its rule. Without a recurrence id, a series gives its first occurrence."""
 
-    async def parts(self, calendar: str, ref: str) -> list[Occurrence]:
+    async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
         """What a write to a whole series reaches: the series' own fields, without a recurrence id, and
-        each occurrence that was changed on its own."""
+        each occurrence that was changed on its own. `etag` is as in `snapshot`."""
+
+    async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
+        """What `create` would store. Nothing is written."""
+
+    async def preview_update(
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        window: Window,
+    ) -> Preview:
+        """What `update` would store. Nothing is written."""
 
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
         """`key`, 32 hex digits, makes it safe to repeat: while the event exists, it is returned again."""
@@ -130,8 +155,11 @@ class Provider(Protocol):
     ) -> Written:
         """Answer an invitation so that its organiser hears of it, or change nothing and raise."""
 
-    async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:
-        """None where the object does not exist."""
+    async def snapshot(self, calendar: str, ref: str, etag: str | None = None) -> Snapshot | None:
+        """None where the object does not exist.
+
+        Given the `etag` that `get` or a write has just returned, it may answer from that reply.
+        """
 
     async def restore(self, calendar: str, ref: str, earlier: Snapshot | None, revision: str | None) -> str:
         """Put `earlier` back (None removes the object), if it is still at `revision` (None: still absent).

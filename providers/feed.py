@@ -15,7 +15,7 @@ from models.events import EventChange, EventDraft, EventRef, Response, Scope, Wi
 from models.occurrence import Occurrence
 from models.runtime import runtime
 from models.secrets import checksum
-from providers.base import Connection, Discovery, Reading, RemoteCalendar, Snapshot, Written
+from providers.base import Connection, Discovery, Preview, Reading, RemoteCalendar, Snapshot, Written
 from providers.guard import fetch, guarded_client
 from providers.ical import Owner, Parsed, expand, find, parse, split_file
 from providers.ical.expansion import Vicinity, gone
@@ -168,7 +168,21 @@ class FeedProvider:
 
         return await asyncio.to_thread(search)
 
-    async def parts(self, calendar: str, ref: str) -> list[Occurrence]:
+    async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
+        _read_only()
+
+    async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
+        _read_only()
+
+    async def preview_update(
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        window: Window,
+    ) -> Preview:
         _read_only()
 
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
@@ -196,7 +210,7 @@ class FeedProvider:
     async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
         _read_only()
 
-    async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:
+    async def snapshot(self, calendar: str, ref: str, etag: str | None = None) -> Snapshot | None:
         _read_only()
 
     async def restore(self, calendar: str, ref: str, earlier: Snapshot | None, revision: str | None) -> str:

@@ -19,6 +19,8 @@ GAIN_CALENDARS = ("caldav", "google", "microsoft")
 """A login can get new calendars at any time, whereas a feed is one calendar for good."""
 KEEP_NO_CANCELLED = ("google", "microsoft")
 """There, cancelling an event means deleting it."""
+SEND_REPLY_COMMENTS = ("google", "microsoft")
+"""Elsewhere, the answer to an invitation goes out without its comment."""
 
 
 def open_provider(kind: str, connection: Connection) -> Provider:

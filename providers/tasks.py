@@ -52,7 +52,8 @@ class TasksProvider:
     async def _refuse(self, *_arguments: object, **_named: object) -> NoReturn:
         raise Forbidden("The Tasks calendar is read-only. Change the task itself.")
 
-    parts = create = find_created = update = delete = respond = snapshot = restore = _refuse
+    parts = find_created = preview_create = preview_update = _refuse
+    create = update = delete = respond = snapshot = restore = _refuse
 
     async def close(self) -> None:
         """It holds nothing open."""

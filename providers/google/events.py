@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from models.errors import Invalid
 from models.events import EventChange, EventDraft, Moment, Person, Response
-from models.occurrence import Occurrence
+from models.occurrence import DEFAULT_REMINDER, Occurrence
 from providers.html_text import append_to_html, html_to_text, looks_like_html
 from providers.ical.moments import read_moment
 from providers.ical.rules import format_recurrence_id
@@ -112,6 +112,7 @@ class GoogleFormat(EventFormat):
             and self.is_guests_copy(organizer, has_guests=bool(attendees)),
             my_response=RESPONSES.get(me.get("responseStatus", "")) if me else None,
             color=_COLORS.get(event.get("colorId", "")),
+            reminders=_reminder_times(event["reminders"]) if "reminders" in event else (),
             meeting_url=_meeting_url(event),
             copy_marker=event.get("extendedProperties", {}).get("private", {}).get(COPY_MARKER),
         )
@@ -153,6 +154,9 @@ class GoogleFormat(EventFormat):
                 "overrides": reminders.get("overrides", []),
             },
         }
+
+    def with_fields(self, event: Json, fields: Json) -> Json:
+        return without_nulls(event | fields)
 
     def inheritance(self, event: Json) -> Json:
         kept = {name: event[name] for name in _INHERITED if name in event}
@@ -247,6 +251,14 @@ class GoogleFormat(EventFormat):
         return moment.astimezone(self._zone(time)) if isinstance(moment, datetime) else moment
 
 
+def without_nulls(fields: Json) -> Json:
+    return {
+        name: without_nulls(value) if isinstance(value, dict) else value
+        for name, value in fields.items()
+        if value is not None
+    }
+
+
 def _time(moment: Moment) -> Json:
     # A patch merges objects, so the other kind's keys are cleared by name.
     if isinstance(moment, datetime):
@@ -298,6 +310,12 @@ def _description(stored: str, change: EventChange) -> str | None:
         if looks_like_html(text)
         else text
     )
+
+
+def _reminder_times(reminders: Json) -> tuple[str, ...]:
+    if reminders.get("useDefault"):
+        return (DEFAULT_REMINDER,)
+    return tuple(str(each["minutes"]) for each in reminders.get("overrides", ()))
 
 
 def _reminders(change: EventChange) -> Json | None:

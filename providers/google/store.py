@@ -11,7 +11,7 @@ from models.runtime import settings
 from models.secrets import checksum
 from models.tables import now
 from providers.base import Connection, Discovery, RemoteCalendar
-from providers.google.events import READ_FIELDS, GoogleFormat
+from providers.google.events import READ_FIELDS, GoogleFormat, without_nulls
 from providers.google.oauth import google_oauth
 from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path
 from providers.rest.dialect import Store, Whole
@@ -111,7 +111,7 @@ class GoogleStore(Store):
         return whole
 
     async def insert(self, calendar: str, fields: Json, key: str) -> Json | None:
-        body = _without_nulls(fields) | {"id": key}
+        body = without_nulls(fields) | {"id": key}
         reply = await self.api.send("POST", _events(calendar), _WRITE, body, repeatable=True)
         event = await self.fetch(calendar, key) if reply.status == 409 else self.api.accepted(reply)
         for _ in range(4):
@@ -172,7 +172,7 @@ class GoogleStore(Store):
     async def _send_answer(self, calendar: str, event: Json, response: Response, comment: str | None) -> None:
         me = {"email": (_own_entry(event) or {})["email"], "responseStatus": response, "comment": comment}
         # With the others omitted, no answer that arrives meanwhile can be overwritten.
-        body = {"attendeesOmitted": True, "attendees": [_without_nulls(me)]}
+        body = {"attendeesOmitted": True, "attendees": [without_nulls(me)]}
         self.api.accepted(await self.api.send("PATCH", _events(calendar, event["id"]), _WRITE, body))
 
     async def _busy_times(self, calendar: str, window: Window) -> list[Json]:
@@ -230,14 +230,6 @@ def _own_entry(event: Json) -> Json | None:
 def _awaits_meeting_link(event: Json) -> bool:
     request = event.get("conferenceData", {}).get("createRequest", {})
     return bool(request.get("status", {}).get("statusCode") == "pending")
-
-
-def _without_nulls(fields: Json) -> Json:
-    return {
-        name: _without_nulls(value) if isinstance(value, dict) else value
-        for name, value in fields.items()
-        if value is not None
-    }
 
 
 def _name(entry: Json) -> str:

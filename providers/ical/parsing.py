@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from icalendar import vDuration
@@ -101,6 +102,23 @@ def _duration(value: str) -> timedelta:
     return length
 
 
+def _reminder(alarm: Component) -> str:
+    trigger = alarm.first("TRIGGER")
+    if trigger is None:
+        return "at no set time"
+    if trigger.parameters.get("RELATED", "").upper() == "END":
+        return f"{trigger.value} from the end"
+    return _minutes_before(trigger.value[:40])
+
+
+@lru_cache(maxsize=256)
+def _minutes_before(trigger: str) -> str:
+    try:
+        return str(-_duration(trigger) // timedelta(minutes=1))
+    except UNREADABLE:
+        return trigger
+
+
 def read_times(event: Component, zones: Zones) -> tuple[Moment, timedelta, timedelta]:
     """The start, and the two parts of the length."""
     first = event.first("DTSTART") or event.first("RECURRENCE-ID")
@@ -142,6 +160,8 @@ class _Reader:
         start, days, exact = read_times(event, self.zones)
         found = describe(event, in_utc(start), in_utc(start + days) + exact, self.owner)
         found.ref, found.etag = self.ref, self.etag
+        if event.children:
+            found.reminders = tuple(_reminder(alarm) for alarm in event.named("VALARM"))
         if isinstance(start, datetime):
             found.time_zone = "UTC" if start.tzinfo is UTC else getattr(start.tzinfo, "key", None)
         return Entry(start, days, exact, found)

@@ -3,23 +3,28 @@
 from abc import ABC, abstractmethod
 from asyncio import to_thread
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
 from uuid import uuid4
 
+from cachetools import TTLCache
+
 from models.errors import Conflict, Invalid, KalendsError, NotFound
 from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.occurrence import Occurrence
-from providers.base import Snapshot, Written
+from providers.base import Preview, Snapshot, Written
 from providers.ical import editing
 from providers.ical.content import content
 from providers.ical.details import Owner, delivery_failed, is_mailed
 from providers.ical.document import Document
-from providers.ical.expansion import find, gone
-from providers.ical.parsing import parse, sequence
+from providers.ical.expansion import expand, find, gone
+from providers.ical.parsing import Parsed, parse, sequence
 
 _REPLY_ATTEMPTS = 3
+_RECENT_CHARACTERS = 2**18
+_RECENT_SECONDS = 5
 
 
 class Stored(NamedTuple):
@@ -35,9 +40,22 @@ def changed_meanwhile() -> Conflict:
     return Conflict("The event was changed by someone else meanwhile. Read it again, then retry.")
 
 
+def _written(parsed: Parsed, recurrence_id: str | None) -> Written:
+    series = parsed.master.occurrence if parsed.master and parsed.series else None
+    return Written(occurrence=find(parsed, recurrence_id), series=series)
+
+
+def _not_stored(draft: EventDraft) -> tuple[str, ...]:
+    return ("online_meeting",) if draft.online_meeting else ()
+
+
 class StoredEvents(ABC):
     def __init__(self, owner: Owner) -> None:
         self.owner = owner
+        # The steps of one write share a fetch. The write itself is conditional, so it notices a newer state.
+        self._recent: TTLCache[tuple[str, str], Stored] = TTLCache(
+            _RECENT_CHARACTERS, _RECENT_SECONDS, getsizeof=lambda stored: len(stored.text)
+        )
 
     @abstractmethod
     def ref_for(self, calendar: str, uid: str) -> str:
@@ -66,16 +84,45 @@ class StoredEvents(ABC):
         return True
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
-        return await self._find(await self._current(calendar, target.ref), target)
+        stored = await self._current(calendar, target.ref)
+        self._remember(calendar, target.ref, stored)
+        return await self._find(stored, target)
 
-    async def parts(self, calendar: str, ref: str) -> list[Occurrence]:
-        return await to_thread(self._parts, await self._current(calendar, ref), ref)
+    async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
+        stored = self._recall(calendar, ref, etag) or await self._current(calendar, ref)
+        return await to_thread(self._parts, stored, ref)
 
     def _parts(self, stored: Stored, ref: str) -> list[Occurrence]:
         parsed = parse(stored.text, ref, stored.revision, self.owner)
         changed = parsed.series.overrides.values() if parsed.series else ()
         live = [entry.occurrence for entry in changed if not entry.occurrence.cancelled]
         return [parsed.master.occurrence, *live] if parsed.master else live
+
+    async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
+        text = await to_thread(editing.build, draft, uuid4().hex, self.owner, self.organizer())
+        preview = await to_thread(self._preview, text, None, Scope.SERIES, window)
+        return replace(preview, written=replace(preview.written, not_stored=_not_stored(draft)))
+
+    async def preview_update(
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        window: Window,
+    ) -> Preview:
+        before = await self._current(calendar, target.ref, etag)
+        edited = await self._edit(before, target, change, scope, uuid4().hex)
+        return await to_thread(
+            self._preview, edited.continuation or edited.text, edited.recurrence_id, scope, window
+        )
+
+    def _preview(self, text: str, recurrence_id: str | None, scope: Scope, window: Window) -> Preview:
+        parsed = parse(text, "", None, self.owner)
+        is_series = parsed.series and scope is not Scope.OCCURRENCE
+        dates = expand([parsed], window).occurrences if is_series else [find(parsed, recurrence_id)]
+        return Preview(_written(parsed, recurrence_id), dates)
 
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
         ref = self.ref_for(calendar, key)
@@ -86,10 +133,10 @@ class StoredEvents(ABC):
             if (earlier := await self.load(calendar, ref)) is None:
                 raise
             stored = earlier
-        return Written(
-            occurrence=await self._find(stored, EventRef(ref)),
+        return replace(
+            await self._report(calendar, stored, EventRef(ref)),
             guests_notified=await self._notifies(calendar, stored.text),
-            not_stored=("online_meeting",) if draft.online_meeting else (),
+            not_stored=_not_stored(draft),
         )
 
     async def update(
@@ -102,16 +149,8 @@ class StoredEvents(ABC):
         key: str | None = None,
     ) -> Written:
         before, uid = await self._current(calendar, target.ref, etag), key or uuid4().hex
-        edited = await to_thread(
-            editing.edit,
-            before.text,
-            target.recurrence_id,
-            change,
-            scope,
-            owner=self.owner,
-            organizer=self.organizer(),
-            new_uid=uid,
-        )
+        edited = await self._edit(before, target, change, scope, uid)
+        self._forget(calendar, target.ref)
         if edited.continuation is None:
             ref, stored = target.ref, await self.put(calendar, target.ref, edited.text, before)
         else:
@@ -123,9 +162,31 @@ class StoredEvents(ABC):
             except KalendsError as error:
                 await self._take_back(calendar, ref, stored, target.ref, before, error)
                 raise
-        return Written(
-            occurrence=await self._find(stored, EventRef(ref, edited.recurrence_id)),
+        return replace(
+            await self._report(calendar, stored, EventRef(ref, edited.recurrence_id)),
             guests_notified=await self._notifies(calendar, before.text, stored.text),
+        )
+
+    async def _edit(
+        self, before: Stored, target: EventRef, change: EventChange, scope: Scope, new_uid: str
+    ) -> editing.Edited:
+        return await to_thread(
+            editing.edit,
+            before.text,
+            target.recurrence_id,
+            change,
+            scope,
+            owner=self.owner,
+            organizer=self.organizer(),
+            new_uid=new_uid,
+        )
+
+    async def _report(self, calendar: str, stored: Stored, target: EventRef) -> Written:
+        self._remember(calendar, target.ref, stored)
+        return await to_thread(
+            lambda: _written(
+                parse(stored.text, target.ref, stored.revision, self.owner), target.recurrence_id
+            )
         )
 
     async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
@@ -143,6 +204,7 @@ class StoredEvents(ABC):
     async def delete(self, calendar: str, target: EventRef, scope: Scope, etag: str | None) -> Written:
         before = await self._current(calendar, target.ref, etag)
         text = await to_thread(editing.delete, before.text, target.recurrence_id, scope, self.owner)
+        self._forget(calendar, target.ref)
         if text is None:
             await self.remove(calendar, target.ref, before)
         else:
@@ -171,8 +233,8 @@ class StoredEvents(ABC):
                 )
         raise changed_meanwhile()
 
-    async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:
-        if (stored := await self.load(calendar, ref)) is None:
+    async def snapshot(self, calendar: str, ref: str, etag: str | None = None) -> Snapshot | None:
+        if (stored := self._recall(calendar, ref, etag) or await self.load(calendar, ref)) is None:
             return None
         return await to_thread(
             lambda: Snapshot(
@@ -202,8 +264,21 @@ class StoredEvents(ABC):
             event.set("SEQUENCE", str(latest + 1))
         return document.text()
 
+    def _remember(self, calendar: str, ref: str, stored: Stored) -> None:
+        """Without an etag a write is not conditional, so it must read the object again."""
+        self._forget(calendar, ref)
+        if stored.etag and len(stored.text) <= _RECENT_CHARACTERS:
+            self._recent[calendar, ref] = stored
+
+    def _forget(self, calendar: str, ref: str) -> None:
+        self._recent.pop((calendar, ref), None)
+
+    def _recall(self, calendar: str, ref: str, etag: str | None) -> Stored | None:
+        stored = self._recent.get((calendar, ref))
+        return stored if stored and stored.etag == etag else None
+
     async def _current(self, calendar: str, ref: str, etag: str | None = None) -> Stored:
-        stored = await self.load(calendar, ref)
+        stored = self._recall(calendar, ref, etag) or await self.load(calendar, ref)
         if stored is None:
             raise gone()
         if etag is not None and etag != stored.revision:

@@ -91,6 +91,9 @@ class MicrosoftFormat(EventFormat):
             invitation=invitation,
             my_response=answer if invitation else None,
             tags=tuple(event.get("categories") or ()),
+            reminders=(str(event.get("reminderMinutesBeforeStart") or 0),)
+            if event.get("isReminderOn")
+            else (),
             meeting_url=(event.get("onlineMeeting") or {}).get("joinUrl"),
             copy_marker=next((p["value"] for p in marked if p["id"].lower() == COPY_MARKER.lower()), None),
         )
@@ -132,6 +135,10 @@ class MicrosoftFormat(EventFormat):
             "location": _place(event),
             "attendees": _guest_entries(event),
         }
+
+    def with_fields(self, event: Json, fields: Json) -> Json:
+        start, end = fields["start"]["timeZone"], fields["end"]["timeZone"]
+        return event | fields | {"originalStartTimeZone": start, "originalEndTimeZone": end}
 
     def inheritance(self, event: Json) -> Json:
         return {name: event[name] for name in _INHERITED if event.get(name) not in (None, [])}

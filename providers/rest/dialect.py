@@ -63,6 +63,10 @@ class EventFormat(ABC):
         """All that Kalends may change, in the form that is sent, with defaults spelled out."""
 
     @abstractmethod
+    def with_fields(self, event: Json, fields: Json) -> Json:
+        """The event as the service would return it after taking `fields`, which include its times."""
+
+    @abstractmethod
     def inheritance(self, event: Json) -> Json:
         """What else a re-created event should have."""
 

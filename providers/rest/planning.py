@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from models.errors import Invalid
-from models.events import EventChange, Moment
+from models.events import EventChange, Moment, Window
+from providers.base import MAX_OCCURRENCES
 from providers.ical.fields import inherited
 from providers.ical.moments import add_days, as_ruled, day_of, in_zone_of, wall_clock
 from providers.ical.recurrence import first_match, starts_between
@@ -43,6 +45,13 @@ def is_due(series: Timing, recurrence_id: str) -> bool:
     day = day_of(parse_recurrence_id(recurrence_id))
     nearby = starts_between(series.rule, series.start, add_days(day, -1), add_days(day, 1))
     return recurrence_id in map(format_recurrence_id, nearby)
+
+
+def due_in(series: Timing, window: Window) -> list[str]:
+    """The recurrence ids that the rule gives on the window's days, with a day's margin."""
+    first, last = add_days(window.start.date(), -1), add_days(window.end.date(), 1)
+    starts = starts_between(series.rule or "", series.start, first, last)
+    return list(map(format_recurrence_id, islice(starts, MAX_OCCURRENCES)))
 
 
 def slot(series: Timing, recurrence_id: str) -> Timing:

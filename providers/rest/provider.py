@@ -13,12 +13,12 @@ import orjson
 from models.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError
 from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.occurrence import Occurrence
-from providers.base import Discovery, Reading, Snapshot, Written
+from providers.base import Discovery, Preview, Reading, Snapshot, Written
 from providers.content import Part, content_of
 from providers.ical.rules import parse_recurrence_id, validate_rule
 from providers.rest.api import Json, Listing, changed_meanwhile
 from providers.rest.dialect import EventFormat, Store, Timing, Whole
-from providers.rest.planning import Plan, Planner, is_due, placed
+from providers.rest.planning import Plan, Planner, due_in, is_due, placed, slot
 from providers.rest.series import SeriesEditor, around
 
 ALL_DAY_MARGIN = timedelta(days=1)
@@ -29,6 +29,17 @@ class Located(NamedTuple):
     event: Json
     master: Json | None = None
     """None for a single event, and for an invitation to just one date of someone's series."""
+
+
+class _Edit(NamedTuple):
+    """An update that is worked out but not yet sent."""
+
+    located: Located
+    plan: Plan
+    whole: Whole | None = None
+    """None where the plan is for the located event alone."""
+    head: Plan | None = None
+    """What remains of the series, where the plan is for a new one that goes on from there."""
 
 
 def _gone() -> NotFound:
@@ -52,7 +63,7 @@ class RestProvider:
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
         return self._occurrence(await self._locate(calendar, target))
 
-    async def parts(self, calendar: str, ref: str) -> list[Occurrence]:
+    async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
         whole = await self._whole(calendar, ref)
         return self._parts(whole) if whole else []
 
@@ -60,16 +71,57 @@ class RestProvider:
         events = [(None, whole.master), *whole.changed.items()]
         return [replace(self._form.occurrence(event), recurrence_id=key) for key, event in events]
 
+    async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
+        key = secrets.token_hex(16)
+        plan = Plan(self._new_fields(draft, key))
+        return await asyncio.to_thread(self._preview, {"id": key}, plan, _details_of(draft), window)
+
+    async def preview_update(
+        self,
+        calendar: str,
+        target: EventRef,
+        change: EventChange,
+        scope: Scope,
+        etag: str | None,
+        window: Window,
+    ) -> Preview:
+        edit = await self._edit(calendar, target, change, scope, etag)
+        event = edit.whole.master if edit.whole else edit.located.event
+        return await asyncio.to_thread(self._preview, event, edit.plan, change, window)
+
+    def _preview(self, event: Json, plan: Plan, change: EventChange, window: Window) -> Preview:
+        form, not_stored = self._form, self._form.not_stored(change)
+        master = form.with_fields(event, plan.master)
+        timing = form.timing(master)
+        own = replace(form.occurrence(master), rule=timing.rule)
+        if timing.rule is None:
+            return Preview(Written(occurrence=own, not_stored=not_stored), [own])
+
+        def on(key: str) -> Occurrence:
+            if key in plan.changed:
+                found = form.occurrence(form.with_fields(master, plan.changed[key]))
+                return replace(found, recurrence_id=key, rule=timing.rule)
+            start, end, _ = slot(timing, key)
+            return replace(own, recurrence_id=key, start=start, end=end)
+
+        keys = {*due_in(timing, window), *plan.changed} - plan.cancelled
+        addressed = on(plan.addressed) if plan.addressed and is_due(timing, plan.addressed) else own
+        return Preview(Written(occurrence=addressed, series=own, not_stored=not_stored), list(map(on, keys)))
+
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
-        form, editor, details = self._form, self._editor(calendar), _details_of(draft)
-        zone = draft.time_zone or form.zone.key
-        start, end = (placed(moment, zone, moment, form.zone) for moment in (draft.start, draft.end))
-        timing = Timing(start, end, validate_rule(draft.rule, start) if draft.rule else None)
-        fields = form.detail_fields({}, details) | form.timing_fields(timing) | form.draft_fields(draft, key)
-        written = await self._written(editor, await editor.insert(fields, key), None, details)
+        editor = self._editor(calendar)
+        created = await editor.insert(self._new_fields(draft, key), key)
+        written = await self._written(editor, created, None, _details_of(draft))
         if draft.online_meeting and not (written.occurrence and written.occurrence.meeting_url):
             return replace(written, not_stored=(*written.not_stored, "online_meeting"))
         return written
+
+    def _new_fields(self, draft: EventDraft, key: str) -> Json:
+        form, details = self._form, _details_of(draft)
+        zone = draft.time_zone or form.zone.key
+        start, end = (placed(moment, zone, moment, form.zone) for moment in (draft.start, draft.end))
+        timing = Timing(start, end, validate_rule(draft.rule, start) if draft.rule else None)
+        return form.detail_fields({}, details) | form.timing_fields(timing) | form.draft_fields(draft, key)
 
     async def update(
         self,
@@ -80,23 +132,32 @@ class RestProvider:
         etag: str | None,
         key: str | None = None,
     ) -> Written:
-        event, master = await self._own(calendar, target, etag)
-        editor, planner = self._editor(calendar), self._planner
-        if master is None:
-            written = await editor.patch(event, planner.one_event(event, change))
-            return await self._written(editor, written, None, change)
-        if scope is Scope.OCCURRENCE:
-            self._check_fits_one_occurrence(event, change)
-            written = await editor.patch(event, planner.one_event(event, change))
-            return self._report(editor, Located(written, master), change)
-        whole, at = await editor.whole(master), await self._cut(editor, event, master, scope)
-        if at is None:
-            plan = planner.series(whole, event, change)
+        (event, master), plan, whole, head = await self._edit(calendar, target, change, scope, etag)
+        editor = self._editor(calendar)
+        if whole is None:
+            written = await editor.patch(event, plan.master)
+            if master:
+                return self._report(editor, Located(written, master), change)
+        elif head is None:
             written = await editor.apply(whole, plan)
         else:
-            head, plan = planner.head(whole, at), planner.tail(whole, at, event, change)
             written = await editor.split(whole, head, plan, key or secrets.token_hex(16))
         return await self._written(editor, written, plan.addressed, change)
+
+    async def _edit(
+        self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
+    ) -> _Edit:
+        event, master = located = await self._own(calendar, target, etag)
+        editor, planner = self._editor(calendar), self._planner
+        if master is None or scope is Scope.OCCURRENCE:
+            if master:
+                self._check_fits_one_occurrence(event, change)
+            return _Edit(located, Plan(planner.one_event(event, change)))
+        whole, at = await editor.whole(master), await self._cut(editor, event, master, scope)
+        if at is None:
+            return _Edit(located, planner.series(whole, event, change), whole)
+        head = planner.head(whole, at)
+        return _Edit(located, planner.tail(whole, at, event, change), whole, head)
 
     async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
         return await self._store.find_inserted(calendar, key, window)
@@ -132,7 +193,7 @@ class RestProvider:
             after = replace(self._occurrence(Located(event, master)), my_response=response)
         return Written(occurrence=after, guests_notified=after.my_response == response)
 
-    async def snapshot(self, calendar: str, ref: str) -> Snapshot | None:
+    async def snapshot(self, calendar: str, ref: str, etag: str | None = None) -> Snapshot | None:
         if (whole := await self._whole(calendar, ref)) is None:
             return None
         data = orjson.dumps(asdict(whole)).decode()
@@ -303,6 +364,7 @@ class RestProvider:
     def _report(self, editor: SeriesEditor, located: Located, change: EventChange) -> Written:
         return Written(
             occurrence=self._occurrence(located),
+            series=self._occurrence(Located(located.master, located.master)) if located.master else None,
             guests_notified=editor.guests_notified,
             not_stored=self._form.not_stored(change),
         )

@@ -5,12 +5,13 @@ from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import bindparam, literal, select, union_all
+from sqlalchemy import bindparam, exists, literal, select, union_all
 from sqlalchemy.engine import Row
 
 from models.access import Access, CalendarGrant, Credential, Grants
 from models.actor import Actor, Principal, ReachedCalendar
 from models.calendars import Account, Calendar
+from models.control import Approval
 from models.database import Db, table_of
 from models.errors import Forbidden, Unauthorized
 from models.groups import GroupCalendar, GroupMember
@@ -41,6 +42,7 @@ _LIVE_ACCESS = (
         _access.c.id.label("access_id"),
         _access.c.name.label("access_name"),
         *_access.c["grants_json", "hidden_words", "paused", "expires_at"],
+        exists().where(table_of(Approval).c.access_id == _access.c.id).label("has_approvals"),
     )
     .join_from(_access, _user)
     .where(_access.c.revoked_at.is_(None), ~_user.c.disabled)
@@ -151,7 +153,9 @@ def _acting_for(db: Db, access: Record) -> Actor:
         name=access.access_name,
         hidden_words=tuple(access.hidden_words or ()),
     )
-    return replace(actor, paused=True) if access.paused else actor
+    if access.paused or access.has_approvals:
+        return replace(actor, paused=access.paused, has_approvals=access.has_approvals)
+    return actor
 
 
 def _in_person(db: Db, user: Record) -> Actor:

@@ -39,7 +39,7 @@ CALENDAR_ACTIONS: dict[str, Callable[[Actor], bool]] = {
     "feedback.send": lambda _: True,
     "calendar.write": _anywhere(Switch.CREATE),
     "calendar.respond": _can_reply,
-    "calendar.approvals": _anywhere(Switch.APPROVE),
+    "calendar.approvals": lambda actor: actor.has_approvals or _anywhere(Switch.APPROVE)(actor),
 }
 
 

@@ -56,7 +56,7 @@ def _unused_calendars(db: Db, actor: Actor, access: Access, usage: Usage) -> Ite
     newly_granted = calendars_named_by(db, access, ["consent.changed"], since=now() - LATELY)
     # A sync goes on working without any call.
     sync_tools = [tool for tool, action in actions_by_tool().items() if action == "sync.create"]
-    in_use = newly_granted | calendars_named_by(db, access, sync_tools) | usage.writes.keys()
+    in_use = newly_granted | calendars_named_by(db, access, sync_tools) | usage.writes.keys() | usage.asked
     for calendar_id, grant in access.grants.calendars.items():
         if calendar_id not in actor.calendars or calendar_id in in_use:
             continue

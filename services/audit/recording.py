@@ -36,20 +36,20 @@ def record_user_action(
     )
 
 
-def record_about(db: Db, access_id: int, what: str, calendar_ids: Iterable[int] = ()) -> None:
+def record_about(db: Db, access_id: int, what: str, calendar_ids: Iterable[int] = ()) -> AuditEntry:
     """What a user did about one of their assistants."""
     access = db.get_one(Access, access_id)
-    db.add(
-        AuditEntry(
-            user_id=access.user_id,
-            tool=what,
-            outcome="ok",
-            calendar_ids=_joined(calendar_ids),
-            access_name=access.name,
-            about_access_id=access.id,
-            in_person=True,
-        )
+    entry = AuditEntry(
+        user_id=access.user_id,
+        tool=what,
+        outcome="ok",
+        calendar_ids=_joined(calendar_ids),
+        access_name=access.name,
+        about_access_id=access.id,
+        in_person=True,
     )
+    db.add(entry)
+    return entry
 
 
 def record_refused_credential(db: Db, access_id: int, what: str) -> None:

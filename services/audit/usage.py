@@ -34,11 +34,13 @@ class Usage:
 
     reads: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
     writes: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    asked: set[int] = field(default_factory=set)
+    """The calendars in which a write was held. It is among the `writes` only once it is approved and made."""
     tools: set[str] = field(default_factory=set)
 
 
 def recent_usage(db: Db, access: Access) -> Usage:
-    kind = _entry.c["tool", "calendar_ids", "is_write"]
+    kind = _entry.c["tool", "calendar_ids", "is_write", "outcome"]
     tallies = (
         select(*kind, func.count().label("calls"), func.max(_entry.c.at).label("last_at"))
         .where(_entry.c.access_id == access.id, _entry.c.at >= now() - LATELY, _entry.c.outcome.in_(ANSWERED))
@@ -47,6 +49,9 @@ def recent_usage(db: Db, access: Access) -> Usage:
     usage = Usage()
     for row in db.connection().execute(tallies):
         usage.tools.add(row.tool)
+        if row.outcome == "pending":
+            usage.asked.update(calendar_ids_in(row.calendar_ids))
+            continue
         for calendar_id in calendar_ids_in(row.calendar_ids):
             (usage.writes if row.is_write else usage.reads)[calendar_id].count(row.calls, row.last_at)
     return usage

@@ -111,7 +111,7 @@ def _record(
     about = record or before
     assert about is not None
     if revisions:
-        keep_for_undo(db, actor, plan, earlier, revisions)
+        keep_for_undo(db, actor, plan, written, earlier, revisions)
     is_gone = record is None or record.occurrence.cancelled
     changed = {
         "at": now().isoformat(),
@@ -147,9 +147,7 @@ def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_marks: 
 
 def _takes_new_time(plan: Plan) -> bool:
     request = plan.request
-    return isinstance(request, Create) or (
-        isinstance(request, Update) and bool(request.change.start or request.change.rule)
-    )
+    return isinstance(request, Create) or (isinstance(request, Update) and request.takes_new_time)
 
 
 def _caveats(plan: Plan, written: Written) -> list[Caveat]:

@@ -1,21 +1,70 @@
-"""The live check at the moment of writing: what a written event overlaps or repeats."""
+"""What an event overlaps or repeats: checked live when it is written, and while it waits for approval."""
 
+import asyncio
 from bisect import bisect_left
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate
+from typing import NamedTuple
 
 from models.actor import Actor
-from models.events import Caveat, Window
+from models.events import Caveat, Scope, Window
 from models.tables import now
 from services.calendars.gate import VisibleEvent
 from services.calendars.handles import split_event_id
 from services.calendars.hiding import folded
-from services.calendars.reading import read_events
+from services.calendars.reading import Agenda, read_events
 from services.calendars.values import shown_end
 from services.calendars.windows import DAY, MAX_SPAN_DAYS, earliest_readable
 
 MAX_NAMED = 10
 _LONGEST = (MAX_SPAN_DAYS * DAY).total_seconds()
+
+
+class Span(NamedTuple):
+    starts_at: float
+    ends_at: float
+
+
+class Placement(NamedTuple):
+    """The time that a write would take up, and the dates that it would move there."""
+
+    spans: list[Span]
+    """By start."""
+    event_id: str | None
+    scope: Scope
+
+    @property
+    def extent(self) -> Span:
+        """A very long event is checked 92 days ahead."""
+        last = max(min(end, start + _LONGEST) for start, end in self.spans)
+        return Span(self.spans[0].starts_at, last)
+
+    def moves(self, event: VisibleEvent) -> bool:
+        """Whether the write moves this event, or the original that it is a synced copy of."""
+        handle, date = split_event_id(event.copy_of or event.key)
+        own_handle, own_date = split_event_id(self.event_id or "")
+        if handle != own_handle or self.scope is Scope.SERIES:
+            return handle == own_handle
+        return date == own_date if self.scope is Scope.OCCURRENCE else (date or "") >= (own_date or "")
+
+
+async def overlaps_ahead(actor: Actor, placements: dict[int, Placement]) -> dict[int, Agenda]:
+    """For each placement, the events that it would overlap. Placements near each other share one read."""
+    reads: list[tuple[Span, list[int]]] = []
+    for extent, key in sorted((placement.extent, key) for key, placement in placements.items()):
+        if reads and extent.starts_at <= reads[-1][0].starts_at + _LONGEST:
+            (begin, end), keys = reads.pop()
+            reads.append((Span(begin, max(end, extent.ends_at)), [*keys, key]))
+        else:
+            reads.append((extent, [key]))
+    agendas = await asyncio.gather(*(read_events(actor, _window(*span)) for span, _ in reads))
+    found = {}
+    for (_, keys), agenda in zip(reads, agendas, strict=True):
+        for key in keys:
+            others = [event for event in agenda.events if not placements[key].moves(event)]
+            found[key] = replace(agenda, events=_overlapping(placements[key].spans, others))
+    return found
 
 
 async def clashes(
@@ -29,8 +78,7 @@ async def clashes(
         begin = min(begin, max(now().timestamp(), begin - _LONGEST))
     if end <= begin:
         return []
-    window = Window(datetime.fromtimestamp(begin, UTC), datetime.fromtimestamp(end, UTC))
-    agenda = await read_events(actor, window, live=True)
+    agenda = await read_events(actor, _window(begin, end), live=True)
     own_handle = split_event_id(event.key)[0]
     same_object = [
         other for other in agenda.events if split_event_id(other.copy_of or other.key)[0] == own_handle
@@ -39,7 +87,9 @@ async def clashes(
     # Other dates of the same series count, unless they are what was written.
     itself = {other.key for other in same_object if whole_series or (other.copy_of or other.key) == event.key}
     others = [other for other in agenda.events if other.key not in itself]
-    overlapping = _overlapping([each for each in written if each.blocks_time], others)
+    overlapping = _overlapping(
+        [Span(each.starts_at, each.ends_at) for each in written if each.blocks_time], others
+    )
     warnings = [_about(actor, "overlap", "It overlaps", other) for other in overlapping[:MAX_NAMED]]
     if len(overlapping) > MAX_NAMED:
         warnings.append(Caveat("overlap", f"It overlaps {len(overlapping) - MAX_NAMED} more events."))
@@ -48,7 +98,11 @@ async def clashes(
     return warnings + agenda.warnings
 
 
-def _overlapping(written: list[VisibleEvent], others: list[VisibleEvent]) -> list[VisibleEvent]:
+def _window(begin: float, end: float) -> Window:
+    return Window(datetime.fromtimestamp(begin, UTC), datetime.fromtimestamp(end, UTC))
+
+
+def _overlapping(written: list[Span], others: list[VisibleEvent]) -> list[VisibleEvent]:
     starts = [each.starts_at for each in written]
     latest_end = list(accumulate((each.ends_at for each in written), max))
     return [

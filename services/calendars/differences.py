@@ -1,34 +1,27 @@
 """A write as a person reads it: what each field was and what it becomes."""
 
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from models.events import EventChange, EventDraft, Moment, Scope
+from models.events import Moment, Scope
 from models.occurrence import Occurrence
+from providers.base import Written
+from providers.kinds import SEND_REPLY_COMMENTS
 from services.calendars.plans import Plan
-from services.calendars.requests import Create, Reply, Update
+from services.calendars.requests import Create, Reply
 from services.calendars.rule_wording import rule_in_words
 from services.calendars.values import shown_end
 
 Fields = dict[str, str]
 
-_LABELS = {
-    "title": "Title",
-    "time_zone": "Time zone",
-    "location": "Location",
-    "description": "Description",
-    "rule": "Repeats",
-    "reminder_minutes": "Reminder (minutes before)",
-    "attendees": "Guests",
-    "status": "Status",
-    "color": "Colour",
-    "tags": "Tags",
-    "online_meeting": "Online meeting",
-    "free": "Shown as free",
-    "private": "Private",
-}
+WHEN = "When"
+REPEATS = "Repeats"
+_FIRST_DATE = "First date"
+_REMINDER = "Reminder (minutes before)"
+_MEETING = "Online meeting"
 
 
 class Difference(BaseModel):
@@ -42,24 +35,24 @@ class Difference(BaseModel):
     has_meeting_link: bool
 
 
-def difference_of(plan: Plan, zone: ZoneInfo) -> Difference:
+def difference_of(plan: Plan, written: Written, zone: ZoneInfo) -> Difference:
+    """`written` is what the provider stored, or what its preview says that it would store."""
     request = plan.request
     now = plan.existing.record.occurrence if plan.existing else None
-    before = _described(now, zone) if now else {}
-    after: Fields = {}
-    if isinstance(request, Create):
-        after = _described(request.draft, zone)
-    elif isinstance(request, Update):
-        after = _changed(before, request.change, zone)
-    elif isinstance(request, Reply):
-        after = before | _filled({"Your answer": request.response, "Comment": request.comment})
-    for label, usual in (("Status", "confirmed"), ("Time zone", zone.key)):
-        if {before.get(label, usual), after.get(label, usual)} == {usual}:
-            before.pop(label, None)
-            after.pop(label, None)
-    for fields in (before, after):
-        if "Repeats" in fields:
-            fields["Repeats"] = rule_in_words(fields["Repeats"], zone)
+    series = next((part for part in plan.reached[1:] if part.recurrence_id is None), None)
+    before = _described(now, series, plan.scope, zone) if now else {}
+    after = _described(written.occurrence, written.series, plan.scope, zone) if written.occurrence else {}
+    if isinstance(request, Reply):
+        comment = request.comment if plan.calendar.account_kind in SEND_REPLY_COMMENTS else None
+        after = before | _filled({"Your answer": request.response, "Comment": comment})
+    elif (
+        isinstance(request, Create)
+        and request.draft.online_meeting
+        and "online_meeting" not in written.not_stored
+    ):
+        # The link itself exists only once the event does.
+        after[_MEETING] = "yes"
+    _drop_unremarkable(before, after, zone)
     return Difference(
         kind=request.kind,
         title=(before or after).get("Title", "Untitled event"),
@@ -71,28 +64,43 @@ def difference_of(plan: Plan, zone: ZoneInfo) -> Difference:
     )
 
 
-def _described(event: Occurrence | EventDraft, zone: ZoneInfo) -> Fields:
-    values = {label: getattr(event, name, None) for name, label in _LABELS.items()}
-    if isinstance(event, Occurrence):
-        values |= {"Guests": tuple(guest.email for guest in event.attendees)}
-        values |= {"Status": "tentative" if event.tentative else "confirmed"}
-    return _filled({"Title": None, "When": _when(event.start, event.end, zone)} | values)
-
-
-def _changed(before: Fields, change: EventChange, zone: ZoneInfo) -> Fields:
-    after: dict[str, object] = {**before, **{_LABELS[name]: None for name in change.clear}}
-    after |= {
-        label: value for name, label in _LABELS.items() if (value := getattr(change, name, None)) is not None
-    }
-    if change.start and change.end:
-        after["When"] = _when(change.start, change.end, zone)
-    if change.append_description:
-        after["Description"] = f"{after.get('Description') or ''}\n{change.append_description}".strip()
-    guests = [*str(after.get("Guests") or "").split(", "), *change.add_attendees]
-    after["Guests"] = tuple(
-        guest for guest in dict.fromkeys(guests) if guest and guest.lower() not in change.remove_attendees
+def _described(addressed: Occurrence, series: Occurrence | None, scope: Scope, zone: ZoneInfo) -> Fields:
+    """A write to a series shows the series' fields, because the addressed date may keep its own."""
+    if scope is Scope.OCCURRENCE:
+        addressed, series = replace(addressed, rule=None), None
+    event = series or addressed
+    return _filled(
+        {
+            "Title": event.title,
+            WHEN: when_in_words(addressed.start, addressed.end, zone),
+            _FIRST_DATE: when_in_words(event.start, event.end, zone) if scope is Scope.SERIES else None,
+            "Time zone": event.time_zone,
+            "Location": event.location,
+            "Description": event.description,
+            REPEATS: addressed.rule and rule_in_words(addressed.rule, zone),
+            _REMINDER: event.reminders,
+            "Guests": tuple(guest.email for guest in event.attendees),
+            "Status": "cancelled" if event.cancelled else "tentative" if event.tentative else "confirmed",
+            "Colour": event.color,
+            "Tags": event.tags,
+            _MEETING: bool(event.meeting_url),
+            "Shown as free": event.free,
+            "Private": event.private,
+        }
     )
-    return _filled(after)
+
+
+def _drop_unremarkable(before: Fields, after: Fields, zone: ZoneInfo) -> None:
+    sides = [fields for fields in (before, after) if fields]
+    unremarkable = {
+        _FIRST_DATE: all(fields.get(_FIRST_DATE) == fields[WHEN] for fields in sides),
+        "Time zone": all(fields.get("Time zone", zone.key) == zone.key for fields in sides),
+        _REMINDER: all(fields.get(_REMINDER) == before.get(_REMINDER) for fields in sides),
+        "Status": all(fields["Status"] == "confirmed" for fields in sides),
+    }
+    for label in filter(unremarkable.get, unremarkable):
+        before.pop(label, None)
+        after.pop(label, None)
 
 
 def _filled(values: dict[str, object]) -> Fields:
@@ -104,7 +112,7 @@ def _filled(values: dict[str, object]) -> Fields:
     return {label: text for label, text in texts.items() if text}
 
 
-def _when(start: Moment, end: Moment, zone: ZoneInfo) -> str:
+def when_in_words(start: Moment, end: Moment, zone: ZoneInfo) -> str:
     if isinstance(start, datetime) and isinstance(end, datetime):
         start, end = start.astimezone(zone), end.astimezone(zone)
         last = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%a %d %b %Y, %H:%M}"

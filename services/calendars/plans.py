@@ -14,7 +14,7 @@ from services.calendars.copies import is_kept_in_step
 from services.calendars.gate import SHORT_DESCRIPTION
 from services.calendars.reach import reached_parts
 from services.calendars.requests import Create, Delete, Reply, Request, Update
-from services.calendars.values import checked_change, checked_draft
+from services.calendars.values import checked_change, checked_draft, refuse_shifted_weekdays
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Plan:
     scope: Scope = Scope.SERIES
     involves_others: bool = False
     """Other people may hear of it. Some servers send mail without saying so, so any guest counts."""
+    reached: tuple[Occurrence, ...] = ()
+    """What the write touches, as it is now: the addressed occurrence, then any `Provider.parts`."""
 
     @property
     def needs_approval(self) -> bool:
@@ -41,20 +43,19 @@ async def plan(actor: Actor, request: Request) -> Plan:
         await _protect_copy(actor, request, existing)
     if isinstance(request, Reply):
         planned = _plan_reply(request, existing)
-        await reached_parts(actor, request, existing, planned.scope)
-        return planned
+        return replace(planned, reached=await reached_parts(actor, request, existing, planned.scope))
     if existing.record.occurrence.invitation:
         raise _not_organizer(actor, existing.calendar)
     scope = _scope(request.scope, existing.record.occurrence)
     reached = await reached_parts(actor, request, existing, scope)
-    planned = Plan(request, existing.calendar, existing, scope, any(map(_has_guests, reached)))
+    planned = Plan(request, existing.calendar, existing, scope, any(map(_has_guests, reached)), reached)
     if any(part.invitation for part in reached):
         raise _not_organizer(actor, existing.calendar)
     if planned.involves_others and not any(map(existing.calendar.allows, (Switch.PEOPLE, Switch.MANAGE))):
         raise Forbidden(
             "This change would mail other people, which needs `people` or `manage` on the calendar."
         )
-    return _plan_update(actor, request, planned, reached) if isinstance(request, Update) else planned
+    return _plan_update(actor, request, planned) if isinstance(request, Update) else planned
 
 
 def _plan_create(actor: Actor, request: Create) -> Plan:
@@ -80,7 +81,7 @@ def _target_calendar(actor: Actor, calendar_id: int | None) -> ReachedCalendar:
     return calendar
 
 
-def _plan_update(actor: Actor, request: Update, planned: Plan, reached: list[Occurrence]) -> Plan:
+def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
     assert planned.existing is not None
     occurrence = planned.existing.record.occurrence
     change = checked_change(request.change, occurrence, request.all_day, actor.user.zone)
@@ -88,15 +89,17 @@ def _plan_update(actor: Actor, request: Update, planned: Plan, reached: list[Occ
         _require_people(planned.calendar)
     if planned.scope is Scope.OCCURRENCE and request.changes_rule:
         raise Invalid("One occurrence has no rule of its own. Use the scope `following` or `series`.")
+    if planned.scope is not Scope.OCCURRENCE:
+        refuse_shifted_weekdays(change, occurrence, actor.user.zone)
     if change.description is not None and not request.replace_description:
-        _refuse_lossy_description(occurrence, reached)
+        _refuse_lossy_description(occurrence, planned.reached)
     checked = replace(request, change=change, all_day=None)
     return replace(
         planned, request=checked, involves_others=planned.involves_others or request.changes_guests
     )
 
 
-def _refuse_lossy_description(occurrence: Occurrence, reached: list[Occurrence]) -> None:
+def _refuse_lossy_description(occurrence: Occurrence, reached: tuple[Occurrence, ...]) -> None:
     """Other changed occurrences keep a description of their own."""
     replaced = [occurrence, *(part for part in reached if part.recurrence_id is None)]
     if any(each.description_is_html or len(each.description) > SHORT_DESCRIPTION for each in replaced):

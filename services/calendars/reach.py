@@ -12,13 +12,13 @@ from services.calendars.requests import Delete, Reply, Update
 
 async def reached_parts(
     actor: Actor, request: Update | Delete | Reply, existing: Addressed, scope: Scope
-) -> list[Occurrence]:
+) -> tuple[Occurrence, ...]:
     """The addressed occurrence and, as in `Provider.parts`, the rest. Refuses to harm what is veiled."""
     calendar, occurrence = existing.calendar, existing.record.occurrence
     if occurrence.recurrence_id is None or scope is Scope.OCCURRENCE:
-        return [occurrence]
+        return (occurrence,)
     since = occurrence.recurrence_id if scope is Scope.FOLLOWING else ""
-    parts = await (await provider_for(calendar)).parts(calendar.ref, occurrence.ref)
+    parts = await (await provider_for(calendar)).parts(calendar.ref, occurrence.ref, occurrence.etag)
     reached = [part for part in parts if part.recurrence_id is None or part.recurrence_id >= since]
     lens = lens_for(actor, calendar)
     if any(is_veiled(existing.record._replace(occurrence=part), lens) for part in reached):
@@ -27,4 +27,4 @@ async def reached_parts(
             "Use the scope `occurrence`, or ask the user to do it.",
             reason="partly_hidden",
         )
-    return [occurrence, *reached]
+    return occurrence, *reached

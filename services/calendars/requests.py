@@ -30,6 +30,10 @@ class Update:
         return bool(change.add_attendees or change.remove_attendees or "attendees" in change.clear)
 
     @property
+    def takes_new_time(self) -> bool:
+        return bool(self.change.start or self.change.rule)
+
+    @property
     def changes_rule(self) -> bool:
         return bool(self.change.rule or "rule" in self.change.clear)
 

@@ -7,7 +7,7 @@ from models.actor import Actor, ReachedCalendar
 from models.control import UndoRecord
 from models.database import Db
 from models.errors import KalendsError
-from providers.base import Provider, Snapshot
+from providers.base import Provider, Snapshot, Written
 from services.calendars.differences import Difference, difference_of
 from services.calendars.handles import handle_row
 from services.calendars.plans import Plan
@@ -43,7 +43,7 @@ async def revisions_now(provider: Provider, plan: Plan, refs: Iterable[str]) -> 
 def keep_move_for_undo(db: Db, actor: Actor, leaving: Plan, target: ReachedCalendar, moved: Snapshot) -> None:
     """One change, because undoing only its arrival would leave the event in neither calendar."""
     assert leaving.existing is not None
-    ref, left = leaving.existing.target.ref, difference_of(leaving, actor.user.zone)
+    ref, left = leaving.existing.target.ref, difference_of(leaving, Written(), actor.user.zone)
     before, after = (left.before | {"Calendar": each.name} for each in (leaving.calendar, target))
     difference = left.model_copy(
         update={"kind": "moved", "before": before, "after": after, "involves_others": False}
@@ -56,14 +56,19 @@ def keep_move_for_undo(db: Db, actor: Actor, leaving: Plan, target: ReachedCalen
 
 
 def keep_for_undo(
-    db: Db, actor: Actor, plan: Plan, earlier: Snapshot | None, revisions: dict[str, str | None]
+    db: Db,
+    actor: Actor,
+    plan: Plan,
+    written: Written,
+    earlier: Snapshot | None,
+    revisions: dict[str, str | None],
 ) -> None:
     changed_ref = plan.existing.target.ref if plan.existing else None
     steps = [
         _step(db, plan.calendar.id, ref, earlier if ref == changed_ref else None, revision)
         for ref, revision in revisions.items()
     ]
-    _keep(db, actor, plan, difference_of(plan, actor.user.zone), steps)
+    _keep(db, actor, plan, difference_of(plan, written, actor.user.zone), steps)
 
 
 def _step(db: Db, calendar_id: int, ref: str, earlier: Snapshot | None, revision: str | None) -> Step:

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 from email_validator import EmailNotValidError, validate_email
 
 from models.errors import Invalid
-from models.events import EventChange, EventDraft, Moment
+from models.events import WEEKDAYS, EventChange, EventDraft, Moment
 from models.occurrence import Occurrence
 from models.text import clean_line, named_zone
-from providers.ical.rules import validate_rule
+from providers.ical.rules import rule_parts, validate_rule
 from services.calendars.windows import DAY, parse_moment
 
 MAX_LINE = 1000
@@ -81,6 +81,28 @@ def checked_change(
     if checked == EventChange():
         raise Invalid("Name at least one field to change.")
     return checked
+
+
+def refuse_shifted_weekdays(change: EventChange, now: Occurrence, user_zone: ZoneInfo) -> None:
+    """Moving a Monday-to-Friday series by a day would make it Tuesday to Saturday, which is rarely meant."""
+    rule = rule_parts(now.rule or "")
+    weekdays = {day[-2:] for day in rule.get("BYDAY", "").split(",")}
+    keeps_rule = "rule" not in change.clear and (not change.rule or rule_parts(change.rule) == rule)
+    if change.start is None or not keeps_rule or len(weekdays) in (1, len(WEEKDAYS)):
+        return
+    # A new time of day may pass midnight only for the user, or only where the series is kept.
+    zones = (user_zone, ZoneInfo(now.time_zone) if now.time_zone else user_zone)
+    if all(_weekday(change.start, zone) != _weekday(now.start, zone) for zone in zones):
+        raise Invalid(
+            f"This series repeats on several weekdays ({rule['BYDAY']}), and moving it to another day would "
+            "shift them all. To change its days, give a `recurrence` with the new ones as well. To keep "
+            "them, change only the time of day, or move one date with the scope `occurrence`.",
+            reason="several_weekdays",
+        )
+
+
+def _weekday(moment: Moment, zone: ZoneInfo) -> int:
+    return (moment.astimezone(zone) if isinstance(moment, datetime) else moment).weekday()
 
 
 def _new_span(

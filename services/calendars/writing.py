@@ -12,7 +12,7 @@ from sqlmodel import select
 
 from models.actor import Actor
 from models.calendars import EventHandle
-from models.database import read, write
+from models.database import read
 from models.errors import Conflict, Invalid, NotFound
 from models.events import Caveat, EventChange, EventDraft, Response, Scope
 from models.occurrence import Occurrence
@@ -25,7 +25,7 @@ from services.calendars.holding import Held, hold
 from services.calendars.plans import plan
 from services.calendars.requests import Create, Delete, Reply, Request, Update
 
-__all__ = ["Applied", "Held", "create_event", "delete_event", "respond_to_event", "update_event"]
+__all__ = ["Applied", "Held", "create_event", "delete_event", "respond_to_event", "turn_for", "update_event"]
 
 _TEXTS = attrgetter("title", "location", "description", "tags")
 
@@ -94,13 +94,18 @@ def _turns() -> WeakValueDictionary[tuple[int, int], asyncio.Lock]:
     return WeakValueDictionary()
 
 
+def turn_for(actor: Actor, request: Request) -> asyncio.Lock:
+    """Held from planning to writing, because parallel writes to dates of one series would conflict."""
+    if isinstance(request, Create):
+        return asyncio.Lock()
+    key = actor.user.id, split_event_id(request.event_id)[0]
+    return runtime().shared(_turns).setdefault(key, asyncio.Lock())
+
+
 async def _in_turn(
     actor: Actor, request: Update | Delete | Reply, cause: str | None, based_on: Occurrence | None = None
 ) -> Applied | Held:
-    """Assistants call in parallel, and their writes to dates of one series would conflict with each other."""
-    key = actor.user.id, split_event_id(request.event_id)[0]
-    turn = runtime().shared(_turns).setdefault(key, asyncio.Lock())
-    async with turn:
+    async with turn_for(actor, request):
         return await _carry_out(actor, request, cause, based_on)
 
 
@@ -111,7 +116,7 @@ async def _carry_out(
     if based_on and planned.existing and _TEXTS(planned.existing.record.occurrence) != _TEXTS(based_on):
         raise Conflict("The event was changed meanwhile.")
     if planned.needs_approval:
-        return await write(hold, actor, planned, cause)
+        return await hold(actor, planned, cause)
     return await apply(actor, planned, cause)
 
 

@@ -1,23 +1,29 @@
 """Deciding on held writes, and telling the assistant the outcome."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlmodel import col, select
 
-from models.access import Access
+from models.access import Access, Level
 from models.actor import Actor
+from models.audit import AuditEntry
 from models.control import Approval
-from models.database import Db, lock, read, write
-from models.errors import Conflict, KalendsError, NotFound
+from models.database import Db, add, lock, read, write
+from models.errors import Conflict, KalendsError, NotFound, Unauthorized
+from models.events import Caveat, Scope
 from models.tables import now
 from services.access import access_actor
 from services.access.guarded import audited
 from services.audit import record_about
-from services.calendars.applying import apply
-from services.calendars.differences import Difference
-from services.calendars.holding import HeldWrite
+from services.calendars.applying import Applied, apply
+from services.calendars.clashes import Placement, overlaps_ahead
+from services.calendars.differences import REPEATS, WHEN, Difference, difference_of, when_in_words
+from services.calendars.holding import HeldWrite, touched_by
 from services.calendars.plans import Plan, plan
+from services.calendars.previews import preview
+from services.calendars.requests import Update
+from services.calendars.writing import turn_for
 from services.notices import withdraw_notice
 
 APPROVED_WRITE = "approved_write"
@@ -30,6 +36,18 @@ _FOR_THE_USER = {
 }
 
 
+class Subject(NamedTuple):
+    """Which event a request is about."""
+
+    title: str
+    when: str
+    scope: Scope | None
+
+    @classmethod
+    def of(cls, change: Difference) -> "Subject":
+        return cls(change.title, (change.before or change.after)[WHEN], change.scope)
+
+
 class ApprovalItem(NamedTuple):
     id: int
     assistant: str
@@ -38,37 +56,71 @@ class ApprovalItem(NamedTuple):
     status: str
     created_at: datetime
     expires_at: datetime
+    subject: Subject | None
+    """None where release 0.1.0 recorded the decision."""
     difference: Difference | None
-    """Only while it waits."""
+    """Only while it waits, like `placement`."""
+    placement: Placement | None
     failure: str | None
+
+
+class Overlaps(NamedTuple):
+    events: list[str]
+    """Each with its title, time and calendar."""
+    unchecked: list[str]
+    """The calendars that could not be read in full."""
 
 
 def list_approvals(db: Db, actor: Actor) -> list[ApprovalItem]:
     """Those that wait come first, the oldest on top; then the decided ones, the newest on top."""
     actor.require_in_person()
     own = (
-        select(Approval, Access.name)
+        select(Approval, Access)
         .join(Access)
         .where(Approval.user_id == actor.user.id, col(Approval.calendar_id).in_(actor.calendars))
         .order_by(col(Approval.status) != "pending", col(Approval.id).desc())
     )
-    items = [
-        ApprovalItem(
-            row.id,
-            assistant,
-            actor.calendars[row.calendar_id].name,
-            row.kind,
-            _status(row),
-            row.created_at,
-            row.expires_at,
-            HeldWrite.model_validate_json(row.held).difference
-            if row.held and _status(row) == "pending"
-            else None,
-            row.failure,
-        )
-        for row, assistant in db.exec(own.limit(_LISTED))
-    ]
+    items = [_item(actor, row, access) for row, access in db.exec(own.limit(_LISTED))]
     return sorted(items, key=lambda item: (0, item.id) if item.difference else (1, -item.id))
+
+
+def _item(actor: Actor, row: Approval, access: Access) -> ApprovalItem:
+    status, held = status_of(row, access), HeldWrite.model_validate_json(row.held) if row.held else None
+    waiting = held if status == "pending" else None
+    return ApprovalItem(
+        id=row.id,
+        assistant=access.name,
+        calendar=actor.calendars[row.calendar_id].name,
+        kind=row.kind,
+        status=status,
+        created_at=row.created_at,
+        expires_at=row.expires_at,
+        subject=Subject.of(held.difference) if held else Subject(**row.subject) if row.subject else None,
+        difference=waiting.difference if waiting else None,
+        placement=waiting.placement if waiting else None,
+        failure=row.failure,
+    )
+
+
+async def overlaps_of(actor: Actor, items: list[ApprovalItem]) -> dict[int, Overlaps]:
+    """By request: what it would overlap now, even in calendars that the assistant cannot see."""
+    actor.require_in_person()
+    agendas = await overlaps_ahead(actor, {item.id: item.placement for item in items if item.placement})
+    return {
+        approval_id: Overlaps(
+            [
+                f"{event.title or 'Busy'} · {when_in_words(event.start, event.end, actor.user.zone)} · "
+                f"{actor.calendars[event.calendar_id].name}"
+                for event in agenda.events
+            ],
+            [
+                calendar.name
+                for calendar in actor.calendars.values()
+                if any(warning.as_json().get("calendar_id") == calendar.id for warning in agenda.warnings)
+            ],
+        )
+        for approval_id, agenda in agendas.items()
+    }
 
 
 def outcome_for_assistant(db: Db, actor: Actor, approval_id: int) -> dict[str, object]:
@@ -76,17 +128,25 @@ def outcome_for_assistant(db: Db, actor: Actor, approval_id: int) -> dict[str, o
     if row is None or row.access_id != actor.access_id or row.calendar_id not in actor.calendars:
         raise NotFound("No such approval. Use the approval_id that a write answered with.")
     actor.trail.calendar_ids.add(row.calendar_id)
-    status = "pending" if row.status == "applying" else _status(row)
+    status = "pending" if row.status == "applying" else status_of(row, db.get_one(Access, row.access_id))
     details = {
         "expires_at": row.expires_at.astimezone(actor.user.zone).isoformat(timespec="seconds")
         if status == "pending"
         else None,
         "event_id": row.event_id,
         "reason": row.failure,
+        "warnings": [warning for warning in row.warnings or () if _is_still_shared(actor, warning)],
     }
     return {"approval_id": row.id, "status": status} | {
         name: value for name, value in details.items() if value
     }
+
+
+def _is_still_shared(actor: Actor, warning: dict[str, Any]) -> bool:
+    if "calendar_id" not in warning:
+        return True
+    calendar = actor.calendars.get(warning["calendar_id"])
+    return calendar is not None and (warning["code"] != "duplicate" or calendar.level >= Level.TITLE)
 
 
 def reject(db: Db, actor: Actor, approval_id: int) -> None:
@@ -97,51 +157,80 @@ def reject(db: Db, actor: Actor, approval_id: int) -> None:
 
 async def approve(actor: Actor, approval_id: int) -> list[str]:
     """Make the write in the assistant's name, with its rights as they are now. Returns any warnings."""
-    row, held = await write(_claim, actor, approval_id)
-    planned = None
+    claim = await write(_claim, actor, approval_id)
+    held, planned = claim.held, None
     try:
-        assistant = await read(access_actor, row.access_id)
-        planned = await _plan_again(assistant, held)
-        async with audited(assistant, APPROVED_WRITE, writes=True):
-            applied = await apply(assistant, planned, held.cause)
+        async with turn_for(actor, held.request):
+            assistant = await read(_assistant, claim.access_id)
+            planned = await _plan_again(assistant, held)
+            async with audited(assistant, APPROVED_WRITE, writes=True):
+                applied = await apply(assistant, planned, held.cause)
     except KalendsError as error:
-        if error.retriable and planned is None:
-            await write(_release, approval_id)
-        else:
-            await write(_finish, approval_id, "failed", failure=error.message)
+        await write(_record_failure, claim, error, may_retry=error.retriable and planned is None)
         raise
     except Exception:
-        await write(_finish, approval_id, "failed", failure=INTERRUPTED)
+        await write(_record_failure, claim, KalendsError(INTERRUPTED), may_retry=False)
         raise
-    await write(_finish, approval_id, "approved", event_id=applied.event_id)
+    await write(_record_success, claim, applied)
     return [_FOR_THE_USER.get(warning.code, warning.message) for warning in applied.warnings]
 
 
-def close(
-    db: Db, row: Approval, status: str, *, event_id: str | None = None, failure: str | None = None
-) -> None:
-    row.status, row.held, row.event_id, row.failure = status, None, event_id, failure
+def status_of(row: Approval, access: Access) -> str:
+    """The stored status lags until a job closes the requests that can no longer be decided."""
+    if row.status != "pending":
+        return row.status
+    if access.revoked_at and access.revoked_at < row.expires_at:
+        return "withdrawn"
+    return "expired" if row.expires_at <= now() else "pending"
+
+
+def close(db: Db, row: Approval, status: str, *, failure: str | None = None) -> None:
+    if row.held:
+        row.subject = Subject.of(HeldWrite.model_validate_json(row.held).difference)._asdict()
+    row.status, row.held, row.failure = status, None, failure
     withdraw_notice(db, row.user_id, f"approval:{row.id}")
 
 
-async def _plan_again(assistant: Actor, held: HeldWrite) -> Plan:
+def _assistant(db: Db, access_id: int) -> Actor:
+    try:
+        assistant = access_actor(db, access_id)
+    except Unauthorized:
+        raise Conflict("This assistant's access has ended, so nothing was done.") from None
     if assistant.paused:
         raise Conflict("This assistant is paused. Resume it first, or reject the change.", retriable=True)
+    return assistant
+
+
+async def _plan_again(assistant: Actor, held: HeldWrite) -> Plan:
+    """The same request on the same state writes the same event, so the card that was approved holds."""
     try:
         planned = await plan(assistant, held.request)
     except NotFound:
         raise NotFound("The event is gone, or this assistant may no longer change it.") from None
-    etag = planned.existing.record.occurrence.etag if planned.existing else None
-    # At Google and Microsoft, another date of the series can gain guests while this one keeps its etag.
-    if etag != held.etag or planned.involves_others != held.difference.involves_others:
-        raise Conflict(
-            "The event was changed after the assistant asked, so nothing was done. It can ask again."
-        )
+    if held.touched is None:
+        await _check_first_release(assistant, held, planned)
+    elif touched_by(planned) != held.touched:
+        raise _changed_since()
     return planned
 
 
-def _status(row: Approval) -> str:
-    return "expired" if row.status == "pending" and row.expires_at <= now() else row.status
+async def _check_first_release(assistant: Actor, held: HeldWrite, planned: Plan) -> None:
+    """Release 0.1.0 kept only the etag, and its cards left out that a move can rewrite the rule."""
+    etag = planned.existing.record.occurrence.etag if planned.existing else None
+    if etag != held.etag or planned.involves_others != held.difference.involves_others:
+        raise _changed_since()
+    request = planned.request
+    if isinstance(request, Update) and request.change.start and planned.scope is not Scope.OCCURRENCE:
+        real = difference_of(planned, (await preview(assistant, planned)).written, assistant.user.zone)
+        if real.after.get(REPEATS) != held.difference.after.get(REPEATS):
+            raise Conflict(
+                "This would also change how the event repeats, which the request did not show, so nothing "
+                "was done. The assistant can ask again."
+            )
+
+
+def _changed_since() -> Conflict:
+    return Conflict("The event was changed after the assistant asked, so nothing was done. It can ask again.")
 
 
 def _waiting(db: Db, actor: Actor, approval_id: int) -> Approval:
@@ -149,25 +238,51 @@ def _waiting(db: Db, actor: Actor, approval_id: int) -> Approval:
     row = lock(db, Approval, approval_id)
     if row is None or row.user_id != actor.user.id:
         raise NotFound("No such request.")
-    if _status(row) != "pending":
+    status = status_of(row, db.get_one(Access, row.access_id))
+    if status == "withdrawn":
+        raise Conflict("This request was withdrawn when you revoked its assistant.")
+    if status != "pending":
         raise Conflict("This request has expired, or was decided already.")
     return row
 
 
-def _claim(db: Db, actor: Actor, approval_id: int) -> tuple[Approval, HeldWrite]:
+class _Claim(NamedTuple):
+    approval_id: int
+    access_id: int
+    entry_id: int
+    """The decision's row in the audit log, which gets its outcome once the write has one."""
+    held: HeldWrite
+
+
+def _claim(db: Db, actor: Actor, approval_id: int) -> _Claim:
     row = _waiting(db, actor, approval_id)
     row.status = "applying"
-    record_about(db, row.access_id, "approval.approved", [row.calendar_id])
-    return row, HeldWrite.model_validate_json(row.held or "")
+    entry = add(db, record_about(db, row.access_id, "approval.approved", [row.calendar_id]))
+    entry.outcome = "started"
+    return _Claim(row.id, row.access_id, entry.id, HeldWrite.model_validate_json(row.held or ""))
 
 
-def _release(db: Db, approval_id: int) -> None:
-    if (row := lock(db, Approval, approval_id)) and row.status == "applying":
+def _record_success(db: Db, claim: _Claim, applied: Applied) -> None:
+    _log_outcome(db, claim, "ok")
+    if row := lock(db, Approval, claim.approval_id):
+        close(db, row, "approved")
+        row.event_id, row.warnings = applied.event_id, list(map(_as_busy, applied.warnings))
+
+
+def _as_busy(warning: Caveat) -> dict[str, object]:
+    """Without the other event's title and id, since it may be hidden by the time the assistant asks."""
+    return {name: value for name, value in warning.as_json().items() if name not in ("title", "event_id")}
+
+
+def _record_failure(db: Db, claim: _Claim, error: KalendsError, *, may_retry: bool) -> None:
+    _log_outcome(db, claim, error.type)
+    row = lock(db, Approval, claim.approval_id)
+    if row and not may_retry:
+        close(db, row, "failed", failure=error.message)
+    elif row and row.status == "applying":
         row.status = "pending"
 
 
-def _finish(
-    db: Db, approval_id: int, status: str, *, event_id: str | None = None, failure: str | None = None
-) -> None:
-    if row := db.get(Approval, approval_id):
-        close(db, row, status, event_id=event_id, failure=failure)
+def _log_outcome(db: Db, claim: _Claim, outcome: str) -> None:
+    if entry := db.get(AuditEntry, claim.entry_id):
+        entry.outcome = outcome

@@ -9,7 +9,7 @@ from models.control import Approval, UndoRecord
 from models.database import Db, write
 from models.tables import now
 from services.access.consent import ACCESS_CHANGED
-from services.control.approvals import INTERRUPTED, close
+from services.control.approvals import INTERRUPTED, close, status_of
 from services.control.undo import UNDO_TIME
 from services.jobs import JobType
 
@@ -19,11 +19,11 @@ _OUTCOME_KEPT = timedelta(days=7)
 def _erase_expired(db: Db) -> None:
     db.exec(delete(UndoRecord).where(col(UndoRecord.created_at) <= now() - UNDO_TIME))
     over = or_(col(Approval.expires_at) <= now(), col(Access.revoked_at).is_not(None))
-    for row in db.exec(
-        select(Approval).join(Access).where(col(Approval.status).in_(("pending", "applying")), over)
+    for row, access in db.exec(
+        select(Approval, Access).join(Access).where(col(Approval.status).in_(("pending", "applying")), over)
     ).all():
         if row.status == "pending":
-            close(db, row, "expired")
+            close(db, row, status_of(row, access))
         else:
             close(db, row, "failed", failure=INTERRUPTED)
     db.exec(delete(Approval).where(col(Approval.expires_at) <= now() - _OUTCOME_KEPT))

@@ -31,6 +31,8 @@ OPENED = {
     "notice.text",
     "undo_record.difference",
     "approval.failure",
+    "approval.subject",
+    "approval.warnings",
 }
 """The encrypted columns that are the user's to read. The rest are credentials, or raw events of any owner."""
 

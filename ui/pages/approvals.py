@@ -1,10 +1,15 @@
 """Changes that wait for the user's yes or no."""
 
+from typing import NamedTuple
+
 from nicegui import ui
 
+from models.actor import Actor
+from models.database import Db
+from models.text import counted
 from services.calendars.differences import Difference
 from services.control import approvals
-from services.control.approvals import ApprovalItem
+from services.control.approvals import ApprovalItem, Overlaps
 from ui.components import (
     ListRow,
     Live,
@@ -19,6 +24,7 @@ from ui.components import (
     empty_state,
     format_relative,
     link_button,
+    muted,
     page_header,
     rows,
     shell_page,
@@ -27,11 +33,15 @@ from ui.components import (
 from ui.components.audit.difference import ASKS_TO, add_difference_styles, difference_view, subject_of
 
 _POLL_SECONDS = 3
+_SETTLE_SECONDS = 1
+"""Longer than a double click."""
+_OVERLAPS_NAMED = 5
 _OUTCOMES: dict[str, tuple[str, Tone]] = {
     "applying": ("Under way", "accent"),
     "approved": ("Approved", "good"),
     "rejected": ("Rejected", "neutral"),
     "expired": ("Expired", "neutral"),
+    "withdrawn": ("Assistant revoked", "neutral"),
     "failed": ("Failed", "bad"),
 }
 
@@ -41,48 +51,95 @@ async def approvals_page(page: Page, id: int = 0) -> None:
     add_difference_styles()
     page_header("Approvals", "Changes wait here for 24 hours. Nothing happens until you approve.")
     listing = _Approvals(page, first_id=id)
-    await listing.refresh()
+    await listing.show()
     ui.timer(_POLL_SECONDS, listing.refresh, immediate=False)
+
+
+class _State(NamedTuple):
+    items: list[ApprovalItem]
+    calendar_versions: list[int]
+    """A write to any calendar may have changed the overlaps."""
+
+
+def _state(db: Db, actor: Actor) -> _State:
+    return _State(approvals.list_approvals(db, actor), [each.version for each in actor.calendars.values()])
+
+
+class _Shown(NamedTuple):
+    items: list[ApprovalItem]
+    overlaps: dict[int, Overlaps]
 
 
 class _Approvals:
     def __init__(self, page: Page, first_id: int) -> None:
         self._page, self._first_id, self._deciding = page, first_id, False
-        self._items: list[ApprovalItem] | None = None
-        self._list = Live(lambda: page.read(approvals.list_approvals), self._draw)
+        self._state: _State | None = None
+        self._latest = _Shown([], {})
+        self._shown: _Shown | None = None
+        self._list = Live(self._load, self._draw)
+
+    async def show(self) -> None:
+        """Finding overlaps may take a slow provider, which must not hold up the page."""
+        if any(item.placement for item in await self._page.read(approvals.list_approvals)):
+            with self._list:
+                muted("Checking your calendars for overlaps…")
+            ui.timer(0, self.refresh, once=True)
+        else:
+            await self.refresh()
 
     async def refresh(self) -> None:
         """Only on a change, so that a button does not move from under the pointer."""
-        if not self._deciding and await self._page.read(approvals.list_approvals) != self._items:
+        if not self._deciding and await self._load() != self._shown:
             await self._list.refresh()
 
-    def _draw(self, items: list[ApprovalItem]) -> None:
-        self._items = items
-        for item in sorted(items, key=lambda item: item.id != self._first_id):
+    async def _load(self) -> _Shown:
+        state = await self._page.read(_state)
+        if state != self._state:
+            overlaps = await self._page.call(approvals.overlaps_of, state.items)
+            self._state, self._latest = state, _Shown(state.items, overlaps)
+        return self._latest
+
+    def _draw(self, shown: _Shown) -> None:
+        is_redrawn, self._shown = self._shown is not None, shown
+        choices: list[ui.button] = []
+        for item in sorted(shown.items, key=lambda item: item.id != self._first_id):
             if item.difference:
-                self._draw_waiting(item, item.difference)
-        if not any(item.difference for item in items):
+                choices += self._draw_waiting(item, item.difference, shown.overlaps.get(item.id))
+        if not choices:
             purpose = "Where “Ask me first” is on, an assistant’s changes to your events show up here."
             with empty_state("fact_check", "Nothing waits for you", purpose):
                 link_button("Go to assistants", "/assistants")
-        if decided := [item for item in items if not item.difference]:
+        elif is_redrawn:
+            _disable_briefly(choices)
+        if decided := [item for item in shown.items if not item.difference]:
             with Section("Decided lately"), rows():
                 for item in decided[:20]:
-                    detail = filter(None, (item.calendar, self._page.when(item.created_at), item.failure))
-                    title = f"{item.assistant} asked to {ASKS_TO[item.kind]} an event"
-                    with ListRow(title, " · ".join(detail)).badges:
-                        badge(*_OUTCOMES[item.status])
+                    self._draw_decided(item)
 
-    def _draw_waiting(self, item: ApprovalItem, change: Difference) -> None:
+    def _draw_waiting(
+        self, item: ApprovalItem, change: Difference, overlaps: Overlaps | None
+    ) -> list[ui.button]:
         title = f"{item.assistant} asks to {ASKS_TO[change.kind]} {subject_of(change)}"
         asked = f"{item.calendar} · {self._page.when(item.created_at)}"
         with Section(title, f"{asked} · expires {format_relative(item.expires_at)}"):
             difference_view(change)
+            if overlaps:
+                _draw_overlaps(overlaps)
             if change.involves_others:
                 callout("Other people may get mail about this, which cannot be taken back.", "warn")
             with box("k-actions justify-end"):
-                button("Reject", lambda: self._reject(item))
-                button("Approve", lambda: self._approve(item), kind="primary")
+                return [
+                    button("Reject", lambda: self._reject(item)),
+                    button("Approve", lambda: self._approve(item), kind="primary"),
+                ]
+
+    def _draw_decided(self, item: ApprovalItem) -> None:
+        subject = subject_of(item.subject) if item.subject else "an event"
+        asked = f"asked {self._page.when(item.created_at)}"
+        details = (item.subject and item.subject.when, item.calendar, asked, item.failure)
+        title = f"{item.assistant} asked to {ASKS_TO[item.kind]} {subject}"
+        with ListRow(title, " · ".join(filter(None, details))).badges:
+            badge(*_OUTCOMES[item.status])
 
     async def _reject(self, item: ApprovalItem) -> None:
         await self._page.write(approvals.reject, item.id)
@@ -97,3 +154,26 @@ class _Approvals:
             self._deciding = False
         toast(" ".join(["Done.", *dict.fromkeys(warnings)]))
         await self.refresh()
+
+
+def _draw_overlaps(overlaps: Overlaps) -> None:
+    if events := overlaps.events:
+        lines = [f"It would overlap {counted(len(events), 'event')}:", *events[:_OVERLAPS_NAMED]]
+        if len(events) > _OVERLAPS_NAMED:
+            lines.append(f"and {len(events) - _OVERLAPS_NAMED} more")
+        with box("w-full whitespace-pre-line"):
+            callout("\n".join(lines), "warn")
+    if overlaps.unchecked:
+        callout(f"Could not check for overlaps in: {', '.join(overlaps.unchecked)}.", "warn")
+
+
+def _disable_briefly(choices: list[ui.button]) -> None:
+    """A redraw can put another request under the pointer, where a double click would decide it too."""
+
+    def enable() -> None:
+        for choice in choices:
+            choice.enable()
+
+    for choice in choices:
+        choice.disable()
+    ui.timer(_SETTLE_SECONDS, enable, once=True)

@@ -1,4 +1,6 @@
 import asyncio
+import json
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -6,10 +8,10 @@ import time_machine
 
 from models.control import Approval
 from models.database import reading, transaction
-from models.errors import Conflict, KalendsError, NotFound
-from models.events import EventChange
+from models.errors import Conflict, KalendsError, NotFound, ProviderError
+from models.events import WEEKDAYS, EventChange
 from models.tables import now
-from services.access import consent
+from services.access import consent, unused
 from services.access.grants import parse_grants
 from services.audit import AuditFilter, browsing
 from services.calendars import writing
@@ -144,3 +146,181 @@ async def test_a_request_expires_after_a_day(claude, user, run_jobs):
         assert await status(claude, approval_id) == "expired"
     with reading() as db:
         assert db.get(Approval, approval_id).held is None
+
+
+def decisions_logged(user):
+    with reading() as db:
+        entries = browsing.list_entries(db, user.actor, AuditFilter(tool="approval.approved"))
+    return [entry.outcome for entry in reversed(entries)]
+
+
+def listed(user):
+    with reading() as db:
+        return approvals.list_approvals(db, user.actor)
+
+
+def grant(user, claude, *shares):
+    with transaction() as db:
+        consent.set_grants(db, user.actor, claude.id, parse_grants(shares, []))
+
+
+async def test_the_log_shows_what_became_of_each_approval(claude, user):
+    approval_id = await ask_to_rename(claude)
+    for paused in (True, False):
+        with transaction() as db:
+            consent.set_paused(db, user.actor, claude.id, paused=paused)
+        with pytest.raises(Conflict) if paused else nullcontext():
+            await approvals.approve(user.actor, approval_id)
+    stale = await ask_to_rename(claude)
+    await writing.delete_event(user.actor, (await events(claude))[0]["event_id"])
+    with pytest.raises(NotFound):
+        await approvals.approve(user.actor, stale)
+    assert decisions_logged(user) == ["conflict", "ok", "not_found"]
+
+
+async def test_an_approval_during_an_outage_is_logged_as_failed_and_still_waits(
+    assistant, user, google, connect_cloud
+):
+    calendar = await connect_cloud(google)
+    calendar.add("Review", tomorrow_at(9))
+    approval_id = await ask_to_rename(assistant(calendar.shared("full+manage+approve")))
+    google.fail(503, times=100)
+    with pytest.raises(ProviderError):
+        await approvals.approve(user.actor, approval_id)
+    assert decisions_logged(user) == ["http_error"]
+    assert listed(user)[0].status == "pending"
+
+
+async def test_activity_counts_a_request_as_one_write_only_once_it_is_approved(claude, user, work):
+    def writes():
+        with reading() as db:
+            return unused.review_access(db, user.actor, claude.id).usage.writes[work.id].calls
+
+    rejected = await ask_to_rename(claude)
+    with transaction() as db:
+        approvals.reject(db, user.actor, rejected)
+    approved = await ask_to_rename(claude)
+    assert writes() == 0
+    await approvals.approve(user.actor, approved)
+    assert writes() == 1
+
+
+async def test_a_rejected_request_still_counts_as_use_of_the_right_to_write(claude, user):
+    with time_machine.travel(now() + timedelta(days=31)):
+        await claude.call("create_event", title="Party", attendees=["bo@example.org"], **SPAN)
+        with transaction() as db:
+            approvals.reject(db, user.actor, listed(user)[0].id)
+            assert unused.review_access(db, user.actor, claude.id).unused == []
+
+
+@both_databases
+async def test_the_outcome_can_be_asked_for_after_ask_me_is_turned_off(claude, user, work, assistant):
+    approval_id = await ask_to_rename(claude)
+    grant(user, claude, work.shared("full+manage"))
+    assert await status(claude, approval_id) == "pending"
+    await approvals.approve(user.actor, approval_id)
+    grant(user, claude, work.shared("busy"))
+    assert await status(claude, approval_id) == "approved"
+    never_asked = assistant(work.shared("full+manage"))
+    assert (await never_asked.error("get_approval", approval_id=approval_id))["type"] == "forbidden"
+
+
+async def test_the_outcome_has_the_writes_warnings_as_far_as_they_are_still_shared(
+    assistant, user, work, personal
+):
+    personal.add("Dentist", at(2, 0))
+    claude = assistant(work.shared("full+create+people+approve"), personal.shared("full"))
+    asked = await claude.call("create_event", title="Party", attendees=["bo@example.org"], **SPAN)
+    await approvals.approve(user.actor, asked["approval_id"])
+    outcome = await claude.call("get_approval", approval_id=asked["approval_id"])
+    assert [warning["code"] for warning in outcome["warnings"]] == ["guests_not_notified", "overlap"]
+    assert "Dentist" not in str(outcome)
+    grant(user, claude, work.shared("full"))
+    outcome = await claude.call("get_approval", approval_id=asked["approval_id"])
+    assert [warning["code"] for warning in outcome["warnings"]] == ["guests_not_notified"]
+
+
+async def test_decided_requests_name_their_event_and_a_revoked_assistants_are_withdrawn(
+    claude, user, run_jobs
+):
+    rejected = await ask_to_rename(claude)
+    with transaction() as db:
+        approvals.reject(db, user.actor, rejected)
+    waiting = await ask_to_rename(claude)
+    with transaction() as db:
+        consent.revoke_access(db, user.actor, claude.id)
+    with pytest.raises(Conflict, match="revoked"):
+        await approvals.approve(user.actor, waiting)
+    before_the_job = listed(user)
+    await run_jobs()
+    assert listed(user) == before_the_job
+    subject = ("Review", f"{day(1):%a %d %b %Y}, 09:00 – 10:00", None)
+    assert [(item.status, item.subject) for item in listed(user)] == [
+        ("withdrawn", subject),
+        ("rejected", subject),
+    ]
+    with reading() as db:
+        assert db.get(Approval, waiting).held is None
+
+
+async def test_overlaps_are_those_of_the_moment_in_all_of_the_users_calendars(claude, user, work, personal):
+    work.add("Planning", at(3, 9))
+    asked = [
+        await claude.call("update_event", event_id=event["event_id"], start=tomorrow_at(9, 30).isoformat())
+        for event in await events(claude)
+    ]
+
+    async def overlapped():
+        found = await approvals.overlaps_of(user.actor, listed(user))
+        return [[line.split(" · ")[0] for line in each.events] for _, each in sorted(found.items())]
+
+    assert await overlapped() == [[], ["Review"]]
+    personal.add("Dentist", tomorrow_at(10))
+    personal.add("Reading", tomorrow_at(10), "TRANSP:TRANSPARENT")
+    assert await overlapped() == [["Dentist"], ["Review", "Dentist"]]
+    await approvals.approve(user.actor, asked[1]["approval_id"])
+    assert await overlapped() == [["Planning", "Dentist"]]
+
+
+async def test_a_calendar_that_cannot_be_checked_for_overlaps_is_named(claude, user, google, connect_cloud):
+    calendar = await connect_cloud(google)
+    await claude.call("update_event", event_id=(await events(claude))[0]["event_id"], **SPAN)
+    google.fail(503, times=100)
+    [found] = (await approvals.overlaps_of(user.actor, listed(user))).values()
+    assert found.unchecked == [user.actor.calendars[calendar.id].name]
+
+
+def as_first_release(approval_id, **card):
+    """Rewrites the request with only the keys that 0.1.0 stored."""
+    with transaction() as db:
+        row = db.get(Approval, approval_id)
+        held = json.loads(row.held)
+        held["difference"]["after"] |= card
+        row.held = json.dumps({key: held[key] for key in ("request", "etag", "difference", "cause")})
+
+
+@pytest.mark.parametrize("edited", [False, True])
+async def test_a_request_from_the_first_release_is_shown_and_decided_by_its_etag(claude, user, edited):
+    approval_id = await ask_to_rename(claude)
+    as_first_release(approval_id)
+    assert listed(user)[0].difference.after["Title"] == "Renamed"
+    if edited:
+        await writing.update_event(
+            user.actor, (await events(claude))[0]["event_id"], EventChange(location="Lab")
+        )
+    with pytest.raises(Conflict) if edited else nullcontext():
+        await approvals.approve(user.actor, approval_id)
+    assert (await events(claude))[0]["title"] == ("Review" if edited else "Renamed")
+    assert listed(user)[0].subject.title == "Review"
+
+
+async def test_a_request_from_the_first_release_fails_if_its_card_misstated_the_rule(claude, user, work):
+    work.add("Weekly", at(2, 9), f"RRULE:FREQ=WEEKLY;BYDAY={WEEKDAYS[day(2).weekday()]}")
+    before = await events(claude)
+    asked = await claude.call(
+        "update_event", event_id=before[1]["event_id"], scope="series", start=at(3, 9).isoformat()
+    )
+    as_first_release(asked["approval_id"], Repeats=f"Every week on {day(2):%a}")
+    with pytest.raises(Conflict, match="how the event repeats"):
+        await approvals.approve(user.actor, asked["approval_id"])
+    assert await events(claude) == before

@@ -1,7 +1,11 @@
+import pytest
 from playwright.async_api import expect
 
+from models.database import transaction
+from models.events import WEEKDAYS
+from services.access import consent
 from tests.fixtures.browser import ready
-from tests.fixtures.calendars import at, days, tomorrow_at
+from tests.fixtures.calendars import at, day, days, events, tomorrow_at
 
 
 async def test_a_change_is_approved_and_then_undone_in_the_browser(assistant, work, page, visit):
@@ -37,3 +41,45 @@ async def test_a_change_is_approved_and_then_undone_in_the_browser(assistant, wo
     await page.get_by_role("button", name="Undo 2 changes").click()
     await expect(page.get_by_text("Changes you can undo")).to_be_hidden()
     assert (await claude.call("get_availability", **days()))["events"] == [before]
+
+
+@pytest.mark.parametrize(("choice", "outcome"), [("Approve", "approved"), ("Reject", "rejected")])
+async def test_a_double_click_decides_one_request(assistant, work, page, visit, choice, outcome):
+    for hour in (9, 11):
+        work.add(f"Review {hour}", tomorrow_at(hour))
+    claude = assistant(work.shared("full+manage+approve"))
+    asked = [
+        await claude.call("update_event", event_id=event["event_id"], location="Lab")
+        for event in await events(claude)
+    ]
+    await visit("/approvals")
+    buttons = page.get_by_role("button", name=choice)
+    place = await buttons.first.bounding_box()
+    await buttons.first.click()
+    # The worst moment for the second click: just after the next request has moved up.
+    await page.get_by_text("Decided lately").wait_for()
+    await page.mouse.down()
+    await page.mouse.up()
+    assert (await buttons.bounding_box())["y"] == pytest.approx(place["y"], abs=5)
+    await expect(buttons).to_be_enabled()
+    outcomes = [await claude.call("get_approval", approval_id=each["approval_id"]) for each in asked]
+    assert [each["status"] for each in outcomes] == [outcome, "pending"]
+    await buttons.click()
+    await expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+
+
+async def test_a_card_shows_overlaps_and_a_decided_request_names_its_event(
+    assistant, user, work, personal, page, visit
+):
+    work.add("Standup", tomorrow_at(9), f"RRULE:FREQ=WEEKLY;BYDAY={WEEKDAYS[day(1).weekday()]}")
+    personal.add("Dentist <b>", at(16, 9))
+    claude = assistant(work.shared("full+manage+approve"))
+    event_id = (await events(claude))[0]["event_id"]
+    await claude.call("update_event", event_id=event_id, scope="series", start=at(2, 9).isoformat())
+    await visit("/approvals")
+    await expect(page.locator("ins").last).to_contain_text(f"Every week on {day(2):%a}")
+    await expect(page.get_by_text("It would overlap 1 event")).to_contain_text("Dentist <b>")
+    with transaction() as db:
+        consent.revoke_access(db, user.actor, claude.id)
+    await expect(page.get_by_text("Assistant revoked")).to_be_visible()
+    await expect(page.get_by_text("asked to change “Standup”, the whole series")).to_be_visible()

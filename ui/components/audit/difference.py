@@ -3,6 +3,7 @@
 from nicegui import ui
 
 from services.calendars.differences import Difference
+from services.control.approvals import Subject
 from ui.components import stylesheet
 
 _SCOPES = {
@@ -18,7 +19,7 @@ def add_difference_styles() -> None:
     stylesheet("difference")
 
 
-def subject_of(change: Difference) -> str:
+def subject_of(change: Difference | Subject) -> str:
     return f"“{change.title}”" + (f", {_SCOPES[change.scope]}" if change.scope else "")
 
 
