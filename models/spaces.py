@@ -16,7 +16,7 @@ class InSpace(Row):
         default=None, sa_column_args=[Computed("coalesce(-group_id, user_id)", persisted=True)]
     )
     """The user's id, or the group's negated, so that one index serves both."""
-    former_group_id: int | None = Field(default=None, index=True)
+    former_group_id: int | None = None
     """The deleted group that it came from, which still decides what assistants see it; 0 if unknown."""
     authors: dict[str, int] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     """Field name → the access that wrote its text, whose hiding words never match that text."""

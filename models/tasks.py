@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta, tzinfo
 from typing import Literal, get_args
 
-from sqlalchemy import BigInteger, ColumnElement, Index, UniqueConstraint
+from sqlalchemy import BigInteger, ColumnElement, Index, UniqueConstraint, text
 from sqlmodel import Field, and_, col, func, or_, select
 
 from models.events import Moment, instant
@@ -21,6 +21,7 @@ PRIORITIES: tuple[str, ...] = get_args(Priority)
 CONTEXTS: tuple[str, ...] = get_args(Context)
 OPEN = ("todo", "in_progress")
 MAX_MINUTES = 1440
+_HAS_AUTHORS = text("authors IS NOT NULL")
 
 
 class Task(InSpace, table=True):
@@ -30,6 +31,7 @@ class Task(InSpace, table=True):
         Index(None, "space", "status", "priority", "due_at", "id"),
         Index(None, "space", "status", "due_at", "id"),
         Index(None, "space", "status", "scheduled_start"),
+        Index("ix_task_by_assistants", "space", sqlite_where=_HAS_AUTHORS, postgresql_where=_HAS_AUTHORS),
     )
 
     title: str

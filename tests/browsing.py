@@ -15,3 +15,10 @@ async def submit(page, name):
 async def from_menu(page, menu, action):
     await press(page, menu)
     await page.get_by_role("menuitem", name=action).click()
+
+
+async def choose(page, label, option):
+    await page.get_by_role("dialog").get_by_label(label, exact=True).click()
+    await page.get_by_role("option", name=option).click()
+    await page.keyboard.press("Tab")
+    await expect(page.get_by_role("option")).to_have_count(0)

@@ -2,13 +2,15 @@
 
 Two instances get the same visible data and different hidden data. Then one assistant makes the same seeded
 calls in both, to every tool and resource that it is offered, so a new tool is covered without being named.
+The hidden data also takes random detours through rules, syncs, groups, tasks and a feed.
 """
 
 import random
 import re
 import shutil
 from datetime import UTC, datetime
-from itertools import product
+from itertools import count, product
+from types import SimpleNamespace
 
 import pytest
 import time_machine
@@ -23,8 +25,12 @@ from models.events import Window
 from models.startup import open_instance
 from services import groups
 from services.access.actions import FAMILIES
+from services.automation import engine
+from services.calendars.originals import Originals
 from services.calendars.reading import read_events
 from services.demo.sample import Demo
+from services.syncs import applying
+from tests.detours import Detours
 from tests.fixtures.calendars import SampleCalendar, at, day, vevent
 from tests.fixtures.groups import act
 from tests.fuzzing import WORDS, arguments_for
@@ -33,6 +39,10 @@ CALLS_PER_TOOL = 4
 GROUP_TOOL = "primecal_calendar_userGroups_"
 PLAIN_WORDS = WORDS[:-1]
 TO_DO_FAMILIES = ["tasks", "routines", "household"]
+OVERVIEWS = [
+    ("get_availability", {"from": "2027-03-24", "to": "2027-03-31", "limit": 1000}),
+    ("primecal_tasks_list", {"limit": 200}),
+]
 PLAIN_FAMILIES = [family.key for family in FAMILIES.values() if family.scope is None]
 
 
@@ -126,8 +136,18 @@ def start_new_ids_alike():
 
 
 @pytest.fixture
-def world(instance, migrated_sqlite, tmp_path, make_user, make_calendar, make_group, assistant):
-    async def build_and_ask(seed, hidden_seed, *, overshare=False):
+def world(
+    instance,
+    migrated_sqlite,
+    tmp_path,
+    make_user,
+    make_calendar,
+    make_group,
+    assistant,
+    run_jobs,
+    monkeypatch,
+):
+    async def build_and_ask(seed, hidden_seed, *, overshare=False, rounds=CALLS_PER_TOOL, sabotage=None):
         folder = tmp_path / f"world-{hidden_seed}"
         folder.mkdir()
         shutil.copy(migrated_sqlite, folder)
@@ -146,11 +166,22 @@ def world(instance, migrated_sqlite, tmp_path, make_user, make_calendar, make_gr
             fill(SampleCalendar(calendar_id, ""), grant, shown, hidden, hides_words=supervised)
         await give_ids(owner)
         await give_ids(partner)
+        # A copy's key decides the order in which copies get their ids, and a run's duration is shown.
+        keys = count()
+        monkeypatch.setattr(engine, "time", SimpleNamespace(perf_counter=float))
+        monkeypatch.setattr(applying, "secrets", SimpleNamespace(token_hex=lambda _: f"{next(keys):032}"))
+        detours = Detours(shown, hidden, owner, partner, make_calendar, make_group, run_jobs)
+        await detours.draw(hides_words=supervised, shares_tasks=sees_to_dos)
         demo = await seed_samples(owner, partner)
+        if sabotage:
+            with transaction() as db:
+                db.exec(text(sabotage))
+        published = [("feed", None, await detours.feed_texts(), False)]
         family = demo.ids["group"]
         act(partner, groups.attach_calendars, family, [borrowed], "write")
         allow = [each for each in demo.allow if sees_to_dos or each.partition("=")[0] not in TO_DO_FAMILIES]
         grants = [f"{i}={'full' if overshare else grant}" for i, grant in calendars.items()]
+        grants += [f"{i}={grant}" for i, grant in detours.grants.items()]
         rights = {"allow": [*PLAIN_FAMILIES, *allow], "hide": ["therapy"] if supervised else []}
         primecal, short = (assistant(*grants, owner=owner, path=p, **rights) for p in ("/api/mcp", "/mcp"))
 
@@ -170,11 +201,13 @@ def world(instance, migrated_sqlite, tmp_path, make_user, make_calendar, make_gr
             await seed_samples(make_user("Cy"), make_user("Di"))
 
         start_new_ids_alike()
-        rounds = 1 if overshare else CALLS_PER_TOOL
-        answers = await exercise(primecal, shown, rounds, first=sharing_calls(family))
-        answers += await exercise(short, shown, rounds, besides={name for name, *_ in answers})
+        answers = await exercise(short, shown, 0, first=OVERVIEWS)
+        on_primecal = await exercise(primecal, shown, rounds, first=sharing_calls(family))
+        answers += on_primecal + await exercise(
+            short, shown, rounds, besides={name for name, *_ in on_primecal}
+        )
         opened.engine.dispose()
-        return answers
+        return answers + published
 
     with time_machine.travel(datetime(2027, 3, 24, 9, tzinfo=UTC), tick=False):
         yield build_and_ask
@@ -193,4 +226,23 @@ async def test_changing_what_a_grant_hides_changes_no_answer(world, seed):
 
 
 async def test_the_comparison_notices_when_hidden_data_does_show(world):
-    assert await world(1, 0, overshare=True) != await world(1, 1, overshare=True)
+    assert await world(1, 0, overshare=True, rounds=1) != await world(1, 1, overshare=True, rounds=1)
+
+
+@pytest.mark.parametrize("seed", range(2, 4))
+async def test_no_detour_shows_what_a_grant_hides(world, seed):
+    assert await world(seed, 0, rounds=0) == await world(seed, 1, rounds=0)
+
+
+@pytest.mark.parametrize("forgetting", ["DELETE FROM task_origin", "UPDATE task SET former_group_id = NULL"])
+async def test_the_comparison_notices_a_task_that_forgets_its_origin(world, forgetting):
+    first, second = [await world(2, each, rounds=0, sabotage=forgetting) for each in (0, 1)]
+    differing = {one[0] for one, other in zip(first, second, strict=True) if one != other}
+    assert differing >= {"primecal_tasks_list", "get_availability", "feed"}
+
+
+async def test_the_comparison_notices_a_copy_that_ignores_its_original(world, monkeypatch):
+    monkeypatch.setattr(Originals, "level_of", lambda *_: Level.FULL)
+    first, second = [await world(3, each, rounds=0) for each in (0, 1)]
+    differing = {one[0] for one, other in zip(first, second, strict=True) if one != other}
+    assert differing >= {"get_availability", "feed"}

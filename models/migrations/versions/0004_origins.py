@@ -22,7 +22,10 @@ def upgrade() -> None:
     for table in _IN_SPACES:
         op.add_column(table, sa.Column("former_group_id", sa.Integer(), nullable=True))
         op.add_column(table, sa.Column("authors", sa.JSON(none_as_null=True), nullable=True))
-        op.create_index(f"ix_{table}_former_group_id", table, ["former_group_id"])
+    authored = sa.text("authors IS NOT NULL")
+    op.create_index(
+        "ix_task_by_assistants", "task", ["space"], sqlite_where=authored, postgresql_where=authored
+    )
     op.add_column("task", sa.Column("bounced_by", sa.Integer(), nullable=True))
     for table in ("label", "checklist_item"):
         op.add_column(table, sa.Column("author_id", sa.Integer(), nullable=True))

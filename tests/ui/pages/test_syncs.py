@@ -3,15 +3,8 @@
 import httpx
 from playwright.async_api import expect
 
-from tests.browsing import press
+from tests.browsing import choose, press
 from tests.fixtures.calendars import at, tomorrow_at
-
-
-async def choose(page, label, option):
-    await page.get_by_role("dialog").get_by_label(label, exact=True).click()
-    await page.get_by_role("option", name=option).click()
-    await page.keyboard.press("Tab")
-    await expect(page.get_by_role("option")).to_have_count(0)
 
 
 async def test_a_user_previews_starts_lowers_and_deletes_a_sync(page, visit, personal, work, run_jobs):

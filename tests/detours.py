@@ -1,0 +1,113 @@
+"""Random detours by which hidden text could reach an assistant: rules, syncs, groups, tasks and a feed.
+
+Which of them there are, and all times, come from the dice `shown`. A text comes from `hidden` wherever its
+origin does not show it to the assistant.
+"""
+
+import re
+from dataclasses import dataclass, field
+from itertools import count
+
+import httpx
+
+from models.access import Level
+from models.database import write
+from models.events import Window
+from services import automation, feeds, groups, syncs, tasks
+from services.automation import Action, Definition, Trigger
+from services.calendars.reading import read_events
+from services.tasks import TaskFields
+from services.tasks.calendar import own_calendar
+from tests.fixtures.calendars import at, day, vevent
+from tests.fixtures.groups import act
+from tests.fuzzing import WORDS
+
+KINDS = ("plain", "private", "made private", "reworded")
+TEMPLATES = ("Prepare {{event.title}}", "Go to {{event.location}}", "Read {{event.description}}")
+
+
+@dataclass
+class Detours:
+    shown: object
+    hidden: object
+    owner: object
+    partner: object
+    make_calendar: object
+    make_group: object
+    run_jobs: object
+    grants: dict = field(default_factory=dict)
+    """What the assistant is to get of the calendars made here."""
+
+    async def draw(self, *, hides_words, shares_tasks):
+        self._hours = count()
+        target = self.make_calendar("Copies", self.owner)
+        self.grants[target.id] = "full"
+        levels = self.shown.sample([None, *Level], 4)
+        later = [await self._source(level, target) for level in levels]
+        # No job runs after these edits, as none may have between an edit and an assistant's call.
+        for calendar, edited in later:
+            calendar.put(*edited)
+        self._tasks(hides_words)
+        if shares_tasks:
+            self.grants[own_calendar(self.owner.actor).id] = "full"
+
+    async def feed_texts(self):
+        """Of a feed that was given no more than the assistant."""
+        ids = [each for each, grant in self.grants.items() if grant != "busy"]
+        address = await write(feeds.publish, self.owner.actor, "Detours", ids, Level.TITLE)
+        async with httpx.AsyncClient() as http:
+            text = (await http.get(address)).raise_for_status().text
+        return sorted(re.findall(r"^(?:SUMMARY|LOCATION|DESCRIPTION).*", text, re.MULTILINE))
+
+    def _text(self, *, is_shown):
+        dice = self.shown if is_shown else self.hidden
+        return f"{dice.choice(WORDS[:-1])} {dice.randrange(1000, 10_000)}"
+
+    async def _source(self, level, target):
+        calendar = self.make_calendar(f"Source {len(self.owner.actor.calendars)}", self.owner)
+        if level:
+            self.grants[calendar.id] = level.label
+        versions = [self._event(kind, level or 0) for kind in self.shown.sample(KINDS, len(KINDS))]
+        calendar.put(*(first for first, _ in versions))
+        await read_events(self.owner.actor, Window(at(0, 0), at(9, 0)), [calendar.id])
+        actions = [Action(kind="create_task", text=each) for each in self.shown.sample(TEMPLATES, 2)]
+        rule = Definition(
+            name="Detour", calendar_ids=[calendar.id], trigger=Trigger(kind="manual", days=9), actions=actions
+        )
+        await automation.trigger_rule(self.owner.actor, act(self.owner, automation.save_rule, None, rule))
+        options = syncs.Options(level=self.shown.choice([Level.TITLE, Level.FULL]))
+        sync = act(self.owner, syncs.create_sync, syncs.Route(calendar.id, target.id), options)
+        await self.run_jobs()
+        if self.shown.random() < 0.5:
+            await write(syncs.set_paused, self.owner.actor, sync.id, paused=True)
+        return calendar, [last for _, last in versions]
+
+    def _event(self, kind, level):
+        """As the rule and the sync meet it, and as it is afterwards."""
+        number = next(self._hours)
+        start, uid = at(1 + number % 5, 6 + number // 5), f"detour-{number}"
+
+        def version(*lines, is_shown):
+            title = self._text(is_shown=is_shown and level >= Level.TITLE)
+            details = (
+                f"{name}:{self._text(is_shown=is_shown and level >= Level.FULL)}"
+                for name in ("LOCATION", "DESCRIPTION")
+            )
+            return vevent(title, start, *details, *lines, uid=uid)
+
+        first = version(*(["CLASS:PRIVATE"] if kind == "private" else []), is_shown=kind == "plain")
+        if kind == "made private":
+            return first, first.replace("END:VEVENT", "CLASS:PRIVATE\r\nEND:VEVENT")
+        return first, version(is_shown=True) if kind == "reworded" else first
+
+    def _tasks(self, hides_words):
+        def add(**fields):
+            act(self.owner, tasks.create_task, TaskFields(**fields))
+
+        for is_deleted in self.shown.sample([True, False], 2):
+            group_id = self.make_group(self.partner, self.owner, name="Out of scope")
+            add(title=self._text(is_shown=False), group_id=group_id, due=day(self.shown.randint(0, 5)))
+            if is_deleted:
+                act(self.partner, groups.delete_group, group_id)
+        add(title=self._text(is_shown=True), due=day(1))
+        add(title=self._text(is_shown=not hides_words), body="therapy")
