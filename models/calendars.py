@@ -1,6 +1,7 @@
 """Accounts, calendars, and the handles that give events their ids."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import JSON, UniqueConstraint
 from sqlmodel import Field
@@ -63,3 +64,22 @@ class EventHandle(Row, table=True):
     """For a synced copy, the event id of its original."""
     own_texts: list[str] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     """Keyed checksums of texts that an access wrote itself, which its hiding rules never match."""
+    content_checksum: str | None = None
+    """The keyed checksum of its content as its creator left it. None where that is unknown."""
+
+
+class UnconfirmedWrite(Row, table=True):
+    """An assistant's write that may or may not have been made, until the provider shows which."""
+
+    __tablename__ = "unconfirmed_write"
+
+    user_id: int = owned_by("user_account")
+    access_id: int = owned_by("access")
+    calendar_id: int = owned_by("calendar")
+    handle_id: int | None = owned_by("event_handle")
+    """None for a new event."""
+    key: str
+    """The key under which the provider made any new object."""
+    created_at: datetime = Field(default_factory=now)
+    expectation: dict[str, Any] = Field(sa_type=Encrypted)
+    undo: dict[str, Any] | None = Field(default=None, sa_type=Encrypted)

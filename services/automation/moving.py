@@ -19,6 +19,7 @@ from providers.ical.store import changed_meanwhile
 from services import jobs
 from services.automation.outcomes import UNCHANGED, Outcome
 from services.calendars.handles import Handle, Record, handle_row
+from services.calendars.ownership import checksum_after_edit
 from services.calendars.plans import Plan, plan
 from services.calendars.requests import Delete
 from services.calendars.signals import EVENT_CHANGED, raise_version
@@ -68,6 +69,9 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: ReachedCalendar, cause: s
     raise_version(db, calendar_ids)
     handle = handle_row(db, target.id, ref)
     handle.created_by, handle.own_texts = old.handle.created_by, sorted(old.handle.own_texts or ()) or None
+    left = handle_row(db, source.id, ref)
+    is_own = leaving.existing.is_own
+    handle.content_checksum = left.content_checksum if is_own else checksum_after_edit(left, actor.access_id)
     if is_undoable(actor, leaving):
         keep_move_for_undo(db, actor, leaving, target, Snapshot(stored.text, stored.etag))
     changed = {

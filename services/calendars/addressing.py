@@ -6,12 +6,15 @@ from models.access import Level, Switch
 from models.actor import Actor, ReachedCalendar
 from models.calendars import EventHandle
 from models.database import read
-from models.errors import NotFound
+from models.errors import Forbidden, NotFound
 from models.events import EventRef
+from providers.base import Snapshot
 from services.calendars.connections import provider_for
 from services.calendars.gate import VisibleEvent, is_creator, is_veiled, lens_for
 from services.calendars.handles import Handle, Record, split_event_id, with_handles
 from services.calendars.origins import seen_alone
+from services.calendars.ownership import is_unedited
+from services.calendars.unconfirmed import check_before_edit
 from services.calendars.windows import earliest_readable
 
 
@@ -21,7 +24,9 @@ class Addressed:
     record: Record
     event: VisibleEvent
     is_own: bool
-    """This access created it."""
+    """This access created it, and nobody else has edited it. Worked out only for an edit."""
+    snapshot: Snapshot | None = None
+    """The whole object, where it was read for `is_own`."""
 
     @property
     def target(self) -> EventRef:
@@ -55,6 +60,8 @@ async def address(actor: Actor, event_id: str, *, to_edit: bool) -> Addressed:
     if not (created_it or (calendar.allows(Switch.MANAGE) if to_edit else calendar.level is Level.FULL)):
         raise no_such_event()
     actor.trail.calendar_ids.add(calendar.id)
+    if to_edit:
+        await check_before_edit(row)
     try:
         occurrence = await (await provider_for(calendar)).get(calendar.ref, EventRef(row.ref, recurrence_id))
     except NotFound:
@@ -67,4 +74,26 @@ async def address(actor: Actor, event_id: str, *, to_edit: bool) -> Addressed:
     too_old = actor.is_assistant and not created_it and event.ends_at < earliest_readable(actor).timestamp()
     if occurrence.cancelled or too_old or is_veiled(record, lens):
         raise no_such_event()
-    return Addressed(calendar, record, event, created_it)
+    if not (created_it and to_edit):
+        return Addressed(calendar, record, event, is_own=False)
+    return Addressed(calendar, record, event, *await _creators_standing(calendar, row, occurrence.etag))
+
+
+async def _creators_standing(
+    calendar: ReachedCalendar, row: EventHandle, etag: str | None
+) -> tuple[bool, Snapshot | None]:
+    """Whether the event is still its creator's own. Refuses where that was its only right to it."""
+    present = await (await provider_for(calendar)).snapshot(calendar.ref, row.ref, etag)
+    # The handle must be no older than the content that it is compared with.
+    handle = await read(lambda db: db.get(EventHandle, row.id))
+    if handle is None or present is None:
+        raise no_such_event()
+    can_ask = calendar.allows(Switch.APPROVE)
+    is_own = is_unedited(handle, present, can_ask=can_ask)
+    if not (is_own or can_ask or calendar.allows(Switch.MANAGE)):
+        raise Forbidden(
+            "This event was edited after this access wrote it, so it now counts as the user's. "
+            "Ask the user to change it, or to grant `approve` or `manage` on the calendar.",
+            reason="edited_by_user",
+        )
+    return is_own, present

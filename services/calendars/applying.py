@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from uuid import uuid4
 
 from models.actor import Actor
 from models.database import Db, write
@@ -12,15 +13,18 @@ from providers.base import Provider, Snapshot, Written
 from services import audit, jobs
 from services.calendars.clashes import clashes
 from services.calendars.connections import provider_for
+from services.calendars.expectations import note_unconfirmed
 from services.calendars.gate import VisibleEvent, lens_for, visible
 from services.calendars.handles import Handle, Record, handle_row
 from services.calendars.own_text import writing_own_text
+from services.calendars.ownership import checksum_after_edit, content_checksum
 from services.calendars.plans import Plan
 from services.calendars.problems import note_failure
 from services.calendars.remains import remains_for_rules
 from services.calendars.requests import Create, Delete, Reply, Update
 from services.calendars.signals import CALENDAR_IMPORTED, EVENT_CHANGED, announce, raise_version
-from services.calendars.undo_log import is_undoable, keep_for_undo, revisions_now
+from services.calendars.unconfirmed import check_before_create, forget_unconfirmed
+from services.calendars.undo_log import is_undoable, keep_for_undo
 
 
 @dataclass(frozen=True)
@@ -51,67 +55,102 @@ async def apply(actor: Actor, plan: Plan, cause: str | None) -> Applied:
     return Applied(event_id, calendar.id, event, warnings)
 
 
+@dataclass
+class _Attempt:
+    """One write, with the states of its objects at the provider."""
+
+    actor: Actor
+    plan: Plan
+    key: str
+    """For any object that it makes."""
+    earlier: Snapshot | None = None
+    after: dict[str, Snapshot | None] | None = None
+    """By ref. None where they were not needed, or could not be read."""
+
+    @property
+    def is_own(self) -> bool:
+        return self.plan.existing.is_own if self.plan.existing else self.actor.is_assistant
+
+    @property
+    def needs_states(self) -> bool:
+        return self.is_own or is_undoable(self.actor, self.plan)
+
+
 async def _write_and_record(
     actor: Actor, plan: Plan, cause: str | None
 ) -> tuple[Written, str, Record | None]:
-    undoable, provider = is_undoable(actor, plan), await provider_for(plan.calendar)
-    old_refs = [plan.existing.target.ref] if plan.existing else []
-    earlier = await provider.snapshot(plan.calendar.ref, old_refs[0]) if undoable and old_refs else None
+    provider, existing = await provider_for(plan.calendar), plan.existing
+    attempt = _Attempt(actor, plan, plan.request.key if isinstance(plan.request, Create) else uuid4().hex)
+    if attempt.needs_states and existing:
+        attempt.earlier = existing.snapshot or await provider.snapshot(
+            plan.calendar.ref, existing.target.ref, existing.record.occurrence.etag
+        )
+    elif attempt.needs_states:
+        await check_before_create(attempt.key)
     if actor.trail.entry_id is not None:
         await write(audit.note_calendars, actor)
     async with writing_own_text(actor, plan, provider) as marks_of:
         try:
-            written = await _send(provider, plan)
+            written = await _send(provider, plan, attempt.key)
         except Exception as error:
-            await write(_record_failure, plan, error)
+            await write(_record_failure, attempt, error)
             raise
-        refs = dict.fromkeys(old_refs + ([written.occurrence.ref] if written.occurrence else []))
-        revisions = await revisions_now(provider, plan, refs) if undoable else {}
+        if attempt.needs_states:
+            attempt.after = await _states_after(provider, plan, written)
         marks = await marks_of(written.occurrence)
-        return written, *await write(_record, actor, plan, written, marks, earlier, revisions, cause)
+        return written, *await write(_record, attempt, written, marks, cause)
 
 
-async def _send(provider: Provider, plan: Plan) -> Written:
+async def _states_after(
+    provider: Provider, plan: Plan, written: Written
+) -> dict[str, Snapshot | None] | None:
+    """The write has happened, so a failure to read must not fail it."""
+    etags: dict[str, str | None] = {plan.existing.target.ref: None} if plan.existing else {}
+    if written.occurrence:
+        etags[written.occurrence.ref] = written.occurrence.etag
+    try:
+        return {ref: await provider.snapshot(plan.calendar.ref, ref, etag) for ref, etag in etags.items()}
+    except KalendsError:
+        return None
+
+
+async def _send(provider: Provider, plan: Plan, key: str) -> Written:
     request, calendar = plan.request, plan.calendar.ref
     if isinstance(request, Create):
-        return await provider.create(calendar, request.draft, request.key)
+        return await provider.create(calendar, request.draft, key)
     assert plan.existing is not None
     target, etag = plan.existing.target, plan.existing.record.occurrence.etag
     match request:
         case Update():
-            return await provider.update(calendar, target, request.change, plan.scope, etag)
+            return await provider.update(calendar, target, request.change, plan.scope, etag, key)
         case Delete():
             return await provider.delete(calendar, target, plan.scope, etag)
         case Reply():
             return await provider.respond(calendar, target, request.response, plan.scope, request.comment)
 
 
-def _record_failure(db: Db, plan: Plan, error: Exception) -> None:
+def _record_failure(db: Db, attempt: _Attempt, error: Exception) -> None:
+    plan = attempt.plan
     # The write may have happened all the same.
     raise_version(db, [plan.calendar.id])
     if isinstance(error, ProviderError):
         announce(db, CALENDAR_IMPORTED, plan.calendar.id)
+        if attempt.needs_states:
+            note_unconfirmed(db, attempt.actor, plan, attempt.key, attempt.earlier)
     if isinstance(error, KalendsError) and error.reason == "reconnect":
         note_failure(db, plan.calendar.account_id, [plan.calendar.id], error)
 
 
 def _record(
-    db: Db,
-    actor: Actor,
-    plan: Plan,
-    written: Written,
-    marks: set[str],
-    earlier: Snapshot | None,
-    revisions: dict[str, str | None],
-    cause: str | None,
+    db: Db, attempt: _Attempt, written: Written, marks: set[str], cause: str | None
 ) -> tuple[str, Record | None]:
+    actor, plan = attempt.actor, attempt.plan
     raise_version(db, [plan.calendar.id])
+    _record_states(db, attempt, written)
     record = _with_handle(db, actor, plan, written, marks)
     before = plan.existing.record if plan.existing else None
     about = record or before
     assert about is not None
-    if revisions:
-        keep_for_undo(db, actor, plan, written, earlier, revisions)
     is_gone = record is None or record.occurrence.cancelled
     changed = {
         "at": now().isoformat(),
@@ -129,6 +168,27 @@ def _record(
     return about.event_id, record
 
 
+def _record_states(db: Db, attempt: _Attempt, written: Written) -> None:
+    """Keep the earlier state for undo, and note in each handle whether its event is its creator's own."""
+    actor, plan, after = attempt.actor, attempt.plan, attempt.after
+    old = handle_row(db, plan.calendar.id, plan.existing.target.ref) if plan.existing else None
+    new = handle_row(db, plan.calendar.id, written.occurrence.ref) if written.occurrence else None
+    forget_unconfirmed(db, attempt.key, old.id if old else None)
+    if new and new.request_key == attempt.key:
+        # A repeated request_id wrote nothing, and the user may have edited the event since.
+        return
+    if after is None and attempt.needs_states:
+        note_unconfirmed(db, actor, plan, attempt.key, attempt.earlier)
+    elif after is not None and is_undoable(actor, plan):
+        keep_for_undo(db, actor, plan, written, attempt.earlier, after)
+    not_own = checksum_after_edit(old, actor.access_id) if old else None
+    for handle in filter(None, (old, new)):
+        if not attempt.is_own:
+            handle.content_checksum = not_own
+        else:
+            handle.content_checksum = content_checksum(after[handle.ref]) if after else None
+
+
 def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_marks: set[str]) -> Record | None:
     if written.occurrence is None:
         return None
@@ -136,7 +196,7 @@ def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_marks: 
     marks = new_marks.union(row.own_texts or ())
     if isinstance(plan.request, Create):
         row.created_by, row.request_key = actor.access_id, plan.request.key
-    elif plan.existing:
+    elif plan.existing and plan.existing.record.handle.id != row.id:
         # The second half of a split series belongs to whoever made the first.
         before = plan.existing.record
         row.created_by = before.handle.created_by

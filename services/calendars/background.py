@@ -1,4 +1,4 @@
-"""Finding calendars that were added at a provider."""
+"""Finding calendars that were added at a provider, and writes that it did not confirm."""
 
 from datetime import timedelta
 
@@ -11,6 +11,7 @@ from models.users import User
 from providers.kinds import GAIN_CALENDARS
 from services import jobs
 from services.calendars.accounts import refresh_account
+from services.calendars.unconfirmed import CHECK_WRITE, check_in_background
 
 _REFRESH = "account.refresh"
 _SPREAD_SECONDS = 600
@@ -39,4 +40,5 @@ async def _refresh(payload: jobs.Payload) -> None:
 JOBS = [
     jobs.JobType("accounts.refresh", lambda _: write(_queue_accounts), every=timedelta(minutes=30)),
     jobs.JobType(_REFRESH, _refresh),
+    jobs.JobType(CHECK_WRITE, check_in_background),
 ]

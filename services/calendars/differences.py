@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -10,10 +11,12 @@ from models.events import Moment, Scope
 from models.occurrence import Occurrence
 from providers.base import Written
 from providers.kinds import SEND_REPLY_COMMENTS
-from services.calendars.plans import Plan
 from services.calendars.requests import Create, Reply
 from services.calendars.rule_wording import rule_in_words
 from services.calendars.values import shown_end
+
+if TYPE_CHECKING:
+    from services.calendars.plans import Plan
 
 Fields = dict[str, str]
 
@@ -35,33 +38,46 @@ class Difference(BaseModel):
     has_meeting_link: bool
 
 
-def difference_of(plan: Plan, written: Written, zone: ZoneInfo) -> Difference:
+def difference_of(plan: "Plan", written: Written, zone: ZoneInfo) -> Difference:
     """`written` is what the provider stored, or what its preview says that it would store."""
-    request = plan.request
-    now = plan.existing.record.occurrence if plan.existing else None
-    series = next((part for part in plan.reached[1:] if part.recurrence_id is None), None)
-    before = _described(now, series, plan.scope, zone) if now else {}
-    after = _described(written.occurrence, written.series, plan.scope, zone) if written.occurrence else {}
+    request, half = plan.request, difference_before(plan, zone)
     if isinstance(request, Reply):
+        difference = with_outcome(half, Written(), zone)
         comment = request.comment if plan.calendar.account_kind in SEND_REPLY_COMMENTS else None
-        after = before | _filled({"Your answer": request.response, "Comment": comment})
-    elif (
+        difference.after = difference.before | _filled({"Your answer": request.response, "Comment": comment})
+        return difference
+    difference = with_outcome(half, written, zone)
+    if (
         isinstance(request, Create)
         and request.draft.online_meeting
         and "online_meeting" not in written.not_stored
     ):
         # The link itself exists only once the event does.
-        after[_MEETING] = "yes"
-    _drop_unremarkable(before, after, zone)
+        difference.after[_MEETING] = "yes"
+    return difference
+
+
+def difference_before(plan: "Plan", zone: ZoneInfo) -> Difference:
+    """The half that is known before the write. `with_outcome` completes it."""
+    now = plan.existing.record.occurrence if plan.existing else None
+    series = next((part for part in plan.reached[1:] if part.recurrence_id is None), None)
     return Difference(
-        kind=request.kind,
-        title=(before or after).get("Title", "Untitled event"),
+        kind=plan.request.kind,
+        title="",
         scope=plan.scope if now and now.recurrence_id else None,
-        before=before,
-        after=after,
+        before=_described(now, series, plan.scope, zone) if now else {},
+        after={},
         involves_others=plan.involves_others,
         has_meeting_link=bool(now and now.meeting_url),
     )
+
+
+def with_outcome(half: Difference, written: Written, zone: ZoneInfo) -> Difference:
+    before, scope = dict(half.before), half.scope or Scope.SERIES
+    after = _described(written.occurrence, written.series, scope, zone) if written.occurrence else {}
+    _drop_unremarkable(before, after, zone)
+    title = (before or after).get("Title", "Untitled event")
+    return half.model_copy(update={"title": title, "before": before, "after": after})
 
 
 def _described(addressed: Occurrence, series: Occurrence | None, scope: Scope, zone: ZoneInfo) -> Fields:

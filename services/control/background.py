@@ -9,8 +9,8 @@ from models.control import Approval, UndoRecord
 from models.database import Db, write
 from models.tables import now
 from services.access.consent import ACCESS_CHANGED
+from services.calendars.undo_records import UNDO_TIME
 from services.control.approvals import INTERRUPTED, close, status_of
-from services.control.undo import UNDO_TIME
 from services.jobs import JobType
 
 _OUTCOME_KEPT = timedelta(days=7)

@@ -1,9 +1,9 @@
 """Putting back what an assistant created, changed or deleted."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple, cast
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, false
 from sqlmodel import col, delete, func, select
 
 from models.access import Access, Switch
@@ -13,14 +13,14 @@ from models.control import UndoRecord
 from models.database import Db, lock, read, write
 from models.errors import Conflict, Forbidden, KalendsError, NotFound
 from models.tables import now
+from models.users import User
 from providers.base import Snapshot
-from services.audit import record_about
+from services.audit import record_about, record_user_action
 from services.calendars.connections import provider_for
 from services.calendars.differences import Difference
+from services.calendars.ownership import content_checksum
 from services.calendars.signals import CALENDAR_IMPORTED, announce, raise_version
-from services.calendars.undo_log import Step
-
-UNDO_TIME = timedelta(days=7)
+from services.calendars.undo_records import UNDO_TIME, Step, serves, serves_another
 
 
 class Undoable(NamedTuple):
@@ -29,6 +29,8 @@ class Undoable(NamedTuple):
     calendar: str
     at: datetime
     difference: Difference
+    other_zone: str | None
+    """The zone of the difference's times, where the assistant's user lives in another one."""
 
     @property
     def limits(self) -> list[str]:
@@ -49,6 +51,13 @@ class Assistant(NamedTuple):
     changes: int
 
 
+class Loss(NamedTuple):
+    """What turning undo off does to the changes that the user can undo."""
+
+    erased: int
+    kept_for_others: int
+
+
 def list_undoable(
     db: Db,
     actor: Actor,
@@ -57,8 +66,9 @@ def list_undoable(
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[Undoable]:
-    """Newest first."""
-    query = select(UndoRecord, Access.name).join(Access).where(*_own(actor))
+    """What the user's assistants did, and what anyone's did in the user's calendars. Newest first."""
+    query = select(UndoRecord, Access.name, User).select_from(UndoRecord).join(Access)
+    query = query.join(User, col(User.id) == UndoRecord.user_id).where(*_in_reach(actor))
     if access_id is not None:
         query = query.where(UndoRecord.access_id == access_id)
     if since is not None:
@@ -66,18 +76,31 @@ def list_undoable(
     return [
         Undoable(
             row.id,
-            name,
+            _assistant_name(actor, name, user),
             actor.calendars[row.calendar_id].name,
             row.created_at,
             Difference.model_validate(row.difference),
+            None if user.timezone == actor.user.zone.key else user.timezone,
         )
-        for row, name in db.exec(query.order_by(col(UndoRecord.id).desc()).limit(limit))
+        for row, name, user in db.exec(query.order_by(col(UndoRecord.id).desc()).limit(limit))
     ]
 
 
 def assistants_with_changes(db: Db, actor: Actor) -> list[Assistant]:
-    counts = select(Access.id, Access.name, func.count()).join(UndoRecord).where(*_own(actor))
-    return [Assistant(*row) for row in db.exec(counts.group_by(col(Access.id)).order_by(col(Access.id)))]
+    counts = select(Access.id, Access.name, User, func.count()).select_from(UndoRecord).join(Access)
+    counts = counts.join(User, col(User.id) == UndoRecord.user_id).where(*_in_reach(actor))
+    return [
+        Assistant(access_id, _assistant_name(actor, name, user), changes)
+        for access_id, name, user, changes in db.exec(
+            counts.group_by(col(Access.id), col(User.id)).order_by(col(Access.id))
+        )
+    ]
+
+
+def loss_from_turning_off(db: Db, actor: Actor) -> Loss:
+    shared = func.count().filter(serves_another(UndoRecord, actor.user.id))
+    total, kept = db.exec(select(func.count(), shared).select_from(UndoRecord).where(*_in_reach(actor))).one()
+    return Loss(total - kept, kept)
 
 
 async def undo(actor: Actor, record_id: int) -> None:
@@ -94,6 +117,7 @@ async def undo(actor: Actor, record_id: int) -> None:
         # What was there comes back before what replaced it goes, so a failure loses no date.
         for calendar, ref, step in steps:
             await write(_step_done, record_id, step, *await _put_back(calendar, ref, step))
+        await write(_finish, actor, record_id)
     finally:
         await write(_changed, {calendar.id for calendar, _, _ in steps})
 
@@ -109,17 +133,22 @@ async def undo_all(actor: Actor, changes: list[Undoable]) -> list[tuple[Undoable
     return refused
 
 
-def _own(actor: Actor) -> tuple[ColumnElement[bool], ...]:
+def _in_reach(actor: Actor) -> tuple[ColumnElement[bool], ...]:
     actor.require_in_person()
     return (
-        col(UndoRecord.user_id) == actor.user.id,
+        serves(UndoRecord, actor.user.id) if actor.user.keeps_undo else false(),
         col(UndoRecord.calendar_id).in_(actor.calendars),
         col(UndoRecord.created_at) > now() - UNDO_TIME,
     )
 
 
+def _assistant_name(actor: Actor, name: str, user: User) -> str:
+    """As in the audit log."""
+    return name if user.id == actor.user.id else f"{name} ({user.name})"
+
+
 def _load(db: Db, actor: Actor, record_id: int) -> list[tuple[ReachedCalendar, str, Step]]:
-    record = db.exec(select(UndoRecord).where(UndoRecord.id == record_id, *_own(actor))).first()
+    record = db.exec(select(UndoRecord).where(UndoRecord.id == record_id, *_in_reach(actor))).first()
     if record is None:
         raise NotFound("This change was undone already, or is more than seven days old.")
     steps = []
@@ -132,26 +161,39 @@ def _load(db: Db, actor: Actor, record_id: int) -> list[tuple[ReachedCalendar, s
     return steps
 
 
-async def _put_back(calendar: ReachedCalendar, ref: str, step: Step) -> tuple[str, str | None]:
-    """The object's ref and revision afterwards."""
+async def _put_back(calendar: ReachedCalendar, ref: str, step: Step) -> tuple[str, Snapshot | None]:
+    """The object's ref and state afterwards."""
     provider = await provider_for(calendar)
     earlier = None if step["earlier"] is None else Snapshot(step["earlier"], step["earlier_revision"] or "")
     new_ref = await provider.restore(calendar.ref, ref, earlier, step["revision"])
-    restored = await provider.snapshot(calendar.ref, new_ref) if earlier else None
-    return new_ref, restored.revision if restored else None
+    return new_ref, await provider.snapshot(calendar.ref, new_ref) if earlier else None
 
 
-def _step_done(db: Db, record_id: int, step: Step, ref: str, revision: str | None) -> None:
+def _step_done(db: Db, record_id: int, step: Step, ref: str, restored: Snapshot | None) -> None:
     record = lock(db, UndoRecord, record_id)
     if record is None:
         return
     _keep_event_id(db, step["handle_id"], ref)
     if step["earlier_revision"] is not None:
-        _rebase_earlier_change(db, record, step, revision)
+        _rebase_earlier_change(db, record, step, restored.revision if restored else None)
+        # The event is again whose it was. A provider may store it a little differently than before.
+        db.get_one(EventHandle, step["handle_id"]).content_checksum = (
+            content_checksum(restored) if step.get("was_unedited") else step.get("earlier_checksum")
+        )
     record.steps = [other for other in record.steps if other["handle_id"] != step["handle_id"]]
-    if not record.steps:
-        db.delete(record)
+
+
+def _finish(db: Db, actor: Actor, record_id: int) -> None:
+    record = lock(db, UndoRecord, record_id)
+    if record is None:
+        return
+    db.delete(record)
+    if record.user_id == actor.user.id:
         record_about(db, record.access_id, "change.undone", [record.calendar_id])
+    else:
+        access, member = db.get_one(Access, record.access_id), db.get_one(User, record.user_id)
+        about = _assistant_name(actor, access.name, member)
+        record_user_action(db, actor.user.id, "change.undone", calendar_ids=[record.calendar_id], about=about)
 
 
 def _keep_event_id(db: Db, handle_id: int, ref: str) -> None:

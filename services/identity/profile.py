@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from datetime import time
 
-from sqlmodel import col, delete, update
+from sqlmodel import col, update
 
-from models.control import UndoRecord
 from models.database import Db
 from models.errors import Invalid
 from models.events import WEEKDAYS
@@ -13,6 +12,7 @@ from models.text import named_zone
 from models.users import User
 from services.access import Actor
 from services.audit import record_user_action
+from services.calendars.undo_records import erase_undo_records
 from services.identity.fields import clean_name
 
 
@@ -35,7 +35,7 @@ def set_working_hours(db: Db, actor: Actor, start: time, end: time, days: Collec
 def set_keeps_undo(db: Db, actor: Actor, *, keeps_undo: bool) -> None:
     _store(db, actor, keeps_undo=keeps_undo)
     if not keeps_undo:
-        db.exec(delete(UndoRecord).where(col(UndoRecord.user_id) == actor.user.id))
+        erase_undo_records(db, actor.user.id)
     record_user_action(db, actor.user.id, "undo.on" if keeps_undo else "undo.off")
 
 

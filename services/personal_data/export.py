@@ -48,6 +48,7 @@ _BOOKKEEPING_TABLES = {
     "rule_firing",
     "sync_copy",
     "tool_listing",
+    "unconfirmed_write",
 }
 _BOOKKEEPING_COLUMNS = re.compile(r".*_(hash|key|checksum)|signature_\d|search_text|space|fingerprint")
 _PARTS_OF_SECRETS = {"calendar.ref", "credential.hint", "oauth_origin.mark", "oauth_origin.code_challenge"}

@@ -2,6 +2,9 @@
 
 import asyncio
 
+from models.database import transaction
+from services.access import consent
+from services.access.grants import parse_grants
 from services.calendars import accounts
 from tests.fixtures.calendars import at, events, moment_line, titles, vcalendar, vevent
 
@@ -70,14 +73,14 @@ async def test_an_occurrence_with_a_hidden_word_outlives_its_series_at_google_an
     assert await titles(trusted) == ["Team", "Therapy", "Team"]
 
 
-async def test_guests_of_one_occurrence_count_for_its_series(assistant, work):
-    claude = assistant(work.shared("busy+create"))
+async def test_guests_of_one_occurrence_count_for_its_series(assistant, user, work):
+    claude = assistant(work.shared("full+create+people"))
     times = {"start": at(1, 9).isoformat(), "end": at(1, 10).isoformat()}
     made = await claude.call("create_event", title="Team", recurrence="FREQ=DAILY;COUNT=3", **times)
     second = (await events(claude))[1]["event_id"]
-    await assistant(work.shared("full+manage+people")).call(
-        "update_event", event_id=second, scope="occurrence", add_attendees=["bo@example.org"]
-    )
+    await claude.call("update_event", event_id=second, scope="occurrence", add_attendees=["bo@example.org"])
+    with transaction() as db:
+        consent.set_grants(db, user.actor, claude.id, parse_grants([work.shared("busy+create")], []))
     assert (
         "`people`"
         in (await claude.error("delete_event", event_id=made["event_id"], scope="series"))["message"]

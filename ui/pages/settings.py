@@ -6,8 +6,10 @@ from nicegui import ui
 
 from models.errors import Invalid
 from models.events import WEEKDAYS
+from models.text import counted
 from services import identity
-from ui.components import Form, Nav, Page, Section, box, muted, page_header, shell_page, toast
+from services.control import undo
+from ui.components import Form, Nav, Page, Section, box, confirm, muted, page_header, shell_page, toast
 from ui.components.settings.own_data import own_data_section
 from ui.components.settings.signing_in import SignInSettings
 
@@ -69,13 +71,40 @@ def _time_in(field: ui.input) -> time:
 
 
 def _undo(page: Page) -> None:
+    is_on = page.user.keeps_undo
+
     async def save() -> None:
-        await page.write(identity.set_keeps_undo, keeps_undo=bool(switch.value))
-        toast("Undo is on" if switch.value else "Undo is off")
+        nonlocal is_on
+        if switch.value == is_on:
+            return
+        if is_on and not await confirm(
+            "Turn undo off?", _in_words(await page.read(undo.loss_from_turning_off)), action="Turn undo off"
+        ):
+            switch.value = True
+            return
+        await page.write(identity.set_keeps_undo, keeps_undo=not is_on)
+        is_on = not is_on
+        toast("Undo is on" if is_on else "Undo is off")
 
     with Section("Undo"), ui.column().classes("gap-2"):
-        switch = ui.switch("Let me undo what assistants change", value=page.user.keeps_undo, on_change=save)
+        switch = ui.switch("Let me undo what assistants change", value=is_on, on_change=save)
         muted(
             "For this, Kalends keeps an encrypted copy of each event that an assistant changes or deletes, "
-            "for a limited time. With undo off, no new copies are made."
+            "for seven days. Turning undo off erases these copies."
         )
+
+
+def _in_words(loss: undo.Loss) -> str:
+    sentences = ["You will not be able to undo what assistants change."]
+    if loss.erased:
+        sentences.append(
+            f"This erases the undo history of {counted(loss.erased, 'change')} from the last seven days, "
+            "with the earlier versions of changed and deleted events. "
+            "Turning undo on again does not bring it back."
+        )
+    if loss.kept_for_others:
+        sentences.append(
+            f"The history of {counted(loss.kept_for_others, 'change')} in shared calendars stays, because "
+            "someone else in the group can still use it."
+        )
+    return " ".join(sentences)

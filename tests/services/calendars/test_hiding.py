@@ -24,14 +24,14 @@ def with_hidden_date(assistant, work):
 @pytest.fixture
 def stall(monkeypatch):
     """A write stops between the provider and its record: `reached` is set, until `resume` is."""
-    reached, resume, revisions_now = asyncio.Event(), asyncio.Event(), applying.revisions_now
+    reached, resume, states_after = asyncio.Event(), asyncio.Event(), applying._states_after
 
     async def stalled(*arguments):
         reached.set()
         await resume.wait()
-        return await revisions_now(*arguments)
+        return await states_after(*arguments)
 
-    monkeypatch.setattr(applying, "revisions_now", stalled)
+    monkeypatch.setattr(applying, "_states_after", stalled)
     return reached, resume
 
 

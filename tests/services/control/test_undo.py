@@ -12,6 +12,7 @@ from models.events import EventChange, EventDraft, Scope, Window
 from models.tables import now
 from services import identity
 from services.access import access_actor
+from services.audit import AuditFilter, browsing
 from services.calendars import accounts, writing
 from services.calendars.reading import read_events
 from services.control import undo
@@ -163,3 +164,82 @@ async def test_what_a_rule_did_for_an_assistant_is_undone_and_a_move_is_one_chan
     await run_jobs()
     assert contents(await held(user)) == before
     assert ("seen" in work.text(), "VEVENT" in personal.text()) == (False, False)
+
+
+@pytest.fixture
+def members_assistant(assistant, team, work):
+    """Cleo's, in a calendar of Ada's that holds a review."""
+    work.add("Review", tomorrow_at(9))
+    team.attach(work, "write")
+    return assistant(work.shared("full+manage"), owner=team.member)
+
+
+def turn_undo(person, *, on):
+    with transaction() as db:
+        identity.set_keeps_undo(db, person.actor, keeps_undo=on)
+
+
+@both_databases
+async def test_an_owner_undoes_what_a_members_assistant_did_in_their_calendar_and_nothing_else(
+    members_assistant, assistant, team, work, make_calendar
+):
+    ada, cleo, event = team.owner, team.member, {"start": str(day(3)), "end": str(day(3))}
+    before = contents(await held(ada))
+    await members_assistant.call("delete_event", event_id=(await held(ada))[0].event_id)
+    at_home = assistant(make_calendar("Diary", cleo).shared("busy+create"), owner=cleo)
+    await at_home.call("create_event", title="Therapy", **event)
+    await assistant(work.shared("full+create+private")).call("create_event", title="Interview", **event)
+
+    own, members = undoable(ada)
+    assert (members.assistant, members.difference.title) == ("Claude (Cleo)", "Review")
+    assert [each.difference.title for each in undoable(cleo)] == ["Therapy", "Review"]
+    assert undoable(team.admin) == []
+    with reading() as db:
+        assert [each.name for each in undo.assistants_with_changes(db, ada.actor)] == [
+            "Claude (Cleo)",
+            "Claude",
+        ]
+    for person, change in ((cleo, own), (ada, undoable(cleo)[0]), (team.admin, members)):
+        with pytest.raises(NotFound):
+            await undo.undo(person.actor, change.id)
+
+    assert await undo.undo_all(ada.actor, [own, members]) == []
+    assert contents(await held(ada)) == before
+    with reading() as db:
+        logs = [
+            browsing.list_entries(db, each.actor, AuditFilter(tool="change.undone")) for each in (ada, cleo)
+        ]
+    assert [[entry.access_name for entry in log] for log in logs] == [["Claude (Cleo)", "Claude"], []]
+
+
+@both_databases
+@pytest.mark.parametrize("first", ["owner", "member"])
+async def test_a_record_in_a_shared_calendar_stays_until_both_have_turned_undo_off(
+    members_assistant, team, first
+):
+    one, other = (team.owner, team.member) if first == "owner" else (team.member, team.owner)
+    event_id = (await held(one))[0].event_id
+    await members_assistant.call("update_event", event_id=event_id, title="Renamed")
+    with reading() as db:
+        assert undo.loss_from_turning_off(db, one.actor) == undo.Loss(erased=0, kept_for_others=1)
+    turn_undo(one, on=False)
+    await members_assistant.call("update_event", event_id=event_id, title="Again")
+    assert (len(undoable(one)), len(undoable(other))) == (0, 2)
+
+    with reading() as db:
+        assert undo.loss_from_turning_off(db, other.actor) == undo.Loss(erased=2, kept_for_others=0)
+    turn_undo(other, on=False)
+    await members_assistant.call("delete_event", event_id=event_id)
+    assert stored_records() == []
+
+
+async def test_a_record_of_the_first_release_is_still_undone(assistant, user, work):
+    work.add("Review", tomorrow_at(9))
+    claude = assistant(work.shared("full+manage"))
+    await claude.call("delete_event", event_id=(await held(user))[0].event_id)
+    with transaction() as db:
+        record = db.exec(select(UndoRecord)).one()
+        names = ("handle_id", "earlier", "earlier_revision", "revision")
+        record.steps = [{name: step[name] for name in names} for step in record.steps]
+    assert await undo.undo_all(user.actor, undoable(user)) == []
+    assert [each.title for each in await held(user)] == ["Review"]

@@ -3,11 +3,13 @@ from datetime import time
 import pyotp
 from playwright.async_api import expect
 
-from models.database import write
+from models.database import read, write
 from services import identity
+from services.control import undo
 from services.feedback import send_feedback
 from tests.browsing import press
 from tests.fixtures.browser import ready, sign_in_cookie
+from tests.fixtures.calendars import day
 
 
 async def test_settings_are_saved_and_a_refusal_keeps_what_was_typed(page, visit, user):
@@ -26,6 +28,7 @@ async def test_settings_are_saved_and_a_refusal_keeps_what_was_typed(page, visit
     await press(page, "Save working hours")
     await expect(page.get_by_text("Working hours saved")).to_be_visible()
     await page.get_by_role("switch").click()
+    await press(page, "Turn undo off")
     await expect(page.get_by_text("Undo is off", exact=True)).to_be_visible()
 
     saved = user.actor.user
@@ -35,6 +38,27 @@ async def test_settings_are_saved_and_a_refusal_keeps_what_was_typed(page, visit
         time(22, 30),
         {"MO", "TU", "WE", "TH"},
     )
+
+
+async def test_turning_undo_off_asks_first_and_names_what_is_erased(page, visit, user, assistant, work):
+    await visit("/settings")
+    claude = assistant(work.shared("busy+create"))
+    for title in ("One", "Two"):
+        await claude.call("create_event", title=title, start=str(day(1)), end=str(day(1)))
+    switch, dialog = page.get_by_role("switch"), page.get_by_role("dialog")
+
+    await switch.click()
+    await expect(dialog).to_contain_text("erases the undo history of 2 changes")
+    await press(page, "Cancel")
+    await expect(switch).to_be_checked()
+    assert len(await read(undo.list_undoable, user.actor)) == 2
+
+    await switch.click()
+    await press(page, "Turn undo off")
+    await expect(page.get_by_text("Undo is off", exact=True)).to_be_visible()
+    await switch.click()
+    await expect(page.get_by_text("Undo is on", exact=True)).to_be_visible()
+    assert await read(undo.list_undoable, user.actor) == []
 
 
 async def test_a_new_password_and_a_second_factor_apply_to_the_next_sign_in(page, visit, user, new_page):

@@ -75,7 +75,7 @@ class UndoList:
             submit="Undo this change",
             wide=True,
         ) as form:
-            difference_view(change.difference)
+            _draw_difference(change)
             for limit in change.limits:
                 callout(limit, "warn")
         await form.ask(lambda: self._page.call(undo.undo, change.id))
@@ -112,7 +112,7 @@ class UndoList:
         ) as form:
             for change in changes[:_MORE_ROWS]:
                 with ui.expansion(_sentence(change)).classes("w-full"):
-                    difference_view(change.difference)
+                    _draw_difference(change)
             if len(changes) > _MORE_ROWS:
                 muted(f"And {len(changes) - _MORE_ROWS} earlier ones.")
             for limit in dict.fromkeys(limit for change in changes for limit in change.limits):
@@ -126,6 +126,12 @@ class UndoList:
         elif form.saved:
             toast(f"Undid {total}")
         await self.refresh()
+
+
+def _draw_difference(change: Undoable) -> None:
+    difference_view(change.difference)
+    if change.other_zone:
+        muted(f"Times are in the zone {change.other_zone}.")
 
 
 def _sentence(change: Undoable) -> str:
