@@ -27,6 +27,7 @@ _OWN_NAMES = {
     "append_description": "`appendDescription`",
     "replace_description": "`replaceDescription`",
     "recurrence rule": "`recurrenceRule`",
+    "a `recurrence` with": "a `recurrenceRule` with",
     "rule cannot be both": "`recurrenceRule` cannot be both",
     "repeat hourly at most": "repeat hourly at most: change `recurrenceRule`",
     "A tag": "Each of `tags`",

@@ -61,8 +61,11 @@ async def overlaps_ahead(actor: Actor, placements: dict[int, Placement]) -> dict
     agendas = await asyncio.gather(*(read_events(actor, _window(*span)) for span, _ in reads))
     found = {}
     for (_, keys), agenda in zip(reads, agendas, strict=True):
+        # A synced copy would name its original's overlap a second time.
+        originals = {event.key for event in agenda.events if event.blocks_time}
+        events = [event for event in agenda.events if event.copy_of not in originals]
         for key in keys:
-            others = [event for event in agenda.events if not placements[key].moves(event)]
+            others = [event for event in events if not placements[key].moves(event)]
             found[key] = replace(agenda, events=_overlapping(placements[key].spans, others))
     return found
 

@@ -23,7 +23,7 @@ async def writing_own_text(actor: Actor, plan: Plan, provider: Provider) -> Asyn
         # Marks hold for a whole series, whose other dates may be hidden, or may be all that got the text.
         parts = [occurrence]
         if actor.hidden_words and occurrence.recurrence_id and isinstance(plan.request, Update):
-            parts += await provider.parts(plan.calendar.ref, occurrence.ref)
+            parts += await provider.parts(plan.calendar.ref, occurrence.ref, occurrence.etag)
         return {line for part in parts for line in lines_of(part)}
 
     async def marks_of(written: Occurrence | None) -> set[str]:

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,7 @@ import time_machine
 from models.control import Approval
 from models.database import reading, transaction
 from models.errors import Conflict, KalendsError, NotFound, ProviderError
-from models.events import WEEKDAYS, EventChange
+from models.events import WEEKDAYS, EventChange, EventDraft
 from models.tables import now
 from services.access import consent, unused
 from services.access.grants import parse_grants
@@ -324,3 +325,75 @@ async def test_a_request_from_the_first_release_fails_if_its_card_misstated_the_
     with pytest.raises(Conflict, match="how the event repeats"):
         await approvals.approve(user.actor, asked["approval_id"])
     assert await events(claude) == before
+
+
+async def test_a_guests_answer_does_not_fail_a_waiting_change(assistant, user, cloud_calendar):
+    stored_id = cloud_calendar.add("Review", tomorrow_at(9), guests=["bo@example.org"])
+    claude = assistant(cloud_calendar.shared("full+manage+approve"))
+    approval_id = await ask_to_rename(claude)
+    cloud_calendar.double.guest_answers(cloud_calendar.ref, stored_id, "bo@example.org", "accepted")
+    await approvals.approve(user.actor, approval_id)
+    assert (await events(claude))[0]["title"] == "Renamed"
+
+
+@pytest.mark.parametrize(
+    ("scope", "accepted"), [("occurrence", [False, True, False]), ("series", [True, True, True])]
+)
+async def test_an_approved_answer_is_for_the_dates_of_its_scope(
+    assistant, user, cloud_calendar, scope, accepted
+):
+    invited = {"organizer": "bo@example.org", "guests": [cloud_calendar.login]}
+    cloud_calendar.add("Review", tomorrow_at(9), rule="FREQ=DAILY;COUNT=3", **invited)
+    claude = assistant(cloud_calendar.shared("full+manage+approve"))
+    event_id = (await events(claude))[1]["event_id"]
+    asked = await claude.call(
+        "respond_to_event", event_id=event_id, response="accept", scope=scope, comment="Yes"
+    )
+    assert listed(user)[0].difference.after.items() >= {"Your answer": "accepted", "Comment": "Yes"}.items()
+    await approvals.approve(user.actor, asked["approval_id"])
+    assert [event["my_response"] == "accepted" for event in await events(claude)] == accepted
+
+
+@pytest.mark.parametrize("scope", ["occurrence", "series"])
+async def test_an_approved_change_fetches_its_object_once_before_and_once_after_writing(
+    assistant, user, radicale, connect_dav, dav_proxy, scope
+):
+    radicale.calendar("Office")
+    office = (await connect_dav(radicale, dav_proxy.url))["Office"]
+    draft = EventDraft(title="Review", start=at(1, 9), end=at(1, 10), rule="FREQ=DAILY;COUNT=3")
+    made = await writing.create_event(user.actor, office.id, draft)
+    claude = assistant(office.shared("full+manage+approve"))
+    asked = await claude.call("update_event", event_id=made.event_id, scope=scope, title="Renamed")
+    dav_proxy.seen.clear()
+    await approvals.approve(user.actor, asked["approval_id"])
+    assert [request.method for request in dav_proxy.seen] == ["GET", "PUT", "GET"]
+
+
+async def test_an_edit_between_the_check_and_the_write_is_not_overwritten(
+    assistant, user, radicale, connect_dav, dav_proxy
+):
+    radicale.calendar("Office")
+    office = (await connect_dav(radicale, dav_proxy.url))["Office"]
+    await writing.create_event(
+        user.actor, office.id, EventDraft(title="Review", start=at(1, 9), end=at(1, 10))
+    )
+    claude = assistant(office.shared("full+manage+approve"))
+    approval_id = await ask_to_rename(claude)
+
+    def edited_first(request, forward):
+        forward(replace(request, body=request.body.replace(b"Renamed", b"By hand")))
+        return forward(request)
+
+    dav_proxy.on("PUT", edited_first)
+    with pytest.raises(Conflict):
+        await approvals.approve(user.actor, approval_id)
+    assert (await events(claude))[0]["title"] == "By hand"
+
+
+async def test_synced_copies_add_no_overlaps(claude, user, work, personal, start_sync):
+    work.add("Planning", tomorrow_at(10))
+    await start_sync(work, personal)
+    event_id = (await events(claude))[0]["event_id"]
+    await claude.call("update_event", event_id=event_id, start=tomorrow_at(9, 30).isoformat())
+    [found] = (await approvals.overlaps_of(user.actor, listed(user))).values()
+    assert found.events == [f"Planning · {day(1):%a %d %b %Y}, 10:00 – 11:00 · Work"]

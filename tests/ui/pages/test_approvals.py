@@ -7,6 +7,18 @@ from services.access import consent
 from tests.fixtures.browser import ready
 from tests.fixtures.calendars import at, day, days, events, tomorrow_at
 
+# The worst moment for the second click of a double click: just after the next request has moved up.
+CLICK_AGAIN_AFTER_REDRAW = """first => {
+    const {x, y, width, height} = first.getBoundingClientRect();
+    window.secondClick = new Promise(resolve => new MutationObserver((_, observer) => {
+        if (first.isConnected) return;
+        observer.disconnect();
+        const next = document.elementFromPoint(x + width / 2, y + height / 2).closest("button");
+        next?.click();
+        resolve(next?.textContent);
+    }).observe(document.body, {childList: true, subtree: true}));
+}"""
+
 
 async def test_a_change_is_approved_and_then_undone_in_the_browser(assistant, work, page, visit):
     work.add("Review <b>figures</b>", tomorrow_at(9), "LOCATION:Room 4")
@@ -54,13 +66,9 @@ async def test_a_double_click_decides_one_request(assistant, work, page, visit, 
     ]
     await visit("/approvals")
     buttons = page.get_by_role("button", name=choice)
-    place = await buttons.first.bounding_box()
+    await buttons.first.evaluate(CLICK_AGAIN_AFTER_REDRAW)
     await buttons.first.click()
-    # The worst moment for the second click: just after the next request has moved up.
-    await page.get_by_text("Decided lately").wait_for()
-    await page.mouse.down()
-    await page.mouse.up()
-    assert (await buttons.bounding_box())["y"] == pytest.approx(place["y"], abs=5)
+    assert await page.evaluate("window.secondClick") == choice
     await expect(buttons).to_be_enabled()
     outcomes = [await claude.call("get_approval", approval_id=each["approval_id"]) for each in asked]
     assert [each["status"] for each in outcomes] == [outcome, "pending"]
