@@ -17,6 +17,7 @@ FEW, MORE = 3, 6
 # Providers are read calendar by calendar, and how many statements that takes depends on the cache.
 OF_A_PROVIDER_READ = re.compile(
     r"FROM builtin_object|calendar\.ref = |event_handle\.ref IN|INTO event_handle|BEGIN"
+    r"|^SELECT calendar_sync\.options"
     r"|^SELECT calendar\.name|^SELECT calendar\.id, calendar\.user_id, [^(]*WHERE calendar\.id = "
 )
 MOST_FOR_A_CALENDAR = 6
