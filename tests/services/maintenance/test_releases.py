@@ -5,14 +5,19 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import time_machine
 from alembic.script import ScriptDirectory
+from sqlmodel import select
 
+from models.control import Approval
 from models.database import reading
 from models.instance import instance_value
 from models.schema import MIGRATIONS, newest_revision
 from models.settings import Settings
 from models.startup import open_instance
 from services import identity
+from services.access import user_actor
+from services.control import approvals, undo
 from services.demo import seed_demo
 from services.maintenance import archive, back_up, restore
 from tests.every_table import all_rows
@@ -60,6 +65,20 @@ async def test_the_database_of_each_release_opens_whole(release, unreleased, bac
     assert week["complete"]
     assert week["events"]
     assert await assistant.call("primecal_tasks_list")
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+async def test_a_request_that_each_release_held_can_be_approved(release, backend, elsewhere):
+    settings = elsewhere(backend)
+    restore(release, settings)
+    open_instance(settings)
+    with time_machine.travel(archive.read_header(release).made_at):
+        with reading() as db:
+            owner = user_actor(db, db.exec(select(Approval.user_id)).one())
+            [waiting] = approvals.list_approvals(db, owner)
+        await approvals.approve(owner, waiting.id)
+        with reading() as db:
+            assert undo.list_undoable(db, owner)[0].difference.after == waiting.difference.after
 
 
 def test_the_file_names_tell_the_newest_migration():
