@@ -2,11 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import sqlalchemy as sa
 
 from models.schema import migrate, overhaul
 from models.startup import engine_for
 from tests.fixtures.instance import both_databases
+
+pytestmark = pytest.mark.usefixtures("instance")
 
 BEGINNING = datetime(2026, 12, 1, tzinfo=UTC)
 _BLANKS = {sa.Boolean: False, sa.Integer: 0, sa.Float: 0, sa.JSON: [], sa.DateTime: BEGINNING}
@@ -33,6 +36,10 @@ class OldRows:
 
     def did(self, user_id, deed, day):
         self.add("audit_entry", user_id=user_id, tool=deed, at=on(day), outcome="ok")
+
+    def deleted_group(self):
+        self.add("people_group")
+        self.connection.execute(self.schema.tables["people_group"].delete())
 
     def task(self, user_id, title, day):
         return self.add("task", user_id=user_id, title=title, created_at=on(day))
@@ -61,6 +68,7 @@ def test_old_tasks_get_their_origin_or_are_withheld(backend, elsewhere):
         old.did(cleo, "group.joined", 1)
         old.did(dan, "group.created", 1)
         old.did(dan, "group.deleted", 3)
+        old.deleted_group()
         old.task(cleo, "While the group lived", 2)
         old.task(cleo, "After the group", 4)
 
@@ -76,3 +84,26 @@ def test_old_tasks_get_their_origin_or_are_withheld(backend, elsewhere):
         ("While the rule lived", None, None, "", None, 3),
         ("While the group lived", 0, None, None, None, None),
     ]
+
+
+@both_databases
+@pytest.mark.parametrize(("deleted_groups", "withheld"), [(0, []), (1, ["Plan surprise"])])
+def test_a_groups_tasks_are_withheld_though_its_deletion_left_the_log_with_its_owner(
+    deleted_groups, withheld, backend, elsewhere
+):
+    """Without a deleted group, Cleo was only removed from one, which left her nothing."""
+    engine = engine_for(elsewhere(backend))
+    with overhaul(engine) as connection:
+        migrate(connection, "0001")
+        old = OldRows(connection)
+        cleo = old.add("user_account", email="cleo")
+        old.did(cleo, "group.joined", 1)
+        old.task(cleo, "Plan surprise", 2)
+        for _ in range(deleted_groups):
+            old.deleted_group()
+        old.add("people_group")
+
+        migrate(connection)
+        found = connection.scalars(sa.text("SELECT title FROM task WHERE former_group_id = 0")).all()
+    engine.dispose()
+    assert found == withheld

@@ -112,7 +112,7 @@ def _withhold_untraceable_tasks(connection: sa.Connection, schema: sa.MetaData) 
 def _withhold_what_groups_left(connection: sa.Connection, schema: sa.MetaData) -> None:
     """For the users who have joined or made more groups than they have left or are still in."""
     audit, member = schema.tables["audit_entry"], schema.tables["group_member"]
-    if not (deletions := _latest(connection, schema, "group.deleted")):
+    if not (deleted := _deleted_groups(connection)):
         return
 
     def counts(*deeds: str) -> Counter[int]:
@@ -122,10 +122,24 @@ def _withhold_what_groups_left(connection: sa.Connection, schema: sa.MetaData) -
     # An assistant that accepts an invitation leaves the name of its tool in the log.
     joined = counts("group.created", "group.joined", "primecal_calendar_userGroups_acceptInvite")
     lost = joined - counts("group.left") - Counter(connection.scalars(sa.select(member.c.user_id)))
+    # A deleted user's entries are gone from the log, and with them the time of the last deletion.
+    is_all_logged = counts("group.deleted").total() >= deleted
+    until = max(_latest(connection, schema, "group.deleted").values()) if is_all_logged else None
     for table in (schema.tables[name] for name in _IN_SPACES):
         personal = table.update().where(table.c.user_id.in_(lost), table.c.group_id.is_(None))
-        earlier = personal.where(table.c.created_at <= max(deletions.values()))
+        earlier = personal.where(table.c.created_at <= until) if until else personal
         connection.execute(earlier.values(former_group_id=_UNKNOWN_GROUP))
+
+
+def _deleted_groups(connection: sa.Connection) -> int:
+    """Ids are never used twice, so the last one tells how many groups there have been."""
+    last_id = (
+        "SELECT seq FROM sqlite_sequence WHERE name = 'people_group'"
+        if connection.dialect.name == "sqlite"
+        else "SELECT pg_sequence_last_value(pg_get_serial_sequence('people_group', 'id'))"
+    )
+    remaining: int = connection.exec_driver_sql("SELECT count(*) FROM people_group").scalar_one()
+    return (connection.exec_driver_sql(last_id).scalar() or 0) - remaining
 
 
 def _latest(connection: sa.Connection, schema: sa.MetaData, deed: str) -> dict[int, datetime]:
