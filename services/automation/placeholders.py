@@ -99,8 +99,8 @@ class Values:
     """Those of that actor. Written in its name, one would be shown to it and would hide nothing."""
 
     def fill(self, template: str, escape: Callable[[str], str] = str) -> str:
-        rules_own = [*pieces_of(template)[::2], self.rule_name if "rule.name" in names_in(template) else ""]
-        if mentions(rules_own, self.hidden_words):
+        unseen = [name for name in names_in(template) if name == "rule.name" or is_from_webhook(name)]
+        if mentions([*pieces_of(template)[::2], *map(self._value, unseen)], self.hidden_words):
             raise Forbidden("This access may not see what the rule would write.", reason="not_visible")
         return _PLACEHOLDER.sub(lambda found: escape(self._value(found[1])), template)
 

@@ -138,3 +138,19 @@ async def test_another_members_assistant_makes_no_task_for_the_rules_owner(
     )
     await rule_clock.reach(now() + timedelta(minutes=1))
     assert (await rule.reasons(), task_titles(user), task_titles(ben)) == (["forbidden"], [], [])
+
+
+async def test_webhook_data_with_a_hiding_word_is_not_written_in_the_assistants_name(
+    work, assistant, make_rule, run_jobs, user
+):
+    """As the assistant's own text, it would be shown to it."""
+    actions = do("create_task", "{{webhook.note}}"), do("append_description", "{{webhook.note}}")
+    rule = make_rule(Trigger(kind="webhook", days=3), [work], *actions)
+    helper = assistant(work.shared("full+manage"), allow=["tasks"], hide=["therapy"])
+    await helper.call("create_event", title="Call", **SPAN)
+    for note in ("Therapy is confirmed", "Bring a pen"):
+        async with httpx.AsyncClient() as http:
+            (await http.post(rule.secrets.webhook_url, json={"note": note})).raise_for_status()
+        await run_jobs()
+    assert [task["title"] for task in await helper.call("primecal_tasks_list")] == ["Bring a pen"]
+    assert [event["description"] for event in await events(helper)] == ["Bring a pen"]
