@@ -20,9 +20,9 @@ def _whole(items: list[ChecklistItem]) -> Collection:
                 "taskId": item.task_id,
                 "title": item.title,
                 "isDone": item.is_done,
-                "order": item.position,
+                "order": order,
             }
-            for item in items
+            for order, item in enumerate(items)
         ]
     )
 

@@ -12,7 +12,7 @@ from models.groups import Group, GroupCalendar, GroupMember
 from models.household import HouseholdItem
 from models.routines import Routine
 from models.spaces import InSpace
-from models.tasks import Task
+from models.tasks import Task, TaskOrigin
 from services.access.actions import FAMILIES
 
 LIST = "calendar.userGroups.list"
@@ -89,6 +89,9 @@ def holds_group(db: Db, actor: Actor, group_id: int) -> bool:
         return False
     attached = db.exec(select(GroupCalendar).where(GroupCalendar.group_id == group_id)).all()
     if not all(holds(actor.calendars.get(row.calendar_id), row.permission) for row in attached):
+        return False
+    # Members read a rule's task even where its event hides it from the actor.
+    if db.exec(select(Task.id).join(TaskOrigin).where(Task.space == -group_id).limit(1)).first():
         return False
     return all(
         actor.in_scope(action.key, group_id)

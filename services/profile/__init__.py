@@ -10,6 +10,7 @@ from models.tables import now
 from models.tasks import OPEN, STATUSES
 from services import groups, tasks
 from services.calendars.reading import Agenda, read_events
+from services.calendars.task_origins import with_task_origins
 from services.groups.rights import LIST as LIST_GROUPS
 
 READ_PROFILE = "profile.read"
@@ -31,6 +32,11 @@ async def snapshot(actor: Actor, *, days: int, tasks_limit: int, with_completed_
     start = now().replace(second=0, microsecond=0)
     window = Window(start, start.astimezone(actor.user.zone) + timedelta(days=days))
     agenda = await read_events(actor, window)
+    if actor.may("tasks.list"):
+        actor, unconfirmed = await with_task_origins(actor)
+        agenda.warnings += [each for each in unconfirmed if each not in agenda.warnings]
+        agenda.complete &= not unconfirmed
+        actor.trail.incomplete |= bool(unconfirmed)
     wanted = tasks.TaskFilter(statuses=STATUSES if with_completed_tasks else OPEN)
 
     def with_stored_parts(db: Db) -> Snapshot:

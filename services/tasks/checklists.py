@@ -45,7 +45,8 @@ def update_item(
         item.is_done = is_done
     if position is not None:
         items.remove(item)
-        items.insert(min(max(position, 0), len(items)), item)
+        following = _shown(actor, items)[max(position, 0) :]
+        items.insert(items.index(following[0]) if following else len(items), item)
     return _shown(actor, _renumbered(items))
 
 

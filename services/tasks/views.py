@@ -110,7 +110,7 @@ def views_of(db: Db, reached: Reach, tasks: Sequence[Task]) -> list[TaskView]:
         return []
     actor, ids = reached.actor, [task.id for task in tasks]
     labels, awaited = _labels(db, reached, ids), _awaited(db, reached, ids)
-    progress, entries = _progress(db, ids), entries_of(db, actor, tasks)
+    progress, entries = _progress(db, actor, ids), entries_of(db, actor, tasks)
     return [
         TaskView(
             task,
@@ -158,7 +158,14 @@ def _awaited(db: Db, reached: Reach, ids: list[int]) -> dict[int, list[Awaited]]
     return found
 
 
-def _progress(db: Db, ids: list[int]) -> dict[int, tuple[int, int]]:
+def _progress(db: Db, actor: Actor, ids: list[int]) -> dict[int, tuple[int, int]]:
+    """Task id → how many of the checklist items that the actor sees are done, and how many there are."""
     task_id = col(ChecklistItem.task_id)
+    if actor.hidden_words:
+        ticks = defaultdict(list)
+        for item in db.exec(select(ChecklistItem).where(task_id.in_(ids))):
+            if not hides_text(actor, item.title, item.author_id):
+                ticks[item.task_id].append(item.is_done)
+        return {key: (sum(each), len(each)) for key, each in ticks.items()}
     query = select(task_id, func.count(case((col(ChecklistItem.is_done), 1))), func.count())
     return {row[0]: (row[1], row[2]) for row in db.exec(query.where(task_id.in_(ids)).group_by(task_id))}

@@ -5,11 +5,13 @@ from datetime import timedelta
 
 import httpx
 import pytest
+from sqlmodel import select
 
 from models.access import Level
-from models.database import write
+from models.database import reading, write
 from models.errors import ProviderError
 from models.events import EventChange, Window
+from models.groups import GroupInvitation
 from models.tables import now
 from services import automation, feeds, groups, household, syncs, tasks
 from services.access import consent
@@ -32,6 +34,7 @@ from tests.fixtures.loopback import Answer
 from tests.fixtures.syncs import End
 
 LIST = "primecal_tasks_list"
+SNAPSHOT = "primecal_context_snapshot"
 TO_DOS = ["tasks", "routines", "household"]
 SECRET = "Job interview at Acme"
 
@@ -100,7 +103,8 @@ async def test_a_rules_task_shows_only_where_its_event_does(
 ):
     await prepare(personal, *lines)
     grants = [f"{own_calendar(user.actor).id}=full", *([personal.shared(grant)] if grant else [])]
-    helper = assistant(*grants, allow=["tasks"], hide=hide)
+    helper = assistant(*grants, allow=["tasks", "profile"], hide=hide)
+    assert bool((await helper.call(SNAPSHOT))["tasks"]) == is_shown
     assert (f"Prepare: {SECRET}" in await everything_about_tasks(helper)) == is_shown
     async with httpx.AsyncClient(headers={"Authorization": f"Bearer {helper.key}"}) as http:
         focus = await http.get(helper.url.replace("/mcp", f"/api/tasks/focus?date={day(3)}"))
@@ -177,12 +181,27 @@ async def test_a_list_says_when_an_unreadable_calendar_may_have_cost_it_tasks(
     await connect_feed(user.actor, club.url, "Club")
     [club.id] = user.actor.calendars
     await prepare(club)
-    helper = assistant(f"{club.id}=title", allow=["tasks"])
+    helper = assistant(f"{club.id}=title", allow=["tasks", "profile"])
     assert await task_titles(helper) == [f"Prepare: {SECRET}"]
     feed_server.publish(Answer(500), club.url)
     await rule_clock.reach(now() + timedelta(minutes=2))
     listed, more = (json.loads(part.text) for part in (await helper.result(LIST)).content)
     assert (listed, more["complete"], more["warnings"][0]["calendar_id"]) == ([], False, club.id)
+    assert "origin_unreadable" in [each["code"] for each in (await helper.call(SNAPSHOT))["warnings"]]
+
+
+async def test_an_invitation_waits_while_the_group_has_a_task_from_an_event(
+    prepare, personal, user, make_group, assistant
+):
+    await prepare(personal, "CLASS:PRIVATE")
+    group_id = make_group(user)
+    [made] = act(user, tasks.list_tasks).tasks
+    act(user, tasks.update_task, made.id, TaskFields(group_id=group_id))
+    helper = assistant(allow=[f"groups={group_id}", f"tasks={group_id}"])
+    assert await task_titles(helper) == []
+    await helper.call("primecal_calendar_userGroups_createInvite", groupId=group_id, email="eve@example.org")
+    with reading() as db:
+        assert db.exec(select(GroupInvitation)).one().is_waiting
 
 
 async def test_the_user_can_release_a_withheld_task(prepare, personal, user, assistant):
@@ -214,7 +233,8 @@ async def test_hiding_words_cover_tasks_routines_and_items(user, assistant):
     assert (listed["id"], listed["dependsOnTaskIds"]) == (plain, [])
     assert [each["title"] for each in await events(helper) if "title" in each] == ["Shopping"]
     checklist = await helper.call("primecal_tasks_checklist_list", taskId=plain)
-    assert [(item["title"], item["order"]) for item in checklist] == [("Milk", 1)]
+    assert [(item["title"], item["order"]) for item in checklist] == [("Milk", 0)]
+    assert listed["checklist"] == {"done": 0, "total": 1}
     assert await helper.call("primecal_tasks_labels_list") == []
     assert await helper.call("primecal_household_items_list") == []
     assert "Mornings" not in json.dumps(await helper.call("primecal_routine_templates_list"))
@@ -222,6 +242,15 @@ async def test_hiding_words_cover_tasks_routines_and_items(user, assistant):
         assert await helper.error("primecal_tasks_delete", id=task_id) == await helper.error(
             "primecal_tasks_delete", id=999
         )
+
+
+async def test_places_in_a_checklist_count_only_the_items_that_are_shown(user, assistant):
+    task = act(user, tasks.create_task, TaskFields(title="Shopping"))
+    for title in ("Therapy ball", "Milk", "Eggs", "Tea"):
+        *_, last = act(user, checklists.add_item, task.id, title)
+    helper = assistant(allow=["tasks"], hide=["therapy"])
+    moved = await helper.call("primecal_tasks_checklist_update", taskId=task.id, itemId=last.id, order=1)
+    assert [(item["title"], item["order"]) for item in moved] == [("Milk", 0), ("Tea", 1), ("Eggs", 2)]
 
 
 async def test_an_assistants_own_text_in_tasks_never_matches_its_hiding_words(user, assistant, run_jobs):
