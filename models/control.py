@@ -37,7 +37,7 @@ class Approval(Row, table=True):
     held: str | None = Field(default=None, sa_type=Encrypted)
     """The request, the state that it rests on and the difference; erased with the decision."""
     subject: dict[str, Any] | None = Field(default=None, sa_type=Encrypted)
-    """The event's title and time, and the scope: what the decision leaves of `held`."""
+    """The event's id, title and time, and the scope: what the decision leaves of `held`."""
     event_id: str | None = None
     failure: str | None = Field(default=None, sa_type=Encrypted)
     warnings: list[dict[str, Any]] | None = Field(default=None, sa_type=Encrypted)

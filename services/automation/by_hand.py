@@ -7,7 +7,7 @@ from uuid import uuid4
 from models.access import Switch
 from models.actor import Actor
 from models.database import Db, read
-from models.errors import Conflict, Forbidden, Invalid
+from models.errors import Conflict, Forbidden, Invalid, NotFound
 from models.events import Caveat, Scope
 from services.access import user_actor
 from services.automation.conditions import Facts, is_met
@@ -73,7 +73,7 @@ async def _named(actor: Actor, owner: Actor, rule: Rule, event_id: str) -> Found
     subject = await live_subject(owner, event_id, Scope.OCCURRENCE)
     if subject and split_event_id(event_id)[1] is None:
         subject = await as_series(owner, subject)
-    if subject is None or not _may_edit(actor, subject):
+    if subject is None or not await _may_edit(actor, subject):
         raise no_such_event()
     if subject.calendar.id not in rule.definition.calendar_ids:
         raise Invalid("This rule does not watch that event's calendar.")
@@ -90,7 +90,7 @@ async def _editable(actor: Actor, owner: Actor, rule: Rule) -> Found:
             )
     actor.trail.calendar_ids.update(ids)
     found = await upcoming(owner, rule.definition.model_copy(update={"calendar_ids": ids}))
-    subjects = [subject for subject in found.subjects if _may_edit(actor, subject)]
+    subjects = [subject for subject in found.subjects if await _may_edit(actor, subject)]
     if (
         sum(is_met(rule.definition, Facts(each.event).verdicts(rule.definition)) for each in subjects)
         > MAX_EVENTS
@@ -101,7 +101,7 @@ async def _editable(actor: Actor, owner: Actor, rule: Rule) -> Found:
     return found._replace(subjects=subjects)
 
 
-def _may_edit(actor: Actor, subject: Subject) -> bool:
+async def _may_edit(actor: Actor, subject: Subject) -> bool:
     if not actor.is_assistant:
         return True
     record, calendar = subject.record, actor.calendars[subject.calendar.id]
@@ -109,7 +109,16 @@ def _may_edit(actor: Actor, subject: Subject) -> bool:
     lens = lens_for(actor, calendar)
     if is_veiled(record, lens) or record.is_copy or record.occurrence.invitation:
         return False
-    return calendar.allows(Switch.MANAGE) or is_creator(record.handle, lens)
+    if calendar.allows(Switch.MANAGE):
+        return True
+    if not is_creator(record.handle, lens):
+        return False
+    # Having created it is not enough: once someone else has edited it, it is the user's.
+    try:
+        await address(actor, subject.event_id, to_edit=True)
+    except (Forbidden, NotFound):
+        return False
+    return True
 
 
 def _summary(actor: Actor, rule: Rule, ran: list[Ran], looked_at: int, warnings: list[Caveat]) -> Triggered:

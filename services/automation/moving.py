@@ -23,7 +23,7 @@ from services.calendars.ownership import checksum_after_edit
 from services.calendars.plans import Plan, plan
 from services.calendars.requests import Delete
 from services.calendars.signals import EVENT_CHANGED, raise_version
-from services.calendars.undo_log import is_undoable, keep_move_for_undo
+from services.calendars.undo_log import keep_move_for_undo
 
 _REVEALING = frozenset({Switch.PEOPLE, Switch.PRIVATE})
 
@@ -72,7 +72,7 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: ReachedCalendar, cause: s
     left = handle_row(db, source.id, ref)
     is_own = leaving.existing.is_own
     handle.content_checksum = left.content_checksum if is_own else checksum_after_edit(left, actor.access_id)
-    if is_undoable(actor, leaving):
+    if actor.is_assistant:
         keep_move_for_undo(db, actor, leaving, target, Snapshot(stored.text, stored.etag))
     changed = {
         "scope": Scope.SERIES,

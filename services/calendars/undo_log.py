@@ -24,12 +24,19 @@ def keep_move_for_undo(db: Db, actor: Actor, leaving: Plan, target: ReachedCalen
     """One change, because undoing only its arrival would leave the event in neither calendar."""
     assert leaving.existing is not None
     ref, left = leaving.existing.target.ref, difference_of(leaving, Written(), actor.user.zone)
-    before, after = (left.before | {"Calendar": each.name} for each in (leaving.calendar, target))
+    source = leaving.calendar
+    # An event that leaves the user's calendar for someone else's is listed there, so that both can undo it.
+    listed_in = target if source.owner_id == actor.user.id != target.owner_id else source
+    # That calendar's owner reads the record, and may not know of the other calendar.
+    before, after = (
+        left.before | {"Calendar": each.name if each.owner_id == listed_in.owner_id else "Another calendar"}
+        for each in (source, target)
+    )
     difference = left.model_copy(
         update={"kind": "moved", "before": before, "after": after, "involves_others": False}
     )
     steps = [_step(db, leaving.calendar.id, ref, moved, None), _step(db, target.id, ref, None, moved)]
-    _keep(db, actor, leaving, difference, steps)
+    _keep(db, actor, listed_in.id, difference, steps)
 
 
 def keep_for_undo(
@@ -45,7 +52,7 @@ def keep_for_undo(
         _step(db, plan.calendar.id, ref, earlier if ref == changed_ref else None, snapshot)
         for ref, snapshot in after.items()
     ]
-    _keep(db, actor, plan, difference_of(plan, written, actor.user.zone), steps)
+    _keep(db, actor, plan.calendar.id, difference_of(plan, written, actor.user.zone), steps)
 
 
 def undo_draft(db: Db, actor: Actor, plan: Plan, earlier: Snapshot | None) -> UndoDraft | None:
@@ -65,7 +72,7 @@ def _step(db: Db, calendar_id: int, ref: str, earlier: Snapshot | None, after: S
     return step_of(handle, earlier_state(handle, earlier), after)
 
 
-def _keep(db: Db, actor: Actor, plan: Plan, difference: Difference, steps: list[Step]) -> None:
+def _keep(db: Db, actor: Actor, calendar_id: int, difference: Difference, steps: list[Step]) -> None:
     assert actor.access_id is not None
     keep(
         db,
@@ -73,6 +80,6 @@ def _keep(db: Db, actor: Actor, plan: Plan, difference: Difference, steps: list[
         steps,
         user_id=actor.user.id,
         access_id=actor.access_id,
-        calendar_id=plan.calendar.id,
+        calendar_id=calendar_id,
         at=now(),
     )

@@ -19,11 +19,13 @@ from services.audit import record_about
 from services.calendars.applying import Applied, apply
 from services.calendars.clashes import Placement, overlaps_ahead
 from services.calendars.differences import REPEATS, WHEN, Difference, difference_of, when_in_words
+from services.calendars.handles import split_event_id
 from services.calendars.holding import HeldWrite, touched_by
 from services.calendars.plans import Plan, plan
 from services.calendars.previews import preview
-from services.calendars.requests import Update
+from services.calendars.requests import Create, Update
 from services.calendars.writing import turn_for
+from services.control.withholding import as_busy, withheld_handles
 from services.notices import withdraw_notice
 
 APPROVED_WRITE = "approved_write"
@@ -42,10 +44,14 @@ class Subject(NamedTuple):
     title: str
     when: str
     scope: Scope | None
+    event_id: str | None = None
+    """None for an event that the request would create."""
 
     @classmethod
-    def of(cls, change: Difference) -> "Subject":
-        return cls(change.title, (change.before or change.after)[WHEN], change.scope)
+    def of(cls, held: HeldWrite) -> "Subject":
+        change = held.difference
+        event_id = None if isinstance(held.request, Create) else held.request.event_id
+        return cls(change.title, (change.before or change.after)[WHEN], change.scope, event_id)
 
 
 class ApprovalItem(NamedTuple):
@@ -57,11 +63,13 @@ class ApprovalItem(NamedTuple):
     created_at: datetime
     expires_at: datetime
     subject: Subject | None
-    """None where release 0.1.0 recorded the decision."""
+    """None where release 0.1.0 recorded the decision, or the user may no longer see the event."""
     difference: Difference | None
     """Only while it waits, like `placement`."""
     placement: Placement | None
     failure: str | None
+    handle_ids: frozenset[int]
+    """Of the event that it addressed and the one that it wrote."""
 
 
 class Overlaps(NamedTuple):
@@ -87,6 +95,8 @@ def list_approvals(db: Db, actor: Actor) -> list[ApprovalItem]:
 def _item(actor: Actor, row: Approval, access: Access) -> ApprovalItem:
     status, held = status_of(row, access), HeldWrite.model_validate_json(row.held) if row.held else None
     waiting = held if status == "pending" else None
+    subject = Subject.of(held) if held else Subject(**row.subject) if row.subject else None
+    event_ids = filter(None, (row.event_id, subject.event_id if subject else None))
     return ApprovalItem(
         id=row.id,
         assistant=access.name,
@@ -95,11 +105,28 @@ def _item(actor: Actor, row: Approval, access: Access) -> ApprovalItem:
         status=status,
         created_at=row.created_at,
         expires_at=row.expires_at,
-        subject=Subject.of(held.difference) if held else Subject(**row.subject) if row.subject else None,
+        subject=subject,
         difference=waiting.difference if waiting else None,
         placement=waiting.placement if waiting else None,
         failure=row.failure,
+        handle_ids=frozenset(split_event_id(each)[0] for each in event_ids),
     )
+
+
+async def as_seen_now(actor: Actor, items: list[ApprovalItem]) -> list[ApprovalItem]:
+    """For display: a request about an event that the user may no longer see says nothing of it."""
+    deletions = [item for item in items if (item.kind, item.status) == ("deleted", "approved")]
+    withheld = await withheld_handles(
+        actor,
+        {handle_id for item in items for handle_id in item.handle_ids},
+        deleted={handle_id for item in deletions for handle_id in item.handle_ids},
+    )
+    return [_without_event(item) if withheld & item.handle_ids else item for item in items]
+
+
+def _without_event(item: ApprovalItem) -> ApprovalItem:
+    difference = as_busy(item.difference) if item.difference else None
+    return item._replace(subject=None, difference=difference, placement=None)
 
 
 async def overlaps_of(actor: Actor, items: list[ApprovalItem]) -> dict[int, Overlaps]:
@@ -186,7 +213,7 @@ def status_of(row: Approval, access: Access) -> str:
 
 def close(db: Db, row: Approval, status: str, *, failure: str | None = None) -> None:
     if row.held:
-        row.subject = Subject.of(HeldWrite.model_validate_json(row.held).difference)._asdict()
+        row.subject = Subject.of(HeldWrite.model_validate_json(row.held))._asdict()
     row.status, row.held, row.failure = status, None, failure
     withdraw_notice(db, row.user_id, f"approval:{row.id}")
 

@@ -15,12 +15,14 @@ from models.errors import Conflict, Forbidden, KalendsError, NotFound
 from models.tables import now
 from models.users import User
 from providers.base import Snapshot
+from services.access import user_actor
 from services.audit import record_about, record_user_action
 from services.calendars.connections import provider_for
 from services.calendars.differences import Difference
 from services.calendars.ownership import content_checksum
 from services.calendars.signals import CALENDAR_IMPORTED, announce, raise_version
 from services.calendars.undo_records import UNDO_TIME, Step, serves, serves_another
+from services.control.withholding import as_busy, withheld_handles
 
 
 class Undoable(NamedTuple):
@@ -31,6 +33,8 @@ class Undoable(NamedTuple):
     difference: Difference
     other_zone: str | None
     """The zone of the difference's times, where the assistant's user lives in another one."""
+    remains: dict[int, bool]
+    """By handle id, whether the change left that object in place. Empty in the user's own calendars."""
 
     @property
     def limits(self) -> list[str]:
@@ -81,8 +85,24 @@ def list_undoable(
             row.created_at,
             Difference.model_validate(row.difference),
             None if user.timezone == actor.user.zone.key else user.timezone,
+            {step["handle_id"]: step["revision"] is not None for step in row.steps}
+            if actor.calendars[row.calendar_id].owner_id != actor.user.id
+            else {},
         )
         for row, name, user in db.exec(query.order_by(col(UndoRecord.id).desc()).limit(limit))
+    ]
+
+
+async def as_seen_now(actor: Actor, changes: list[Undoable]) -> list[Undoable]:
+    """For display: a change to an event that the user may no longer see reads as busy."""
+    withheld = await withheld_handles(
+        actor,
+        {handle_id for change in changes for handle_id in change.remains},
+        deleted={handle_id for each in changes for handle_id, remains in each.remains.items() if not remains},
+    )
+    return [
+        each._replace(difference=as_busy(each.difference)) if withheld & each.remains.keys() else each
+        for each in changes
     ]
 
 
@@ -151,10 +171,15 @@ def _load(db: Db, actor: Actor, record_id: int) -> list[tuple[ReachedCalendar, s
     record = db.exec(select(UndoRecord).where(UndoRecord.id == record_id, *_in_reach(actor))).first()
     if record is None:
         raise NotFound("This change was undone already, or is more than seven days old.")
+    # A move may have its other end in a calendar of the assistant's user, which gets back what it had.
+    is_members_move = record.user_id != actor.user.id and record.difference["kind"] == "moved"
+    theirs = user_actor(db, record.user_id).calendars if is_members_move else {}
+    calendars = dict(actor.calendars)
+    calendars.update({key: each for key, each in theirs.items() if each.owner_id == record.user_id})
     steps = []
     for step in cast(list[Step], record.steps):
         handle = db.get(EventHandle, step["handle_id"])
-        calendar = actor.calendars.get(handle.calendar_id) if handle else None
+        calendar = calendars.get(handle.calendar_id) if handle else None
         if handle is None or calendar is None or not calendar.allows(Switch.MANAGE):
             raise Forbidden("You can no longer change the calendar that this event is in.")
         steps.append((calendar, handle.ref, step))

@@ -95,8 +95,9 @@ class _Approvals:
     async def _load(self) -> _Shown:
         state = await self._page.read(_state)
         if state != self._state:
-            overlaps = await self._page.call(approvals.overlaps_of, state.items)
-            self._state, self._latest = state, _Shown(state.items, overlaps)
+            items = await self._page.call(approvals.as_seen_now, state.items)
+            overlaps = await self._page.call(approvals.overlaps_of, items)
+            self._state, self._latest = state, _Shown(items, overlaps)
         return self._latest
 
     def _draw(self, shown: _Shown) -> None:

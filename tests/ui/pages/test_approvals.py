@@ -91,3 +91,24 @@ async def test_a_card_shows_overlaps_and_a_decided_request_names_its_event(
         consent.revoke_access(db, user.actor, claude.id)
     await expect(page.get_by_text("Assistant revoked")).to_be_visible()
     await expect(page.get_by_text("asked to change “Standup”, the whole series")).to_be_visible()
+
+
+@pytest.mark.parametrize("gap_ms", [120, 250, 400])
+async def test_two_clicks_of_a_real_mouse_decide_one_request(assistant, work, page, visit, gap_ms):
+    for hour in (9, 11):
+        work.add(f"Review {hour}", tomorrow_at(hour))
+    claude = assistant(work.shared("full+manage+approve"))
+    asked = [
+        await claude.call("update_event", event_id=event["event_id"], location="Lab")
+        for event in await events(claude)
+    ]
+    await visit("/approvals")
+    buttons = page.get_by_role("button", name="Reject")
+    await buttons.first.click()
+    await page.wait_for_timeout(gap_ms)
+    await page.mouse.down(click_count=2)
+    await page.mouse.up(click_count=2)
+    await expect(buttons).to_have_count(1)
+    await expect(buttons).to_be_enabled()
+    outcomes = [await claude.call("get_approval", approval_id=each["approval_id"]) for each in asked]
+    assert [each["status"] for each in outcomes] == ["rejected", "pending"]

@@ -4,8 +4,6 @@ from datetime import datetime, timedelta
 
 from nicegui import ui
 
-from models.actor import Actor
-from models.database import Db
 from models.errors import Invalid
 from models.tables import now
 from models.text import counted
@@ -36,13 +34,15 @@ class UndoList:
     def __init__(self, page: Page) -> None:
         add_difference_styles()
         self._page, self._limit = page, _FIRST_ROWS
-        self._list = Live(lambda: page.read(self._load), self._draw)
+        self._list = Live(self._load, self._draw)
 
     async def refresh(self) -> None:
         await self._list.refresh()
 
-    def _load(self, db: Db, actor: Actor) -> tuple[list[Undoable], list[Assistant]]:
-        return undo.list_undoable(db, actor, limit=self._limit), undo.assistants_with_changes(db, actor)
+    async def _load(self) -> tuple[list[Undoable], list[Assistant]]:
+        changes = await self._page.read(undo.list_undoable, limit=self._limit)
+        assistants = await self._page.read(undo.assistants_with_changes)
+        return await self._page.call(undo.as_seen_now, changes), assistants
 
     def _draw(self, loaded: tuple[list[Undoable], list[Assistant]]) -> None:
         changes, assistants = loaded
@@ -96,7 +96,7 @@ class UndoList:
                 raise Invalid("Choose a date and a time.")
             moment = datetime.fromisoformat(since.value).replace(tzinfo=self._page.zone)
             if changes := await self._page.read(undo.list_undoable, access_id=who.value, since=moment):
-                return changes
+                return await self._page.call(undo.as_seen_now, changes)
             raise Invalid("This assistant has changed nothing since then.")
 
         if changes := await form.ask(find):

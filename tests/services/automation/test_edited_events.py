@@ -1,0 +1,17 @@
+from models.database import read
+from models.events import EventChange
+from services import automation
+from services.access import access_actor
+from services.calendars import writing
+from tests.fixtures.automation import do
+from tests.fixtures.calendars import tomorrow_at
+
+
+async def test_a_run_by_hand_leaves_out_an_event_that_has_become_the_users(assistant, user, work, make_rule):
+    rule = make_rule(automation.Trigger(kind="manual", days=3), [work], do("notify", "Seen"))
+    claude = assistant(work.shared("full+create"), allow=["automation.rules.trigger"])
+    span = {"start": tomorrow_at(9).isoformat(), "end": tomorrow_at(10).isoformat()}
+    made = [await claude.call("create_event", title=title, **span) for title in ("Kept", "Edited")]
+    await writing.update_event(user.actor, made[1]["event_id"], EventChange(description="My notes"))
+    await automation.trigger_rule(await read(access_actor, claude.id), rule.id)
+    assert len(await rule.reasons()) == 1
