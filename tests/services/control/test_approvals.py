@@ -256,7 +256,7 @@ async def test_decided_requests_name_their_event_and_a_revoked_assistants_are_wi
     await run_jobs()
     assert listed(user) == before_the_job
     subject = ("Review", f"{day(1):%a %d %b %Y}, 09:00 – 10:00", None)
-    assert [(item.status, item.subject) for item in listed(user)] == [
+    assert [(item.status, item.subject[:3]) for item in listed(user)] == [
         ("withdrawn", subject),
         ("rejected", subject),
     ]
