@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
-from models.discovery import modules_in
+from models.system.discovery import modules_in
 
 # The web stack takes seconds to import, and most commands do not need it.
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def build_app(*, run_jobs: bool = True) -> "FastAPI":
 
     from mcp_tools.endpoint import Endpoint
     from mcp_tools.registry import all_resources, all_tools, listed_tools
-    from models.outages import DatabaseFailure
+    from models.system.outages import DatabaseFailure
     from routes.browser_keys import ReadCredentials, ask_for_key
     from routes.outages import answer_outage
     from routes.protection import Protection

@@ -10,11 +10,11 @@ import httpx
 from sqlalchemy import insert
 
 from bench.harness import actor_of, add_user, print_table, scratch_instance, seconds_of, served
-from models.access import Access
-from models.actor import Actor
-from models.audit import AuditEntry
-from models.database import Db, add, reading, table_of, transaction
-from models.tables import now
+from models.system.database import Db, add, reading, table_of, transaction
+from models.tables.access import Access
+from models.tables.audit import AuditEntry
+from models.values.actor import Actor
+from models.values.clock import now
 from services import identity
 from services.audit import AuditFilter, browsing, usage
 from tests.fixtures.browser import BROWSER

@@ -7,13 +7,13 @@ from datetime import timedelta
 from sqlmodel import col, func, select
 
 from bench.harness import Client, actor_of, add_key, add_user, print_table, scratch_instance, served
-from models.database import reading, transaction
-from models.jobs import Job
-from models.tables import now
+from models.system.database import reading, transaction
+from models.tables.jobs import Job
+from models.values.clock import now
+from services.accounts.builtin import create_calendar
+from services.accounts.changes import EVENT_CHANGED
 from services.automation import Action, Condition, Definition, save_rule
-from services.automation.changes import POSTPONED
-from services.calendars.builtin import create_calendar
-from services.calendars.signals import EVENT_CHANGED
+from services.automation.triggers.writes import POSTPONED
 
 RULES = 100
 SERIES = ((1, 50), (30, 6))

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.harness import print_table
-from models.audit import AuditEntry
-from models.database import table_of, transaction
-from models.jobs import Notice
-from models.runtime import runtime
-from models.settings import Settings
-from models.startup import open_instance
+from models.system.database import table_of, transaction
+from models.system.runtime import runtime
+from models.system.settings import Settings
+from models.system.startup import open_instance
+from models.tables.audit import AuditEntry
+from models.tables.jobs import Notice
 from services import identity, maintenance
 from services.access import user_actor
 from services.personal_data import export_user

@@ -25,9 +25,9 @@ from bench.harness import (
     seconds_of,
     served,
 )
-from models.database import transaction
-from services.calendars import accounts
-from services.calendars.signals import raise_version
+from models.system.database import transaction
+from services.accounts import outside
+from services.accounts.changes import raise_version
 from tests.doubles.google import GoogleDouble
 from tests.doubles.microsoft import MicrosoftDouble
 
@@ -60,9 +60,9 @@ def fill(double: Any, events: int) -> None:
 def connect(double: Any) -> tuple[str, list[int]]:
     user_id, secrets = add_user(), double.secrets_for(LOGIN)
     actor = actor_of(user_id)
-    found = asyncio.run(accounts.discover(actor, double.kind, secrets))
+    found = asyncio.run(outside.discover(actor, double.kind, secrets))
     with transaction() as db:
-        accounts.save_account(db, actor, double.kind, LOGIN, secrets, found)
+        outside.save_account(db, actor, double.kind, LOGIN, secrets, found)
     return add_key(user_id), list(actor_of(user_id).calendars)
 
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import orjson
 import psutil
 
-from models.actor import Actor
-from models.database import reading, transaction
-from models.runtime import runtime, settings
-from models.settings import Settings
-from models.startup import open_instance
+from models.system.database import reading, transaction
+from models.system.runtime import runtime, settings
+from models.system.settings import Settings
+from models.system.startup import open_instance
+from models.values.actor import Actor
 from services import identity
 from services.access import consent, user_actor
 from services.access.grants import parse_grants

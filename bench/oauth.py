@@ -7,10 +7,10 @@ import httpx
 from sqlalchemy import insert
 
 from bench.harness import Client, add_key, add_user, print_table, scratch_instance, seconds_of, served
-from models.database import add, table_of, transaction
-from models.oauth import Authorization, OAuthClient, RefreshToken
-from models.secrets import hash_token, new_token
-from models.tables import now
+from models.system.database import add, table_of, transaction
+from models.system.secrets import hash_token, new_token
+from models.tables.oauth import Authorization, OAuthClient, RefreshToken
+from models.values.clock import now
 from services.access import authenticate
 
 SIZES = (100, 200_000)

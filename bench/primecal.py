@@ -6,13 +6,13 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from bench.harness import Client, actor_of, add_key, add_user, print_table, scratch_instance, served
-from models.actor import Actor
-from models.database import transaction
-from models.events import EventDraft
-from models.tables import now
+from models.system.database import transaction
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.events import EventDraft
 from providers.ical import Owner, build, write_file
 from services import groups
-from services.calendars.builtin import import_file
+from services.accounts.builtin import import_file
 
 EVENTS_A_DAY = 50
 WINDOW_DAYS = (1, 7, 30, 90)

@@ -13,9 +13,9 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import insert
 
 from bench.harness import Client, actor_of, add_key, add_user, print_table, scratch_instance, served
-from models.database import Db, table_of, transaction
-from models.reservations import PaymentStatus, Reservation, ReservedResource
-from models.tables import now
+from models.system.database import Db, table_of, transaction
+from models.tables.reservations import PaymentStatus, Reservation, ReservedResource
+from models.values.clock import now
 from services import organisations, reservations
 
 SIZES = (1_000, 100_000)

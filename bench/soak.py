@@ -29,11 +29,11 @@ from bench.harness import (
     scratch_instance,
     served,
 )
-from models.database import add, transaction
-from models.runtime import settings
-from models.users import User
+from models.system.database import add, transaction
+from models.system.runtime import settings
+from models.tables.users import User
 from services import identity
-from services.calendars.builtin import create_calendar
+from services.accounts.builtin import create_calendar
 from tests.fixtures.calendars import SampleCalendar, at, day, days, vevent
 from tests.fixtures.instance import running_postgres
 

@@ -14,16 +14,16 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from bench.harness import actor_of, add_user, print_table, scratch_instance
-from models.access import Level
-from models.actor import ReachedCalendar
-from models.database import read, write
-from models.events import EventDraft
-from models.runtime import settings
-from models.tables import now
+from models.system.database import read, write
+from models.system.runtime import settings
+from models.values.actor import AccessibleCalendar
+from models.values.clock import now
+from models.values.events import EventDraft
+from models.values.grants import Level
 from providers.ical import Owner, build, write_file
 from services import syncs
-from services.calendars import accounts, builtin
-from services.calendars.connections import provider_for
+from services.accounts import builtin, outside
+from services.accounts.pool import provider_for
 from services.syncs.applying import WRITES_AT_ONCE
 from services.syncs.running import run_sync
 from tests.dav_servers import running_radicale
@@ -52,7 +52,7 @@ def _drafts(events: int) -> list[EventDraft]:
     ]
 
 
-async def _empty_calendar(kind: str, user_id: int, servers: ExitStack) -> ReachedCalendar:
+async def _empty_calendar(kind: str, user_id: int, servers: ExitStack) -> AccessibleCalendar:
     actor = actor_of(user_id)
     if kind == "builtin":
         await write(builtin.create_calendar, actor, "Target")
@@ -60,7 +60,7 @@ async def _empty_calendar(kind: str, user_id: int, servers: ExitStack) -> Reache
         folder = Path(servers.enter_context(tempfile.TemporaryDirectory()))
         login = servers.enter_context(running_radicale(folder)).new_user()
         login.calendar()
-        await accounts.connect_caldav(actor, **login.secrets)
+        await outside.connect_caldav(actor, **login.secrets)
     else:
         double = GoogleDouble() if kind == "google" else MicrosoftDouble()
         servers.callback(double.stop)
@@ -69,8 +69,8 @@ async def _empty_calendar(kind: str, user_id: int, servers: ExitStack) -> Reache
             setattr(settings(), name, SecretStr(value) if name.endswith("secret") else value)
         double.add_user(actor.user.email)
         tokens = double.secrets_for(actor.user.email)
-        found = await accounts.discover(actor, kind, tokens)
-        await write(accounts.save_account, actor, kind, kind, tokens, found)
+        found = await outside.discover(actor, kind, tokens)
+        await write(outside.save_account, actor, kind, kind, tokens, found)
     calendars = actor_of(user_id).calendars
     return calendars[max(calendars)]
 

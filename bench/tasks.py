@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import insert
 
 from bench.harness import Client, actor_of, add_key, add_user, print_table, scratch_instance, served
-from models.database import add, transaction
-from models.groups import Group, GroupMember
-from models.tasks import PRIORITIES, Task, TaskLabel
+from models.system.database import add, transaction
+from models.tables.groups import Group, GroupMember
+from models.tables.tasks import PRIORITIES, Task, TaskLabel
 from services.tasks import TaskFields, labels
 from services.tasks.fields import apply
 

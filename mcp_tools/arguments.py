@@ -15,8 +15,8 @@ from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, from_json
 
-from models.errors import Invalid
-from models.tables import MAX_ID
+from models.tables.base import MAX_ID
+from models.values.errors import Invalid
 
 
 def _not_a_flag(value: object) -> object:

@@ -12,10 +12,10 @@ from mcp_tools import results
 from mcp_tools.arguments import Arguments, parse
 from mcp_tools.registry import Call, Declaration, all_resources, all_tools
 from mcp_tools.results import Collection, Result
-from models.database import Db, read, write
-from models.errors import KalendsError, Unavailable
-from models.logs import log_failure
-from models.outages import is_outage
+from models.system.database import Db, read, write
+from models.system.logs import log_failure
+from models.system.outages import is_outage
+from models.values.errors import KalendsError, Unavailable
 from services.access import Actor, guarded_call
 from services.access.guarded import CALENDAR_ACTIONS
 

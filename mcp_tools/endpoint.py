@@ -19,14 +19,14 @@ from mcp_tools import dispatch, results
 from mcp_tools.instructions import INSTRUCTIONS
 from mcp_tools.listening import Stream
 from mcp_tools.registry import Resource, all_resources, all_tools, listed_tools
-from models.errors import Forbidden, KalendsError, Unauthorized, Unavailable
-from models.logs import log_failure
-from models.outages import is_outage
-from models.runtime import settings
-from models.version import VERSION
+from models.system.logs import log_failure
+from models.system.outages import is_outage
+from models.system.runtime import settings
+from models.system.version import VERSION
+from models.values.errors import Forbidden, KalendsError, Unauthorized, Unavailable
 from services import oauth
 from services.access import MCP_PATHS, Actor, identify
-from services.calendars.warm_up import warm_up
+from services.events import warm_up
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 import orjson
 
-from models.access import Level
-from models.events import Person
-from services.calendars.gate import SHORT_DESCRIPTION, VisibleEvent
-from services.calendars.values import shown_end
+from models.values.events import Person
+from models.values.grants import Level
+from services.events import SHORT_DESCRIPTION, VisibleEvent, shown_end
 
 # A page is 60 kB; the rest is room for its sources and warnings.
 PAGE_BYTES = 56_000

@@ -16,9 +16,9 @@ from mcp.server.subscriptions import (
 )
 
 from mcp_tools.registry import all_resources, listed_tools
-from models.database import glance
-from models.errors import Unauthorized
-from models.runtime import runtime
+from models.system.database import query_inline
+from models.system.runtime import runtime
+from models.values.errors import Unauthorized
 from services import oauth
 from services.access import Actor, authenticate, token_in
 
@@ -75,7 +75,7 @@ class Stream:
         """None ends the stream, which would otherwise hold up a restart."""
         await anyio.sleep(POLL_SECONDS)
         try:
-            return None if runtime().stopping else await glance(authenticate, token_in(self._headers))
+            return None if runtime().stopping else await query_inline(authenticate, token_in(self._headers))
         except Unauthorized:
             return None
 

@@ -11,9 +11,9 @@ from mcp import types
 from mcp_tools.arguments import Arguments
 from mcp_tools.results import Result
 from mcp_tools.schemas import input_schema
-from models.database import Db
-from models.discovery import modules_in
-from models.events import Caveat
+from models.system.database import Db
+from models.system.discovery import modules_in
+from models.values.events import Caveat
 from services.access import MCP_PATHS, Actor, is_granted
 from services.access.actions import ACTIONS
 from services.access.guarded import CALENDAR_ACTIONS
@@ -145,6 +145,7 @@ def resource(name: str, uri: str, *, action: str) -> Callable[[H], H]:
 @cache
 def all_tools() -> dict[str, Tool]:
     modules_in("mcp_tools.families")
+    modules_in("mcp_tools.primecal")
     # Some clients cut a long list, so the calendar tools come first.
     return dict(sorted(_tools.items(), key=lambda item: item[1].action not in CALENDAR_ACTIONS))
 

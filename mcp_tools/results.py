@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_jsonable_python
 
-from models.errors import KalendsError
+from models.values.errors import KalendsError
 
 
 class View(BaseModel):

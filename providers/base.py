@@ -1,6 +1,6 @@
 """The one interface that every calendar back end implements.
 
-Failures are the errors of `models.errors`: `NotFound` for a missing event, `Conflict` for a stale etag,
+Failures are those of `models.values.errors`: `NotFound` for a missing event, `Conflict` for a stale etag,
 `Invalid` for a change that the provider cannot store without damage, `CredentialsRejected` for a dead
 login, and `ProviderError` for everything else. A read that cannot be completed raises; it never returns less.
 """
@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
-from models.occurrence import Occurrence
+from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
+from models.values.occurrence import Occurrence
 
 MAX_REPLY_BYTES = 50 * 2**20
 MAX_OCCURRENCES = 10_000

@@ -21,12 +21,12 @@ from sqlalchemy import (
 )
 from sqlmodel import col, select
 
-from models import database
-from models.builtin import BuiltinObject
-from models.calendars import Calendar
-from models.database import Db
-from models.errors import NotFound
-from models.events import Window
+from models.system import database
+from models.system.database import Db
+from models.tables.builtin import BuiltinObject
+from models.tables.calendars import Calendar
+from models.values.errors import NotFound
+from models.values.events import Window
 from providers.base import Connection, Discovery, Reading, RemoteCalendar
 from providers.ical import Owner, Parsed, Stored, StoredEvents, expand, extent, parse, split_file, write_file
 from providers.ical.files import fingerprint

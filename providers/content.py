@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC
 from typing import NamedTuple
 
-from models.events import instant
-from models.occurrence import Occurrence
+from models.values.events import instant
+from models.values.occurrence import Occurrence
 from providers.ical.rules import format_recurrence_id
 
 _DEFAULT_RULE_PARTS = {"", "INTERVAL=1", "WKST=MO"}

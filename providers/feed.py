@@ -10,15 +10,15 @@ from urllib.parse import unquote
 import httpx
 from cachetools import LRUCache
 
-from models.errors import Forbidden, Invalid, ProviderError
-from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
-from models.occurrence import Occurrence
-from models.runtime import runtime
-from models.secrets import checksum
+from models.system.runtime import runtime
+from models.system.secrets import checksum
+from models.values.errors import Forbidden, Invalid, ProviderError
+from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
+from models.values.occurrence import Occurrence
 from providers.base import Connection, Discovery, Preview, Reading, RemoteCalendar, Snapshot, Written
 from providers.guard import fetch, guarded_client
 from providers.ical import Owner, Parsed, expand, find, parse, split_file
-from providers.ical.expansion import Vicinity, gone
+from providers.ical.expansion import DateFilter, gone
 from providers.ical.files import NotACalendar, TooLarge, fingerprint, rough_days
 from providers.ical.zones import without_zones
 
@@ -148,9 +148,11 @@ class FeedProvider:
         )
 
     async def read(self, calendar: str, window: Window) -> Reading:
-        content, vicinity = await self._content(), Vicinity(window)
+        content, date_filter = await self._content(), DateFilter(window)
         near = (
-            self._parsed(item) for item in content.items.values() if vicinity.touches(item.first, item.last)
+            self._parsed(item)
+            for item in content.items.values()
+            if date_filter.touches(item.first, item.last)
         )
         reading = await asyncio.to_thread(expand, near, window)
         reading.problems.extend(content.problems)

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
 
-from models.runtime import settings
+from models.system.runtime import settings
 
 
 def is_set_up() -> bool:

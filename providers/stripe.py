@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import orjson
 
-from models.errors import Conflict, Invalid, ProviderError
-from models.runtime import runtime, settings
+from models.system.runtime import runtime, settings
+from models.values.errors import Conflict, Invalid, ProviderError
 
 # The library takes half a second to import, and most servers never take a payment.
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement
 from sqlmodel import and_, col, select
 
-from models import database
-from models.calendars import Account
-from models.database import Db
-from models.errors import Forbidden, NotFound
-from models.events import EventRef, Moment, Window
-from models.occurrence import Occurrence
-from models.tasks import STATUSES, Task, held_by, slot_overlaps
+from models.system import database
+from models.system.database import Db
+from models.tables.calendars import Account
+from models.tables.tasks import STATUSES, Task, held_by, slot_overlaps
+from models.values.errors import Forbidden, NotFound
+from models.values.events import EventRef, Moment, Window
+from models.values.occurrence import Occurrence
 from providers.base import Connection, Discovery, Reading, RemoteCalendar
 
 TASKS_CALENDAR = RemoteCalendar(ref="tasks", name="Tasks")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from models.errors import KalendsError
+from models.values.errors import KalendsError
 from routes.forms import current_actor, render_error, to_login
 from services.audit import AuditFilter
 from services.audit.export import as_csv

@@ -11,11 +11,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
-from models.database import read, write
-from models.errors import Invalid, KalendsError, NotFound, RateLimited
-from models.money import format_money
-from models.secrets import new_token
-from models.text import named_zone
+from models.system.database import read, write
+from models.system.secrets import new_token
+from models.values.errors import Invalid, KalendsError, NotFound, RateLimited
+from models.values.money import format_money
+from models.values.text import named_zone
 from routes.forms import browser_of, checked_form, redirect, render
 from services import billing, identity
 from services.reservations import Customer, messages, public

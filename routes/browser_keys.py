@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from models.errors import KalendsError
+from models.values.errors import KalendsError
 from routes.forms import credentials, posted_form, redirect, render, render_error
 from routes.protection import LOOPBACK_NAMES
 from services import identity

@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse, Response
 
-from models.errors import KalendsError, ProviderError
+from models.values.errors import KalendsError, ProviderError
 from services import feeds
 
 router = APIRouter()

@@ -9,8 +9,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.datastructures import ImmutableMultiDict
 
-from models.errors import Forbidden, Invalid, KalendsError
-from models.secrets import new_token
+from models.system.secrets import new_token
+from models.values.errors import Forbidden, Invalid, KalendsError
 from services import identity
 from services.access import Actor
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from models.database import read, write
-from models.errors import KalendsError
+from models.system.database import read, write
+from models.values.errors import KalendsError
 from routes.forms import checked_form, current_actor, redirect, render, render_error, to_login
 from services import groups
 from services.identity import with_next

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
-from models.errors import KalendsError, Unauthorized
+from models.values.errors import KalendsError, Unauthorized
 from services.monitoring import metrics, readiness
 
 router = APIRouter()

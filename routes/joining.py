@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from fastapi import APIRouter, Request, Response
 
-from models.database import read
-from models.errors import KalendsError
+from models.system.database import read
+from models.values.errors import KalendsError
 from routes.forms import browser_signing_in, checked_form, next_path, render, render_error
 from routes.sign_in import enter
 from services import identity

@@ -4,9 +4,9 @@ import logging
 
 from fastapi import Request, Response
 
-from models.errors import Unavailable
-from models.logs import log_failure
-from models.outages import is_outage
+from models.system.logs import log_failure
+from models.system.outages import is_outage
+from models.values.errors import Unavailable
 from routes.forms import render_error
 
 log = logging.getLogger(__name__)

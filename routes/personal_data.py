@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from models.tables import now
+from models.values.clock import now
 from routes.forms import current_actor, to_login
 from services.personal_data import export_user
 

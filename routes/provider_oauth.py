@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from models.errors import KalendsError
+from models.values.errors import KalendsError
 from routes.forms import current_actor, redirect, render_error, to_login
-from services import connecting
+from services import accounts
 
 router = APIRouter(include_in_schema=False)
 
@@ -17,6 +17,6 @@ async def finish_connecting(
     if actor is None:
         return to_login(request)
     try:
-        return redirect(await connecting.finish(actor, kind, state, code, error, error_description))
+        return redirect(await accounts.finish(actor, kind, state, code, error, error_description))
     except KalendsError as failure:
         return render_error(request, "The account was not connected", failure, back="/calendars")

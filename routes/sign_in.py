@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
-from models.database import read, write
-from models.errors import KalendsError
+from models.system.database import read, write
+from models.values.errors import KalendsError
 from routes.forms import (
     browser_signing_in,
     checked_form,

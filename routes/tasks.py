@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
-from models.database import read
-from models.errors import KalendsError, Unauthorized
+from models.system.database import read
+from models.values.errors import KalendsError, Unauthorized
 from services import tasks
 from services.access import guarded_call, identify, is_granted
-from services.calendars.task_origins import with_task_origins
+from services.events import with_task_origins
 from services.tasks.listing import focus_day
 
 router = APIRouter()

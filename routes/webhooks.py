@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from models.errors import KalendsError
+from models.values.errors import KalendsError
 from services import automation, billing
 
 _MAX_STRIPE_BYTES = 1024 * 1024

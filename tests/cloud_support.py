@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from uuid import uuid4
 
-from models.events import EventChange, EventDraft, EventRef, Scope, Window, instant
+from models.values.events import EventChange, EventDraft, EventRef, Scope, Window, instant
 from tests.fixtures.subjects import ZONE
 
 HOUR = timedelta(hours=1)

@@ -10,12 +10,12 @@ from itertools import count
 
 import httpx
 
-from models.access import Level
-from models.database import write
-from models.events import Window
+from models.system.database import write
+from models.values.events import Window
+from models.values.grants import Level
 from services import automation, feeds, groups, syncs, tasks
 from services.automation import Action, Definition, Trigger
-from services.calendars.reading import read_events
+from services.events.read.agenda import read_events
 from services.tasks import TaskFields
 from services.tasks.calendar import own_calendar
 from tests.fixtures.calendars import at, day, vevent

@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime, time
 import sqlalchemy as sa
 from sqlmodel import SQLModel
 
-from models.database import reading, transaction
-from models.discovery import modules_in
-from models.secrets import Encrypted
+from models.system.database import reading, transaction
+from models.system.discovery import modules_in
+from models.system.secrets import Encrypted
 
 _BY_TYPE = {
     sa.Boolean: True,
@@ -34,7 +34,7 @@ _MEANINGFUL = {
 
 
 def tables():
-    modules_in("models")
+    modules_in("models.tables")
     return SQLModel.metadata.sorted_tables
 
 

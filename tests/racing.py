@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
-from models.database import reading, transaction
-from models.errors import Conflict
-from models.settings import Settings
-from models.startup import open_instance
+from models.system.database import reading, transaction
+from models.system.settings import Settings
+from models.system.startup import open_instance
+from models.values.errors import Conflict
 from services import reservations
 from services.access import user_actor
 from services.organisations import standing
@@ -49,7 +49,7 @@ def main(user_id, organisation_id, type_id):
         actor = user_actor(db, user_id)
 
     def attempt(start, mode):
-        wish = reservations.Wish(type_id=type_id, start=start, end=start + timedelta(hours=1))
+        wish = reservations.BookingRequest(type_id=type_id, start=start, end=start + timedelta(hours=1))
         try:
             with transaction() if mode == "locked" else without_lock() as db:
                 reservations.book(db, actor, organisation_id, wish)

@@ -9,8 +9,8 @@ from bench.everything.meter import Meter, recorded_statements
 from bench.everything.pages import every_page
 from bench.everything.stage import staged
 from bench.everything.tools import every_tool
-from models.events import Window
-from services.calendars.reading import read_events
+from models.values.events import Window
+from services.events.read.agenda import read_events
 from tests.fixtures.calendars import tomorrow_at
 
 FEW, MORE = 3, 6

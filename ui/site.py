@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from nicegui import app, ui
 
-from models.discovery import modules_in
+from models.system.discovery import modules_in
 from ui.components.failures import without_exception_text
 
 STATIC = Path(__file__).parent / "static"

@@ -21,7 +21,7 @@ from bench.everything.pages import every_page
 from bench.everything.report import Report
 from bench.everything.stage import Stage, staged
 from bench.everything.tools import every_tool
-from services.calendars.warm_up import warm_up
+from services.events.startup import warm_up
 from tests.dav_servers import running_radicale
 from tests.support import free_port
 

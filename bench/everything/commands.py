@@ -16,7 +16,7 @@ from bench.everything.meter import Case
 from bench.everything.stage import Stage
 from bench.harness import HANDSHAKE, PASSWORD
 from bench.speed.data import as_file, generate
-from models.discovery import modules_in
+from models.system.discovery import modules_in
 from tests.processes import COMMAND, ROOT, environment, environment_of
 from tests.support import free_port
 from ui.cli.root import cli

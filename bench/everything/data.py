@@ -12,40 +12,31 @@ from app import build_worker
 from bench.audit import fill_log
 from bench.harness import actor_of, add_key, add_user
 from bench.speed.data import FIRST_DAY, HOME, as_file, generate
-from models.access import Level
-from models.actor import Actor
-from models.automation import RuleRun
-from models.billing import Payment, PaymentEvent
-from models.database import Db, add, table_of, transaction
-from models.events import EventDraft
-from models.groups import GroupMember
-from models.organisations import OrganisationMember
-from models.reservations import Reservation, ReservedResource
-from models.routines import RoutineRun
-from models.tables import now
-from models.tasks import PRIORITIES, ChecklistItem, Task, TaskDependency, TaskLabel
-from models.users import User
-from services import (
-    feedback,
-    feeds,
-    groups,
-    household,
-    identity,
-    organisations,
-    reservations,
-    routines,
-    syncs,
-)
+from models.system.database import Db, add, table_of, transaction
+from models.tables.automation import RuleRun
+from models.tables.billing import Payment, PaymentEvent
+from models.tables.groups import GroupMember
+from models.tables.organisations import OrganisationMember
+from models.tables.reservations import Reservation, ReservedResource
+from models.tables.routines import RoutineRun
+from models.tables.tasks import PRIORITIES, ChecklistItem, Task, TaskDependency, TaskLabel
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.events import EventDraft
+from models.values.grants import Level
+from services import feedback, feeds, groups, identity, organisations, reservations, syncs
 from services.access import authenticate
 from services.access.actions import FAMILIES
+from services.accounts import builtin
 from services.automation import save_rule
-from services.automation.recipes import RECIPES
-from services.calendars import builtin, writing
-from services.calendars.applying import Applied
+from services.automation.rules.recipes import RECIPES
+from services.events.write import operations
+from services.events.write.apply import Applied
 from services.notices import raise_notice
-from services.routines.plans import SYSTEM_PLANS
-from services.tasks import TaskFields, labels
+from services.tasks import TaskFields, household, labels, routines
 from services.tasks.fields import apply
+from services.tasks.routines.plans import SYSTEM_PLANS
 
 EMAIL = "bench@example.org"
 _WORDS = ("call", "buy", "write", "fix", "plan", "book", "clean", "pay", "garden", "report", "invoice", "car")
@@ -288,6 +279,6 @@ async def _assistants(world: World) -> None:
         with transaction() as db:
             free, supervised = authenticate(db, world.key), authenticate(db, world.supervised_key)
         draft = EventDraft(title=world.words(), start=start, end=start + timedelta(minutes=30))
-        made = await writing.create_event(free, world.calendars[0], draft)
+        made = await operations.create_event(free, world.calendars[0], draft)
         assert isinstance(made, Applied)
-        await writing.delete_event(supervised, made.event_id)
+        await operations.delete_event(supervised, made.event_id)

@@ -8,11 +8,11 @@ from nicegui import Client
 from bench.everything.stage import Stage
 from bench.everything.tools import MONDAY
 from bench.speed.data import HOME
-from models.database import add, transaction
-from models.discovery import modules_in
-from models.oauth import OAuthClient
-from models.reservations import ResourceType
-from models.tables import now
+from models.system.database import add, transaction
+from models.system.discovery import modules_in
+from models.tables.oauth import OAuthClient
+from models.tables.reservations import ResourceType
+from models.values.clock import now
 from services import groups, identity
 from services.reservations import Customer, public
 from tests.fixtures.browser import BROWSER

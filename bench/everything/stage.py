@@ -15,10 +15,10 @@ from bench.everything.data import Size, World, fill
 from bench.everything.meter import Case, Kind, Meter
 from bench.harness import HANDSHAKE, Client, actor_of, add_key, add_user, scratch_instance
 from mcp_tools.registry import all_resources, all_tools
-from models.database import transaction
-from models.runtime import Runtime, activate, runtime
+from models.system.database import transaction
+from models.system.runtime import Runtime, activate, runtime
 from services import identity
-from services.calendars import accounts
+from services.accounts import outside
 from tests.doubles.google import GoogleDouble
 from tests.doubles.stripe import KEY, WEBHOOK_SECRET, StripeDouble
 from tests.fixtures.browser import BROWSER
@@ -141,7 +141,7 @@ async def staged(size: Size, seed: int, port: int, meter: Meter) -> AsyncIterato
 async def _guest_key(google: Any) -> str:
     google.add_user(GUEST)
     guest, secrets = actor_of(add_user(GUEST)), google.secrets_for(GUEST)
-    found = await accounts.discover(guest, google.kind, secrets)
+    found = await outside.discover(guest, google.kind, secrets)
     with transaction() as db:
-        accounts.save_account(db, guest, google.kind, GUEST, secrets, found)
+        outside.save_account(db, guest, google.kind, GUEST, secrets, found)
     return add_key(guest.user.id, "full+manage+people")

@@ -7,10 +7,10 @@ from bench.everything.stage import GUEST, Stage
 from bench.harness import actor_of
 from bench.speed.data import FIRST_DAY, HOME
 from mcp_tools.registry import all_tools
-from models.database import transaction
+from models.system.database import transaction
 from services import groups, tasks
 from services.access import authenticate
-from services.calendars.signals import raise_version
+from services.accounts.changes import raise_version
 
 MONDAY = FIRST_DAY + timedelta(7)
 _WEEK: dict[str, Any] = {"from": MONDAY, "to": MONDAY + timedelta(6)}

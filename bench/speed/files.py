@@ -11,11 +11,11 @@ from bench.speed import data
 from bench.speed.data import WEEK, Event
 from bench.speed.lab import CALENDARS, Lab, Row, Timing, ask, at_most, faster, interleaved
 from bench.speed.relay import relayed
-from models.database import transaction
-from models.runtime import runtime, settings
-from services.calendars.accounts import connect_feed
-from services.calendars.builtin import import_file
-from services.calendars.signals import raise_version
+from models.system.database import transaction
+from models.system.runtime import runtime, settings
+from services.accounts.builtin import import_file
+from services.accounts.changes import raise_version
+from services.accounts.outside import connect_feed
 from tests.processes import environment_of, run_command
 
 _SAMPLE = 2000

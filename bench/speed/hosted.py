@@ -9,8 +9,8 @@ from bench.speed import data
 from bench.speed.data import QUARTER, WEEK
 from bench.speed.lab import CALENDARS, Lab, Person, Row, Timing, ask, at_most, interleaved, verdict
 from bench.speed.relay import relayed
-from models.database import transaction
-from services.calendars.signals import raise_version
+from models.system.database import transaction
+from services.accounts.changes import raise_version
 
 DELAY_SECONDS = 0.1
 USERS = 200

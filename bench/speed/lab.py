@@ -16,7 +16,7 @@ import caldav
 from bench.harness import Client, actor_of, add_key, add_user, seconds_of
 from bench.speed import data
 from bench.speed.data import HOME, Event, Seen, Span
-from services.calendars.accounts import connect_caldav
+from services.accounts.outside import connect_caldav
 from tests.dav_servers import NAMESPACES, DavCalendar
 
 CALENDARS = 5

@@ -17,7 +17,7 @@ from bench.speed.data import QUARTER
 from bench.speed.files import events_of_size
 from bench.speed.lab import Lab, Row, Timing, ask, at_most, interleaved, verdict
 from bench.speed.relay import relayed
-from services.calendars.accounts import connect_feed
+from services.accounts.outside import connect_feed
 from tests.support import free_port, wait_for_port
 
 CLIENTS = 16

@@ -1,1 +1,1 @@
-"""One module per tool family; importing it fills the registry."""
+"""The short-named tools, a module per family. Importing one fills the registry."""

@@ -2,7 +2,7 @@
 
 from mcp_tools.arguments import Arguments, Id
 from mcp_tools.registry import Call, tool
-from services.control import approvals
+from services.events import decisions
 
 
 class GetApproval(Arguments):
@@ -13,4 +13,4 @@ class GetApproval(Arguments):
 def get_approval(call: Call, args: GetApproval) -> dict[str, object]:
     """What became of a write that answered pending: its status is pending, approved, rejected, failed or
     expired. Only approved means done; pass on its warnings. Do not poll; ask once the user has decided."""
-    return approvals.outcome_for_assistant(call.db, call.actor, args.approval_id)
+    return decisions.outcome_for_assistant(call.db, call.actor, args.approval_id)

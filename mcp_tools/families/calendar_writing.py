@@ -8,10 +8,10 @@ from pydantic import Field
 from mcp_tools.arguments import Arguments, Id, Keyword
 from mcp_tools.event_json import span_json
 from mcp_tools.registry import SHORT_NAMES_PATH, Call, tool
-from models.events import Clearable, EventChange, EventDraft, Response, Scope
-from models.text import named_zone
-from services.calendars import writing
-from services.calendars.values import require_dates, written_end, written_start
+from models.values.events import Clearable, EventChange, EventDraft, Response, Scope
+from models.values.text import named_zone
+from services import events
+from services.events import require_dates, written_end, written_start
 
 _RESPONSES: dict[str, Response] = {"accept": "accepted", "decline": "declined", "tentative": "tentative"}
 _CLEARABLE: dict[str, Clearable] = {
@@ -28,8 +28,8 @@ def _zone(call: Call, name: str | None) -> ZoneInfo:
     return named_zone(name) if name else call.actor.user.zone
 
 
-def _answer(verb: str, outcome: writing.Applied | writing.Held) -> dict[str, object]:
-    if isinstance(outcome, writing.Held):
+def _answer(verb: str, outcome: events.Applied | events.Held) -> dict[str, object]:
+    if isinstance(outcome, events.Held):
         return outcome.as_json()
     return {
         verb: True,
@@ -79,7 +79,7 @@ async def create_event(call: Call, args: CreateEvent) -> dict[str, object]:
         online_meeting=args.online_meeting,
     )
     return _answer(
-        "created", await writing.create_event(call.actor, args.calendar_id, draft, request_id=args.request_id)
+        "created", await events.create_event(call.actor, args.calendar_id, draft, request_id=args.request_id)
     )
 
 
@@ -126,7 +126,7 @@ async def update_event(call: Call, args: UpdateEvent) -> dict[str, object]:
         remove_attendees=tuple(args.remove_attendees),
         clear=frozenset(_CLEARABLE[name] for name in args.clear),
     )
-    outcome = await writing.update_event(
+    outcome = await events.update_event(
         call.actor,
         args.event_id,
         change,
@@ -147,7 +147,7 @@ class DeleteEvent(Arguments):
 async def delete_event(call: Call, args: DeleteEvent) -> dict[str, object]:
     """Delete an event that you created, or one in a calendar with can_manage. Not for someone else's
     invitation."""
-    return _answer("deleted", await writing.delete_event(call.actor, args.event_id, args.scope))
+    return _answer("deleted", await events.delete_event(call.actor, args.event_id, args.scope))
 
 
 class RespondToEvent(Arguments):
@@ -161,9 +161,9 @@ class RespondToEvent(Arguments):
 async def respond_to_event(call: Call, args: RespondToEvent) -> dict[str, object]:
     """Answer someone else's invitation. The organiser is notified, which cannot be taken back."""
     scope = Scope(args.scope) if args.scope else None
-    outcome = await writing.respond_to_event(
+    outcome = await events.respond_to_event(
         call.actor, args.event_id, _RESPONSES[args.response], scope, args.comment
     )
-    if isinstance(outcome, writing.Held):
+    if isinstance(outcome, events.Held):
         return outcome.as_json()
     return _answer("responded", outcome) | {"response": args.response, "scope": scope or Scope.OCCURRENCE}

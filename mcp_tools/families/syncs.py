@@ -6,10 +6,10 @@ from pydantic import Field
 
 from mcp_tools.arguments import Arguments, Id, Keyword
 from mcp_tools.registry import Call, tool
-from models.access import Level, Switch
-from models.actor import Actor
+from models.values.actor import Actor
+from models.values.grants import Level, Switch
 from services import syncs
-from services.calendars.values import shown_end
+from services.events import shown_end
 from services.syncs.content import Content
 from services.syncs.options import MAX_DAYS_AHEAD, MAX_DAYS_BACK
 

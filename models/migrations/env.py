@@ -1,4 +1,4 @@
-"""Alembic's entry point. `models.startup` hands it a connection that is already in a transaction."""
+"""Alembic's entry point. `models.system.startup` hands it a connection that is already in a transaction."""
 
 from alembic import context
 from sqlmodel import SQLModel

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from models.errors import ProviderError
+from models.values.errors import ProviderError
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.caldav.multistatus import Resource, normal_path
 from providers.caldav.session import MovedAway, Session, described, failure, listed

@@ -8,8 +8,8 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
-from models.errors import ProviderError
-from models.events import Window
+from models.values.errors import ProviderError
+from models.values.events import Window
 
 NAMESPACES = {
     "D": "DAV:",

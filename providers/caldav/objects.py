@@ -8,14 +8,7 @@ from typing import NamedTuple
 import httpx
 from lxml import etree
 
-from models.errors import (
-    Conflict,
-    Forbidden,
-    Invalid,
-    KalendsError,
-    NotFound,
-    ProviderError,
-)
+from models.values.errors import Conflict, Forbidden, Invalid, KalendsError, NotFound, ProviderError
 from providers.caldav.multistatus import multiget, normal_path, xml_of
 from providers.caldav.session import Session, failure, listed
 from providers.ical import Stored

@@ -1,7 +1,7 @@
 """The provider: a CalDAV server as a store of iCalendar objects."""
 
-from models.errors import Invalid, KalendsError, ProviderError
-from models.events import EventChange, EventDraft, EventRef, Scope, Window
+from models.values.errors import Invalid, KalendsError, ProviderError
+from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.base import Connection, Discovery, Reading, Written
 from providers.caldav import objects
 from providers.caldav.discovery import discover, typed_url

@@ -13,16 +13,16 @@ from typing import NamedTuple
 import httpx
 from cachetools import LRUCache
 
-from models.errors import ProviderError
-from models.events import Window
-from models.runtime import runtime
-from models.tables import now
+from models.system.runtime import runtime
+from models.values.clock import now
+from models.values.errors import ProviderError
+from models.values.events import Window
 from providers.base import Reading
 from providers.caldav.multistatus import event_query
 from providers.caldav.objects import Listing, fetch_many, listing_of
 from providers.caldav.session import Session, described
 from providers.ical import Owner, Parsed, Stored, expand, parse
-from providers.ical.expansion import Vicinity
+from providers.ical.expansion import DateFilter
 from providers.ical.files import rough_days
 from providers.ical.lines import unfold
 
@@ -75,7 +75,7 @@ class Reader:
     async def read(self, calendar: str, window: Window) -> Reading:
         async with self._turn(calendar):
             reply = await self._query(calendar, window)
-        listing = await asyncio.to_thread(listing_of, calendar, reply, partial(_is_far, Vicinity(window)))
+        listing = await asyncio.to_thread(listing_of, calendar, reply, partial(_is_far, DateFilter(window)))
         if listing.withheld:
             listing.found.update(await fetch_many(self._session, calendar, listing.withheld))
         reading = await asyncio.to_thread(self._expand, listing, window, runtime().shared(ParsedObjects))
@@ -142,8 +142,8 @@ class Reader:
             release()
 
 
-def _is_far(vicinity: Vicinity, text: str) -> bool:
-    return not vicinity.touches(*rough_days(unfold(text[text.find("BEGIN:VEVENT") :])))
+def _is_far(date_filter: DateFilter, text: str) -> bool:
+    return not date_filter.touches(*rough_days(unfold(text[text.find("BEGIN:VEVENT") :])))
 
 
 def _sliding_reach() -> Window:

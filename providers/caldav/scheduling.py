@@ -3,7 +3,7 @@
 from asyncio import to_thread
 from urllib.parse import unquote
 
-from models.errors import KalendsError
+from models.values.errors import KalendsError
 from providers.caldav.multistatus import user_search
 from providers.caldav.session import Session, listed
 from providers.ical import Owner, Stored

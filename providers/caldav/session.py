@@ -6,7 +6,7 @@ from functools import partial
 
 import httpx
 
-from models.errors import CredentialsRejected, ProviderError
+from models.values.errors import CredentialsRejected, ProviderError
 from providers.base import Connection
 from providers.caldav.multistatus import Resource, propfind, resources
 from providers.guard import fetch, guarded_client, same_server

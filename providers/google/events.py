@@ -5,14 +5,14 @@ import math
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from models.errors import Invalid
-from models.events import EventChange, EventDraft, Moment, Person, Response
-from models.occurrence import DEFAULT_REMINDER, Occurrence
+from models.values.errors import Invalid
+from models.values.events import EventChange, EventDraft, Moment, Person, Response
+from models.values.occurrence import DEFAULT_REMINDER, Occurrence
 from providers.html_text import append_to_html, html_to_text, looks_like_html
 from providers.ical.moments import read_moment
 from providers.ical.rules import format_recurrence_id
 from providers.rest.api import Json
-from providers.rest.dialect import EventFormat, Timing, Whole
+from providers.rest.dialect import EventFormat, StoredEvent, Timing
 from providers.rest.guests import edited_guests
 from providers.rest.zones import zone_named
 
@@ -223,7 +223,7 @@ class GoogleFormat(EventFormat):
         lost = {"tags": change.tags, "color": change.color and not _nearest_color(change.color)}
         return tuple(name for name, is_lost in lost.items() if is_lost)
 
-    def rescheduling_obstacle(self, whole: Whole) -> str | None:
+    def rescheduling_obstacle(self, whole: StoredEvent) -> str | None:
         master = whole.master
         if len(_lines(master, "RRULE")) != 1 or _lines(master, "RDATE") or _lines(master, "EXRULE"):
             return "it has extra dates or several rules"

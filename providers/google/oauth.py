@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 
-from models.runtime import settings
+from models.system.runtime import settings
 from providers.rest.oauth import OAuthService
 from providers.rest.registration import Registration
 

@@ -5,16 +5,16 @@ from contextlib import suppress
 from datetime import timedelta
 from urllib.parse import quote
 
-from models.errors import CredentialsRejected, Forbidden, Invalid, ProviderError
-from models.events import Response, Window, instant
-from models.runtime import settings
-from models.secrets import checksum
-from models.tables import now
+from models.system.runtime import settings
+from models.system.secrets import checksum
+from models.values.clock import now
+from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError
+from models.values.events import Response, Window, instant
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.google.events import READ_FIELDS, GoogleFormat, without_nulls
 from providers.google.oauth import google_oauth
 from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path
-from providers.rest.dialect import Store, Whole
+from providers.rest.dialect import Store, StoredEvent
 from providers.rest.oauth import Tokens
 
 MAX_EVENTS_PER_PAGE = 2500
@@ -97,13 +97,13 @@ class GoogleStore(Store):
     async def instances(self, calendar: str, master: Json, window: Window) -> list[Json]:
         return _live(await self.api.everything(_events(calendar, master["id"], "instances"), _within(window)))
 
-    async def whole(self, calendar: str, master: Json) -> Whole:
+    async def whole(self, calendar: str, master: Json) -> StoredEvent:
         query: Query = {
             "iCalUID": master["iCalUID"],
             "showDeleted": "true",
             "maxResults": MAX_EVENTS_PER_PAGE,
         }
-        whole = Whole(master, cancelled={key: {} for key in self._form.excluded(master)})
+        whole = StoredEvent(master, cancelled={key: {} for key in self._form.excluded(master)})
         for event in await self.api.everything(_events(calendar), query):
             if event.get("recurringEventId") == master["id"]:
                 kind = whole.cancelled if event.get("status") == "cancelled" else whole.changed

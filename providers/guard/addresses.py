@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from models.errors import Invalid, ProviderError
+from models.values.errors import Invalid, ProviderError
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")

@@ -8,7 +8,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
-from models.errors import ProviderError
+from models.values.errors import ProviderError
 from providers.base import MAX_REPLY_BYTES
 from providers.guard.addresses import same_server, web_url
 from providers.guard.transport import GuardedTransport

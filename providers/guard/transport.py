@@ -11,7 +11,7 @@ from functools import cache
 import httpcore
 import httpx
 
-from models.errors import ProviderError
+from models.values.errors import ProviderError
 from providers.base import MAX_REPLY_BYTES
 from providers.guard.addresses import PrivateAddress, entry_for, is_allowed, is_public, port_of
 

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 from icalendar.parser import split_on_unescaped_comma
 
-from models.events import Moment, Person, Response
-from models.occurrence import Occurrence
+from models.values.events import Moment, Person, Response
+from models.values.occurrence import Occurrence
 from providers.html_text import html_to_text, looks_like_html
 from providers.ical.lines import Component, Line
 

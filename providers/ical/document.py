@@ -5,9 +5,9 @@ from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from models.errors import Invalid
-from models.events import Moment
-from models.tables import now
+from models.values.clock import now
+from models.values.errors import Invalid
+from models.values.events import Moment
 from providers.ical.details import Owner, address, is_owner
 from providers.ical.lines import Component, Line, fold, read_component, unfold
 from providers.ical.moments import write_utc, write_wall

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from models.errors import Invalid
-from models.events import EventChange, EventDraft, Moment, Response, Scope
-from models.occurrence import Occurrence
+from models.values.errors import Invalid
+from models.values.events import EventChange, EventDraft, Moment, Response, Scope
+from models.values.occurrence import Occurrence
 from providers.ical.details import COPY_MARKER, Owner, is_mailed, is_owner, response_of
 from providers.ical.document import FOOTER, HEADER, Clock, Document, set_times, stamp
 from providers.ical.expansion import find, first_key, is_excluded, occurs

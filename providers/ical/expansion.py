@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from itertools import chain, islice
 
-from models.errors import Invalid, NotFound
-from models.events import Moment, Window, instant
-from models.occurrence import Occurrence
+from models.values.errors import Invalid, NotFound
+from models.values.events import Moment, Window, instant
+from models.values.occurrence import Occurrence
 from providers.base import MAX_OCCURRENCES, Reading
 from providers.ical.moments import add_days, day_of, elapsed, in_utc, in_zone_of, write_wall
 from providers.ical.parsing import UNREADABLE, Entry, Parsed, Series
@@ -102,7 +102,7 @@ class _Span:
         )
 
 
-class Vicinity:
+class DateFilter:
     """The days around a window, to rule out objects by their `rough_days` before they are parsed."""
 
     def __init__(self, window: Window) -> None:

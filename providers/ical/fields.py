@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
-from models.errors import Invalid
-from models.events import EventChange
-from models.occurrence import Occurrence
+from models.values.errors import Invalid
+from models.values.events import EventChange
+from models.values.occurrence import Occurrence
 from providers.html_text import append_to_html, html_to_text, looks_like_html
 from providers.ical.details import PLAIN_TEXT, address, holds_html
 from providers.ical.lines import Component, Line, escape

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from models.errors import Invalid
+from models.values.errors import Invalid
 from providers.base import MAX_REPLY_BYTES
 from providers.ical.document import FOOTER, HEADER
 from providers.ical.lines import Line, escape, fold, unescape, unfold

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from models.events import Moment
+from models.values.events import Moment
 
 _MOMENT = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}(T[0-9:]{4,8}(\.[0-9]+)?(Z|[+-][0-9:]{4,5})?|Z)?")
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from dateutil.relativedelta import relativedelta, weekday
 
-from models.events import WEEKDAYS
+from models.values.events import WEEKDAYS
 
 _ONE_DAY = re.compile(
     r"(?:BYDAY=(?P<nth>[+-]?[1-4])?[A-Z]{2}(?(nth)|;BYSETPOS=[+-]?[1-4])|BYMONTHDAY=(-1|\d+))?"

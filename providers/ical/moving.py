@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from models.errors import Invalid
-from models.events import Moment, instant
-from models.occurrence import Occurrence
+from models.values.errors import Invalid
+from models.values.events import Moment, instant
+from models.values.occurrence import Occurrence
 from providers.ical.document import Clock, Document, set_times
 from providers.ical.lines import Component, Line
 from providers.ical.moments import as_ruled, day_of, elapsed, in_utc, write_utc

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from icalendar import vDuration
 
-from models.errors import Invalid
-from models.events import Moment, instant
-from models.occurrence import Occurrence
+from models.values.errors import Invalid
+from models.values.events import Moment, instant
+from models.values.occurrence import Occurrence
 from providers.ical.details import Owner, describe, is_private
 from providers.ical.lines import Component, Line, read_component, unfold
 from providers.ical.moments import day_meant, day_of, elapsed, in_utc, in_zone_of

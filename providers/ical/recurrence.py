@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from dateutil import rrule
 
-from models.errors import Invalid
-from models.events import WEEKDAYS, Moment
+from models.values.errors import Invalid
+from models.values.events import WEEKDAYS, Moment
 from providers.ical.moments import add_days, day_meant, day_of, read_moment
 
 _DAY = 86_400

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from models.errors import Invalid, NotFound
-from models.events import WEEKDAYS, Moment
+from models.values.errors import Invalid, NotFound
+from models.values.events import WEEKDAYS, Moment
 from providers.ical.moments import add_days, day_of, in_utc, in_zone_of, read_moment, wall_clock, write_utc
 from providers.ical.monthly import move_in_month
 from providers.ical.recurrence import (

@@ -11,9 +11,9 @@ from uuid import uuid4
 
 from cachetools import TTLCache
 
-from models.errors import Conflict, Invalid, KalendsError, NotFound
-from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
-from models.occurrence import Occurrence
+from models.values.errors import Conflict, Invalid, KalendsError, NotFound
+from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
+from models.values.occurrence import Occurrence
 from providers.base import Preview, Snapshot, Written
 from providers.ical import editing
 from providers.ical.content import content

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 from icalendar import vUTCOffset
 
-from models.events import WEEKDAYS
+from models.values.events import WEEKDAYS
 from providers.ical.lines import Component, Line
 from providers.ical.moments import write_utc, write_wall
 

@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo, available_timezones
 from icalendar import vUTCOffset
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from models.errors import Invalid
-from models.events import Moment
+from models.values.errors import Invalid
+from models.values.events import Moment
 from providers.ical.lines import Component, Line, read_component, unescape
 from providers.ical.moments import day_of, in_utc, read_moment, wall_clock
 from providers.ical.recurrence import last_allowed, starts_between

@@ -3,14 +3,14 @@
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from models.errors import Invalid
-from models.events import EventChange, EventDraft, Moment, Person, Response
-from models.occurrence import Occurrence
+from models.values.errors import Invalid
+from models.values.events import EventChange, EventDraft, Moment, Person, Response
+from models.values.occurrence import Occurrence
 from providers.html_text import append_to_html, html_to_text
 from providers.ical.rules import format_recurrence_id
 from providers.microsoft.recurrence import from_graph, to_graph
 from providers.rest.api import Json
-from providers.rest.dialect import EventFormat, Timing, Whole
+from providers.rest.dialect import EventFormat, StoredEvent, Timing
 from providers.rest.guests import edited_guests
 from providers.rest.zones import windows_name, zone_named
 
@@ -195,7 +195,7 @@ class MicrosoftFormat(EventFormat):
         lost = {"color": change.color, "status": change.free and change.status == "tentative"}
         return tuple(name for name, is_lost in lost.items() if is_lost)
 
-    def rescheduling_obstacle(self, whole: Whole) -> str | None:
+    def rescheduling_obstacle(self, whole: StoredEvent) -> str | None:
         if not whole.master.get("isAllDay") and zone_named(_zone_name(whole.master)) is None:
             return "it is kept in a custom time zone"
         if any(event.get("hasAttachments") for event in whole.changed.values()):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from models.errors import Invalid
-from models.runtime import settings
+from models.system.runtime import settings
+from models.values.errors import Invalid
 from providers.rest.oauth import OAuthService
 from providers.rest.registration import Registration
 

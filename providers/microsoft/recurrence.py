@@ -2,8 +2,8 @@
 
 from datetime import date, datetime, time, timedelta
 
-from models.errors import Invalid
-from models.events import WEEKDAYS, Moment
+from models.values.errors import Invalid
+from models.values.events import WEEKDAYS, Moment
 from providers.ical.moments import day_of, in_zone_of, write_utc
 from providers.ical.recurrence import last_allowed
 from providers.ical.rules import join_rule, rule_parts

@@ -5,14 +5,14 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from models.errors import Forbidden, Invalid, ProviderError
-from models.events import Response, Window
-from models.runtime import settings
+from models.system.runtime import settings
+from models.values.errors import Forbidden, Invalid, ProviderError
+from models.values.events import Response, Window
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.microsoft.events import ALL_FIELDS, COPY_MARKER, READ_FIELDS, MicrosoftFormat, with_answers
 from providers.microsoft.oauth import microsoft_oauth
 from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path
-from providers.rest.dialect import Store, Whole
+from providers.rest.dialect import Store, StoredEvent
 from providers.rest.oauth import Tokens
 
 MAX_PER_PAGE = 1000
@@ -86,7 +86,7 @@ class MicrosoftStore(Store):
         found = await self.api.everything(_events(calendar, master["id"], "instances"), query)
         return await self._with_details(calendar, found, {master["id"]: master})
 
-    async def whole(self, calendar: str, master: Json) -> Whole:
+    async def whole(self, calendar: str, master: Json) -> StoredEvent:
         query = {
             "$select": f"{ALL_FIELDS},cancelledOccurrences,exceptionOccurrences",
             "$expand": "exceptionOccurrences",
@@ -100,7 +100,7 @@ class MicrosoftStore(Store):
             series.get("exceptionOccurrences") or (),
             series.get("cancelledOccurrences") or (),
         )
-        return Whole(
+        return StoredEvent(
             master,
             {self._form.recurrence_id(event, master) or "": event for event in exceptions},
             {self._form.cancelled_id(occurrence_id, master): {} for occurrence_id in cancelled},

@@ -11,7 +11,14 @@ from urllib.parse import quote, urlencode
 import httpx
 import orjson
 
-from models.errors import Conflict, CredentialsRejected, Forbidden, Invalid, KalendsError, ProviderError
+from models.values.errors import (
+    Conflict,
+    CredentialsRejected,
+    Forbidden,
+    Invalid,
+    KalendsError,
+    ProviderError,
+)
 from providers.base import MAX_REPLY_BYTES, READ_DEADLINE_SECONDS
 from providers.guard import fetch, guarded_client, host_entry
 from providers.rest.oauth import Tokens

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, NamedTuple
 
-from models.events import EventChange, EventDraft, Moment, Person, Response, Window
-from models.occurrence import Occurrence
+from models.values.events import EventChange, EventDraft, Moment, Person, Response, Window
+from models.values.occurrence import Occurrence
 from providers.base import Connection, Discovery
 from providers.rest.api import Api, Json, Listing
 
@@ -24,7 +24,7 @@ class Timing(NamedTuple):
 
 
 @dataclass
-class Whole:
+class StoredEvent:
     """A single event or a series as the service holds it. Keys are recurrence ids."""
 
     master: Json
@@ -89,7 +89,7 @@ class EventFormat(ABC):
     def not_stored(self, change: EventChange) -> tuple[str, ...]: ...
 
     @abstractmethod
-    def rescheduling_obstacle(self, whole: Whole) -> str | None:
+    def rescheduling_obstacle(self, whole: StoredEvent) -> str | None:
         """Why the series' times or rule cannot be rewritten without loss, as the end of a sentence."""
 
     @abstractmethod
@@ -133,7 +133,7 @@ class Store(ABC):
     async def instances(self, calendar: str, master: Json, window: Window) -> list[Json]: ...
 
     @abstractmethod
-    async def whole(self, calendar: str, master: Json) -> Whole: ...
+    async def whole(self, calendar: str, master: Json) -> StoredEvent: ...
 
     @abstractmethod
     async def insert(self, calendar: str, fields: Json, key: str) -> Json | None:

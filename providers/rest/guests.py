@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from models.events import EventChange
+from models.values.events import EventChange
 from providers.rest.api import Json
 
 

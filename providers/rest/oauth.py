@@ -11,10 +11,10 @@ import httpx2
 from authlib.integrations.base_client import OAuthError
 from authlib.integrations.httpx_client import AsyncOAuth2Client
 
-from models.database import Db, read
-from models.errors import CredentialsRejected, ProviderError
-from models.instance import instance_value, set_instance_value
-from models.runtime import settings
+from models.system.database import Db, read
+from models.system.runtime import settings
+from models.tables.instance import instance_value, set_instance_value
+from models.values.errors import CredentialsRejected, ProviderError
 from providers.base import READ_DEADLINE_SECONDS, Connection
 from providers.guard import tls_context
 from providers.rest.registration import Registration

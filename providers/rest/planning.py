@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from models.errors import Invalid
-from models.events import EventChange, Moment, Window
+from models.values.errors import Invalid
+from models.values.events import EventChange, Moment, Window
 from providers.base import MAX_OCCURRENCES
 from providers.ical.fields import inherited
 from providers.ical.moments import add_days, as_ruled, day_of, in_zone_of, wall_clock
@@ -24,7 +24,7 @@ from providers.ical.rules import (
     validate_rule,
 )
 from providers.rest.api import Json
-from providers.rest.dialect import EventFormat, Timing, Whole
+from providers.rest.dialect import EventFormat, StoredEvent, Timing
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Planner:
     def __init__(self, form: EventFormat) -> None:
         self._form = form
 
-    def as_it_is(self, whole: Whole) -> Plan:
+    def as_it_is(self, whole: StoredEvent) -> Plan:
         changed = {key: self._form.fields(event) for key, event in whole.changed.items()}
         return Plan(self._form.fields(whole.master), changed, frozenset(whole.cancelled))
 
@@ -94,11 +94,11 @@ class Planner:
         times = self._form.timing_fields(after) if after != before or change.time_zone else {}
         return self._form.fields(event) | self._form.detail_fields(event, change) | times
 
-    def series(self, whole: Whole, addressed: Json, change: EventChange) -> Plan:
+    def series(self, whole: StoredEvent, addressed: Json, change: EventChange) -> Plan:
         """`change` applied to the series, with its times describing the `addressed` occurrence."""
         return self._changed(whole, self._form.timing(whole.master), addressed, change)
 
-    def head(self, whole: Whole, at: str) -> Plan:
+    def head(self, whole: StoredEvent, at: str) -> Plan:
         """The series, ended before the occurrence `at`."""
         self._check_reschedulable(whole)
         timing = self._form.timing(whole.master)
@@ -111,9 +111,9 @@ class Planner:
             cancelled,
         )
 
-    def tail(self, whole: Whole, at: str, addressed: Json, change: EventChange) -> Plan:
+    def tail(self, whole: StoredEvent, at: str, addressed: Json, change: EventChange) -> Plan:
         """A new series that goes on from the occurrence `at`, with `change` applied."""
-        rest = Whole(
+        rest = StoredEvent(
             whole.master,
             {key: event for key, event in whole.changed.items() if key >= at},
             {key: event for key, event in whole.cancelled.items() if key >= at},
@@ -129,7 +129,7 @@ class Planner:
         _, rule = split_rule(timing.rule or "", timing.start, parse_recurrence_id(at))
         return self._changed(rest, slot(timing, at)._replace(rule=rule), addressed, change)
 
-    def _changed(self, whole: Whole, before: Timing, addressed: Json, change: EventChange) -> Plan:
+    def _changed(self, whole: StoredEvent, before: Timing, addressed: Json, change: EventChange) -> Plan:
         form, master = self._form, whole.master
         if "rule" in change.clear:
             single = self.one_event(addressed, replace(change, rule=None))
@@ -190,14 +190,14 @@ class Planner:
         after = _lasting_as(series if same_length else new, start)._replace(rule=rule)
         return after, lambda old_key: format_recurrence_id(shift(slot(series, old_key).start))
 
-    def _check_reschedulable(self, whole: Whole) -> None:
+    def _check_reschedulable(self, whole: StoredEvent) -> None:
         if obstacle := self._form.rescheduling_obstacle(whole):
             raise Invalid(
                 f"Kalends cannot rewrite this series' times or rule without damage: {obstacle}. "
                 "Change single occurrences, or use the calendar app."
             )
 
-    def _check_guests_are_spared(self, whole: Whole) -> None:
+    def _check_guests_are_spared(self, whole: StoredEvent) -> None:
         put_back_one_by_one = whole.changed or (whole.cancelled and not self._form.excludes_in_rule)
         if put_back_one_by_one and any(map(self._form.guests, (whole.master, *whole.changed.values()))):
             raise Invalid(

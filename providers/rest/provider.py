@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import orjson
 
-from models.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError
-from models.events import EventChange, EventDraft, EventRef, Response, Scope, Window
-from models.occurrence import Occurrence
+from models.values.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError
+from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
+from models.values.occurrence import Occurrence
 from providers.base import Discovery, Preview, Reading, Snapshot, Written
 from providers.content import Part, content_of
 from providers.ical.rules import parse_recurrence_id, validate_rule
 from providers.rest.api import Json, Listing, changed_meanwhile
-from providers.rest.dialect import EventFormat, Store, Timing, Whole
+from providers.rest.dialect import EventFormat, Store, StoredEvent, Timing
 from providers.rest.planning import Plan, Planner, due_in, is_due, placed, slot
 from providers.rest.series import SeriesEditor, around
 
@@ -36,7 +36,7 @@ class _Edit(NamedTuple):
 
     located: Located
     plan: Plan
-    whole: Whole | None = None
+    whole: StoredEvent | None = None
     """None where the plan is for the located event alone."""
     head: Plan | None = None
     """What remains of the series, where the plan is for a new one that goes on from there."""
@@ -67,7 +67,7 @@ class RestProvider:
         whole = await self._whole(calendar, ref)
         return self._parts(whole) if whole else []
 
-    def _parts(self, whole: Whole) -> list[Occurrence]:
+    def _parts(self, whole: StoredEvent) -> list[Occurrence]:
         events = [(None, whole.master), *whole.changed.items()]
         return [replace(self._form.occurrence(event), recurrence_id=key) for key, event in events]
 
@@ -203,7 +203,7 @@ class RestProvider:
         held, editor = await self._whole(calendar, ref), self._editor(calendar)
         if (self._revision(held) if held else None) != revision:
             raise Conflict("The event has been changed since, so its earlier state was not put back.")
-        wanted = Whole(**orjson.loads(earlier.data)) if earlier else None
+        wanted = StoredEvent(**orjson.loads(earlier.data)) if earlier else None
         if any(whole and self._form.occurrence(whole.master).invitation for whole in (held, wanted)):
             raise Invalid("The organiser already has this answer, so it cannot be taken back. Answer again.")
         if wanted is None:
@@ -213,7 +213,9 @@ class RestProvider:
         master = await asyncio.shield(self._put_back(editor, calendar, held, wanted))
         return str(master["id"])
 
-    async def _put_back(self, editor: SeriesEditor, calendar: str, held: Whole | None, wanted: Whole) -> Json:
+    async def _put_back(
+        self, editor: SeriesEditor, calendar: str, held: StoredEvent | None, wanted: StoredEvent
+    ) -> Json:
         plan = self._planner.as_it_is(wanted)
         if held is None:
             if master := await self._store.revive(calendar, wanted.master["id"], plan.master):
@@ -236,12 +238,12 @@ class RestProvider:
         await editor.remove(held.master)
         return master
 
-    def _lacks_a_date(self, held: Whole, wanted: Whole, plan: Plan) -> bool:
+    def _lacks_a_date(self, held: StoredEvent, wanted: StoredEvent, plan: Plan) -> bool:
         timing = self._form.timing(wanted.master)
         unmoved = timing.start == self._form.timing(held.master).start
         return unmoved and any(is_due(timing, key) for key in held.cancelled.keys() - plan.cancelled)
 
-    def _revision(self, whole: Whole) -> str:
+    def _revision(self, whole: StoredEvent) -> str:
         """Of the content, so that it returns to its earlier value when a change is undone."""
         form = self._form
         events = {"": whole.master} | {
@@ -263,7 +265,7 @@ class RestProvider:
         state = orjson.dumps([content, sorted(whole.cancelled)], option=orjson.OPT_SORT_KEYS)
         return hashlib.sha256(state).hexdigest()
 
-    def _content(self, whole: Whole) -> str:
+    def _content(self, whole: StoredEvent) -> str:
         def part(event: Json) -> Part:
             return Part(self._form.occurrence(event), self._form.extras(event))
 
@@ -296,7 +298,7 @@ class RestProvider:
             occurrence.copy_marker = occurrence.copy_marker or series.copy_marker
         return occurrence
 
-    async def _whole(self, calendar: str, ref: str) -> Whole | None:
+    async def _whole(self, calendar: str, ref: str) -> StoredEvent | None:
         master = await self._store.fetch(calendar, ref)
         return await self._editor(calendar).whole(master) if master else None
 

@@ -3,11 +3,11 @@
 import asyncio
 from datetime import UTC, timedelta
 
-from models.errors import Invalid, KalendsError, ProviderError
-from models.events import Moment, Window, instant
+from models.values.errors import Invalid, KalendsError, ProviderError
+from models.values.events import Moment, Window, instant
 from providers.ical.rules import parse_recurrence_id
 from providers.rest.api import OUTCOME_UNKNOWN, Json
-from providers.rest.dialect import EventFormat, Store, Whole
+from providers.rest.dialect import EventFormat, Store, StoredEvent
 from providers.rest.planning import Plan, Planner, is_due
 
 MAX_REUSES_OF_A_KEY = 100
@@ -28,9 +28,9 @@ class SeriesEditor:
         self._planner = Planner(form)
         self.guests_notified = False
 
-    async def whole(self, master: Json) -> Whole:
+    async def whole(self, master: Json) -> StoredEvent:
         if not master.get("recurrence"):
-            return Whole(master)
+            return StoredEvent(master)
         return await self._store.whole(self._calendar, master)
 
     async def instance(self, master: Json, recurrence_id: str) -> Json | None:
@@ -75,7 +75,7 @@ class SeriesEditor:
         await self._store.remove(self._calendar, event)
         self.guests_notified |= bool(self._form.guests(event))
 
-    async def apply(self, whole: Whole, plan: Plan) -> Json:
+    async def apply(self, whole: StoredEvent, plan: Plan) -> Json:
         """All of the plan, or none of it. It runs to its end even if the caller goes away."""
         return await asyncio.shield(self._apply(whole, plan))
 
@@ -89,7 +89,7 @@ class SeriesEditor:
             raise
         return master
 
-    async def split(self, whole: Whole, head: Plan, tail: Plan, key: str) -> Json:
+    async def split(self, whole: StoredEvent, head: Plan, tail: Plan, key: str) -> Json:
         return await asyncio.shield(self._split(whole, head, tail, key))
 
     async def discard(self, event_id: str) -> None:
@@ -114,7 +114,7 @@ class SeriesEditor:
         for key, fields in sorted(plan.changed.items()):
             await self._set(held, key, fields)
 
-    async def _set(self, held: Whole, key: str, fields: Json) -> None:
+    async def _set(self, held: StoredEvent, key: str, fields: Json) -> None:
         if key in held.cancelled:
             event_id = held.cancelled[key].get("id")
             if event_id and await self._store.revive(self._calendar, event_id, fields):
@@ -132,7 +132,7 @@ class SeriesEditor:
             f"{self._form.name} could not keep one of the series' occurrences, so nothing was changed."
         )
 
-    async def _apply(self, whole: Whole, plan: Plan) -> Json:
+    async def _apply(self, whole: StoredEvent, plan: Plan) -> Json:
         if not (whole.changed or whole.cancelled or plan.changed or plan.cancelled):
             return await self.patch(whole.master, plan.master)
         master = None
@@ -145,7 +145,7 @@ class SeriesEditor:
             raise
         return master
 
-    async def _split(self, whole: Whole, head: Plan, tail: Plan, key: str) -> Json:
+    async def _split(self, whole: StoredEvent, head: Plan, tail: Plan, key: str) -> Json:
         # The new series comes first, so that no failure can leave occurrences missing.
         successor = await self.build(tail, whole.master, key)
         try:
@@ -157,7 +157,7 @@ class SeriesEditor:
             raise
         return successor
 
-    async def _roll_back(self, whole: Whole) -> None:
+    async def _roll_back(self, whole: StoredEvent) -> None:
         plan = self._planner.as_it_is(whole)
         try:
             if master := await self._store.fetch(self._calendar, whole.master["id"]):

@@ -1,6 +1,6 @@
 """Who is asking, what they were granted, and the guard around each call."""
 
-from models.actor import Actor
+from models.values.actor import Actor
 from services.access.actors import (
     MCP_PATHS,
     access_actor,

@@ -8,17 +8,18 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import bindparam, exists, literal, select, union_all
 from sqlalchemy.engine import Row
 
-from models.access import Access, CalendarGrant, Credential, Grants
-from models.actor import Actor, Principal, ReachedCalendar
-from models.calendars import Account, Calendar
-from models.control import Approval
-from models.database import Db, table_of
-from models.errors import Forbidden, Unauthorized
-from models.groups import GroupCalendar, GroupMember
-from models.runtime import settings
-from models.secrets import hash_token
-from models.tables import now
-from models.users import User
+from models.system.database import Db, table_of
+from models.system.runtime import settings
+from models.system.secrets import hash_token
+from models.tables.access import Access, Credential
+from models.tables.approvals import Approval
+from models.tables.calendars import Account, Calendar
+from models.tables.groups import GroupCalendar, GroupMember
+from models.tables.users import User
+from models.values.actor import AccessibleCalendar, Actor, Principal
+from models.values.clock import now
+from models.values.errors import Forbidden, Unauthorized
+from models.values.grants import CalendarGrant, Grants
 from services.access.grants import capped, effective_actions, own_rights
 
 Record = Row[*tuple[Any, ...]]
@@ -127,7 +128,7 @@ def as_granted(
 
 
 @lru_cache(maxsize=4096)
-def _granted(calendar: ReachedCalendar, grant: CalendarGrant) -> ReachedCalendar:
+def _granted(calendar: AccessibleCalendar, grant: CalendarGrant) -> AccessibleCalendar:
     return calendar._replace(grant=capped(grant, calendar.grant))
 
 
@@ -159,7 +160,7 @@ def _acting_for(db: Db, access: Record) -> Actor:
 
 
 def _in_person(db: Db, user: Record) -> Actor:
-    calendars: dict[int, ReachedCalendar] = {}
+    calendars: dict[int, AccessibleCalendar] = {}
     for found in map(_reached, db.connection().execute(_REACHABLE, {"user_id": user.id}).all()):
         known = calendars.setdefault(found.id, found)
         if _STANDING[found.permission] > _STANDING[known.permission]:
@@ -179,8 +180,8 @@ def _in_person(db: Db, user: Record) -> Actor:
 
 
 @lru_cache(maxsize=4096)
-def _reached(row: Record) -> ReachedCalendar:
-    return ReachedCalendar(
+def _reached(row: Record) -> AccessibleCalendar:
+    return AccessibleCalendar(
         id=row.id,
         name=row.name,
         color=row.color,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sized
 from typing import NamedTuple
 
-from models.actor import Actor
+from models.values.actor import Actor
 
 
 class Catalogue(NamedTuple):

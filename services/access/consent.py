@@ -6,14 +6,15 @@ from datetime import datetime
 
 from sqlmodel import col, select
 
-from models.access import Access, Credential, Grants
-from models.actor import Actor
-from models.audit import AuditEntry
-from models.database import Db, add
-from models.errors import Invalid, NotFound, Unauthorized
-from models.secrets import hash_token, new_token
-from models.tables import now
-from models.text import clean_line
+from models.system.database import Db, add
+from models.system.secrets import hash_token, new_token
+from models.tables.access import Access, Credential
+from models.tables.audit import AuditEntry
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Invalid, NotFound, Unauthorized
+from models.values.grants import Grants
+from models.values.text import clean_line
 from services import jobs
 from services.access.actions import FAMILIES
 from services.access.actors import user_actor

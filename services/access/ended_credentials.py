@@ -6,10 +6,10 @@ from typing import Literal
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
-from models.access import Access, Credential, EndedCredential
-from models.database import Db, glance, write
-from models.secrets import hash_token
-from models.tables import now
+from models.system.database import Db, query_inline, write
+from models.system.secrets import hash_token
+from models.tables.access import Access, Credential, EndedCredential
+from models.values.clock import now
 from services.access.limits import within_limit
 from services.audit import record_refused_credential
 
@@ -39,7 +39,7 @@ def forget_old_tokens(db: Db) -> None:
 
 async def log_refusal(token: str) -> None:
     """Log a refused call for the owner of its key or token. One that Kalends never issued has no owner."""
-    if found := await glance(_access_and_reason, hash_token(token)):
+    if found := await query_inline(_access_and_reason, hash_token(token)):
         access_id, reason = found
         if await within_limit(f"refused:{access_id}:{reason}", calls=LOGGED_PER_HOUR, seconds=3600):
             await write(record_refused_credential, access_id, f"credential.{reason}")

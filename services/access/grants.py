@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from models.access import CalendarGrant, Grants, Level, Switch
-from models.errors import Invalid
+from models.values.errors import Invalid
+from models.values.grants import CalendarGrant, Grants, Level, Switch
 from services.access.actions import ACTIONS, FAMILIES, FOLLOW_GROUP_SCOPE, GROUP_SCOPE
 
 Scopes = dict[str, frozenset[int] | None]

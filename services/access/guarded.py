@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from models.access import Switch
-from models.actor import Actor
-from models.database import glance, write
-from models.errors import Forbidden, KalendsError, RateLimited, Unauthorized
-from models.logs import log_failure
-from models.metrics import count_call
-from models.outages import is_outage
-from models.runtime import settings
+from models.system.database import query_inline, write
+from models.system.logs import log_failure
+from models.system.metrics import count_call
+from models.system.outages import is_outage
+from models.system.runtime import settings
+from models.values.actor import Actor
+from models.values.errors import Forbidden, KalendsError, RateLimited, Unauthorized
+from models.values.grants import Switch
 from services import audit
 from services.access.actors import authenticate
 from services.access.ended_credentials import log_refusal
@@ -53,7 +53,7 @@ async def identify(headers: Mapping[str, str]) -> Actor:
     """The access behind a request's key or token. Using one that has ended leaves an audit row."""
     token = token_in(headers)
     try:
-        return await glance(authenticate, token)
+        return await query_inline(authenticate, token)
     except Unauthorized:
         await log_refusal(token)
         raise

@@ -5,7 +5,7 @@ from collections import deque
 
 from cachetools import TLRUCache
 
-from models.runtime import runtime, settings
+from models.system.runtime import runtime, settings
 
 MAX_BUCKETS = 100_000
 

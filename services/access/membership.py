@@ -2,9 +2,9 @@
 
 from sqlmodel import select
 
-from models.actor import Actor
-from models.database import Db
-from models.groups import GroupMember
+from models.system.database import Db
+from models.tables.groups import GroupMember
+from models.values.actor import Actor
 
 
 def groups_in_scope(db: Db, actor: Actor, action: str) -> dict[int, str]:

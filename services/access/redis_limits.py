@@ -9,8 +9,8 @@ from limits.errors import StorageError
 from limits.storage import RedisStorage
 from limits.strategies import MovingWindowRateLimiter
 
-from models.runtime import settings
-from models.secrets import checksum
+from models.system.runtime import settings
+from models.system.secrets import checksum
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from models.access import Access, Grants, Switch
-from models.actor import Actor
-from models.database import Db
-from models.runtime import settings
-from models.tables import now
+from models.system.database import Db
+from models.system.runtime import settings
+from models.tables.access import Access
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.grants import Grants, Switch
 from services.access import consent
 from services.access.actions import ACTIONS, FAMILIES, FOLLOW_GROUP_SCOPE, GROUP_SCOPE
 from services.access.catalogue import actions_by_tool

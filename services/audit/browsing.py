@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, func, literal, select, tuple_, union_all
 from sqlalchemy.engine import Row as Record
 
-from models.access import Access
-from models.actor import Actor
-from models.audit import AuditEntry
-from models.database import Db, reading, table_of
-from models.events import instant
+from models.system.database import Db, reading, table_of
+from models.tables.access import Access
+from models.tables.audit import AuditEntry
+from models.values.actor import Actor
+from models.values.events import instant
 from services.audit.filters import AuditFilter
 
 PAGE_SIZE = 50

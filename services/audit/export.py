@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import islice
 
-from models.actor import Actor, ReachedCalendar
+from models.values.actor import AccessibleCalendar, Actor
 from services.audit.browsing import EXPORT_BATCH, Entry, all_entries
 from services.audit.filters import AuditFilter
 
@@ -29,7 +29,7 @@ def as_csv(actor: Actor, wanted: AuditFilter) -> Iterator[str]:
         yield piece.getvalue()
 
 
-def calendar_name(calendars: Mapping[int, ReachedCalendar], calendar_id: int) -> str:
+def calendar_name(calendars: Mapping[int, AccessibleCalendar], calendar_id: int) -> str:
     """The log outlives the calendars that it names."""
     calendar = calendars.get(calendar_id)
     return calendar.name if calendar else f"Removed calendar {calendar_id}"

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from models.errors import Invalid
-from models.tables import MAX_ID
+from models.tables.base import MAX_ID
+from models.values.errors import Invalid
 
 _Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 _Name = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]

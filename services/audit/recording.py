@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, update
 
-from models.access import Access
-from models.actor import Actor
-from models.audit import AuditEntry
-from models.database import Batches, Db, table_of
-from models.errors import Unauthorized
-from models.runtime import runtime
-from models.tables import now
+from models.system.database import Batches, Db, table_of
+from models.system.runtime import runtime
+from models.tables.access import Access
+from models.tables.audit import AuditEntry
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Unauthorized
 
 _entry = table_of(AuditEntry)
 _INSERT = insert(_entry)

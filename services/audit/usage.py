@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import func, select
 
-from models.access import Access
-from models.audit import AuditEntry
-from models.database import Db, table_of
-from models.tables import now
+from models.system.database import Db, table_of
+from models.tables.access import Access
+from models.tables.audit import AuditEntry
+from models.values.clock import now
 from services.audit.browsing import ANSWERED, calendar_ids_in
 
 LATELY = timedelta(days=30)

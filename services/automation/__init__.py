@@ -1,9 +1,16 @@
 """Automation rules: a trigger, conditions and actions, run from the job table."""
 
-from services.automation.by_hand import Triggered, trigger_rule
-from services.automation.definition import Action, Condition, Definition, Trigger
-from services.automation.incoming import MAX_WEBHOOK_BYTES, receive_webhook
-from services.automation.rules import (
+from services.automation.history.views import (
+    RuleView,
+    RunFilter,
+    RunPage,
+    RunView,
+    get_rule,
+    list_rules,
+    list_runs,
+)
+from services.automation.rules.definition import Action, Condition, Definition, Trigger
+from services.automation.rules.storage import (
     WEBHOOK_PATH,
     definition_of,
     delete_rule,
@@ -13,7 +20,8 @@ from services.automation.rules import (
     secrets_of,
     set_enabled,
 )
-from services.automation.views import RuleView, RunFilter, RunPage, RunView, get_rule, list_rules, list_runs
+from services.automation.triggers.by_hand import Triggered, trigger_rule
+from services.automation.triggers.webhooks import MAX_WEBHOOK_BYTES, receive_webhook
 
 __all__ = [
     "MAX_WEBHOOK_BYTES",

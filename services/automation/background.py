@@ -4,15 +4,16 @@ from datetime import timedelta
 
 from sqlmodel import col, select
 
-from models.automation import AutomationRule, RuleCalendar
-from models.calendars import BUILTIN, Account, Calendar
-from models.database import Db, write
-from models.tables import now
+from models.system.database import Db, write
+from models.tables.automation import AutomationRule, RuleCalendar
+from models.tables.calendars import BUILTIN, Account, Calendar
+from models.values.clock import now
 from services import jobs
-from services.automation import changes, clock, incoming, noticed, recording, scanning
-from services.automation.definition import CHANGE_TRIGGERS
-from services.automation.rules import CLOCK, CLOCK_TRIGGERS, SCAN, enabled_with, wake_clock, wake_scan
-from services.calendars.signals import CALENDAR_IMPORTED, EVENT_CHANGED
+from services.accounts.changes import CALENDAR_IMPORTED, EVENT_CHANGED
+from services.automation.history import recording
+from services.automation.rules.definition import CHANGE_TRIGGERS
+from services.automation.rules.storage import CLOCK, CLOCK_TRIGGERS, SCAN, enabled_with, wake_clock, wake_scan
+from services.automation.triggers import clock, provider_changes, scanning, webhooks, writes
 
 
 def _keep_going(db: Db) -> None:
@@ -29,12 +30,12 @@ def _keep_going(db: Db) -> None:
 
 
 JOBS = [
-    jobs.JobType(EVENT_CHANGED, changes.on_write),
-    jobs.JobType(changes.POSTPONED, changes.run_unless_busy),
-    jobs.JobType(CALENDAR_IMPORTED, changes.on_import),
+    jobs.JobType(EVENT_CHANGED, writes.on_write),
+    jobs.JobType(writes.POSTPONED, writes.run_unless_busy),
+    jobs.JobType(CALENDAR_IMPORTED, writes.on_import),
     jobs.JobType(SCAN, scanning.scan),
-    jobs.JobType(scanning.NOTICED, noticed.on_noticed),
+    jobs.JobType(scanning.NOTICED, provider_changes.on_noticed),
     jobs.JobType(CLOCK, clock.tick),
-    jobs.JobType(incoming.RECEIVED, incoming.on_webhook),
+    jobs.JobType(webhooks.RECEIVED, webhooks.on_webhook),
     jobs.JobType("automation.upkeep", lambda _: write(_keep_going), every=timedelta(minutes=15)),
 ]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from sqlmodel import select
 
-from models.actor import Actor
-from models.database import Db, lock, read, write
-from models.errors import ProviderError
-from models.money import clean_currency
-from models.organisations import Organisation, Role
-from models.runtime import settings
+from models.system.database import Db, lock, read, write
+from models.system.runtime import settings
+from models.tables.organisations import Organisation, Role
+from models.values.actor import Actor
+from models.values.errors import ProviderError
+from models.values.money import clean_currency
 from providers import stripe
 from services.audit import record_user_action
 from services.organisations import standing_in

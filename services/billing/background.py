@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from models.database import write
+from models.system.database import write
 from services.billing import accounts, checkout, refunds, webhooks
 from services.jobs import JobType
 from services.reservations.changes import HOLD_CANCELLED

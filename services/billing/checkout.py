@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from models.billing import Payment
-from models.database import Db, add, read, write
-from models.errors import NotFound, ProviderError
-from models.organisations import Organisation
-from models.reservations import PaymentStatus, Reservation, Status
-from models.secrets import new_token
-from models.tables import now
+from models.system.database import Db, add, read, write
+from models.system.secrets import new_token
+from models.tables.billing import Payment
+from models.tables.organisations import Organisation
+from models.tables.reservations import PaymentStatus, Reservation, Status
+from models.values.clock import now
+from models.values.errors import NotFound, ProviderError
 from providers import stripe
 from services import jobs
 from services.billing.payments import locked_payment, payment_of, report_problem

@@ -9,11 +9,11 @@ from sqlalchemy import ColumnElement, union_all
 from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from models.actor import Actor
-from models.billing import Payment, PaymentEvent
-from models.database import Db
-from models.organisations import Role
-from models.reservations import PaymentStatus, Reservation
+from models.system.database import Db
+from models.tables.billing import Payment, PaymentEvent
+from models.tables.organisations import Role
+from models.tables.reservations import PaymentStatus, Reservation
+from models.values.actor import Actor
 from services.organisations import standing_in
 from services.reservations.listing import reservation_in, within_reach
 

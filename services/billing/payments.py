@@ -2,10 +2,10 @@
 
 from sqlmodel import select
 
-from models.billing import Payment
-from models.database import Db
-from models.organisations import Role
-from models.reservations import Reservation
+from models.system.database import Db
+from models.tables.billing import Payment
+from models.tables.organisations import Role
+from models.tables.reservations import Reservation
 from services.organisations import notify_staff
 from services.reservations.changes import locked_reservation
 

@@ -2,14 +2,14 @@
 
 from datetime import datetime, timedelta
 
-from models.actor import Actor
-from models.billing import Payment
-from models.database import Db, read, write
-from models.errors import Conflict, KalendsError
-from models.money import format_money
-from models.organisations import Role
-from models.reservations import PaymentStatus, Reservation
-from models.tables import now
+from models.system.database import Db, read, write
+from models.tables.billing import Payment
+from models.tables.organisations import Role
+from models.tables.reservations import PaymentStatus, Reservation
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Conflict, KalendsError
+from models.values.money import format_money
 from providers import stripe
 from services import jobs
 from services.audit import record_user_action

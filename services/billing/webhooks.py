@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, select
 
-from models.billing import Payment, PaymentEvent
-from models.database import Db, write
-from models.organisations import Role
-from models.reservations import PaymentStatus, Reservation, Status
-from models.tables import now
+from models.system.database import Db, write
+from models.tables.billing import Payment, PaymentEvent
+from models.tables.organisations import Role
+from models.tables.reservations import PaymentStatus, Reservation, Status
+from models.values.clock import now
 from providers import stripe
 from services import jobs
 from services.billing import accounts, refunds

@@ -4,16 +4,17 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 
-from models.actor import Actor
-from models.database import read, write
-from models.errors import Forbidden
-from models.events import EventChange, EventDraft
+from models.system.database import read, write
+from models.values.actor import Actor
+from models.values.errors import Forbidden
+from models.values.events import EventChange, EventDraft
 from services.access import access_actor, consent
 from services.access.grants import parse_grants
 from services.access.guarded import audited
-from services.calendars import reading, writing
-from services.calendars.windows import checked_window
 from services.demo.sample import Demo
+from services.events.read import agenda
+from services.events.read.windows import checked_window
+from services.events.write import operations
 
 ORDER = 90
 
@@ -31,18 +32,18 @@ async def seed(demo: Demo) -> None:
     async def call(tool: str, run: Callable[[Actor], Awaitable[object]]) -> None:
         actor = await read(access_actor, access.id)
         async with audited(actor, tool, writes=tool != "get_availability") as outcome:
-            if isinstance(await run(actor), writing.Held):
+            if isinstance(await run(actor), operations.Held):
                 outcome.name = "pending"
 
     def wednesday(hour: int) -> datetime:
         return next_monday + timedelta(days=2, hours=hour)
 
-    events = (await reading.read_events(owner, week, [work])).events
+    events = (await agenda.read_events(owner, week, [work])).events
     interview = next(str(each.event_id) for each in events if each.title == "Interview: support lead")
     moved = EventChange(start=wednesday(14), location="Room 4")
     edit = EventDraft(title="Edit the podcast", start=wednesday(17), end=wednesday(18))
-    await call("get_availability", lambda actor: reading.read_events(actor, week))
+    await call("get_availability", lambda actor: agenda.read_events(actor, week))
     with suppress(Forbidden):
-        await call("create_event", lambda actor: writing.create_event(actor, personal, edit))
-    await call("create_event", lambda actor: writing.create_event(actor, side, edit))
-    await call("update_event", lambda actor: writing.update_event(actor, interview, moved))
+        await call("create_event", lambda actor: operations.create_event(actor, personal, edit))
+    await call("create_event", lambda actor: operations.create_event(actor, side, edit))
+    await call("update_event", lambda actor: operations.update_event(actor, interview, moved))

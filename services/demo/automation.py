@@ -1,8 +1,8 @@
 """Two rules, which the demo's key may trigger."""
 
-from models.database import write
+from models.system.database import write
 from services.automation import save_rule
-from services.automation.recipes import RECIPES
+from services.automation.rules.recipes import RECIPES
 from services.demo.sample import Demo
 
 ORDER = 60

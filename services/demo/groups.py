@@ -1,8 +1,8 @@
 """A family of two, which shares the demo user's personal calendar."""
 
-from models.actor import Actor
-from models.database import Db, write
-from models.groups import GroupMember
+from models.system.database import Db, write
+from models.tables.groups import GroupMember
+from models.values.actor import Actor
 from services import groups
 from services.demo.sample import Demo
 

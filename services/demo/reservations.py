@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from models.actor import Actor
-from models.database import Db, write
-from models.organisations import OrganisationMember, Role
+from models.system.database import Db, write
+from models.tables.organisations import OrganisationMember, Role
+from models.values.actor import Actor
 from services import organisations, reservations
 from services.demo.sample import Demo
-from services.reservations import Customer, TypeSettings, Wish
+from services.reservations import BookingRequest, Customer, TypeSettings
 
 ORDER = 60
 
@@ -46,7 +46,7 @@ def _pool(db: Db, actor: Actor, partner: Actor, demo: Demo) -> int:
 
     def book(by: Actor, type_id: int, days: int, position: int, name: str, quantity: int = 1) -> None:
         slot = reservations.availability(db, by, pool, demo.today + timedelta(days), type_id).slots[position]
-        wish = Wish(
+        wish = BookingRequest(
             type_id=type_id, start=slot.start, end=slot.end, quantity=quantity, customer=Customer(name)
         )
         reservations.book(db, by, pool, wish)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from models.actor import Actor
-from models.database import read
+from models.system.database import read
+from models.values.actor import Actor
 from services.access import user_actor
 
 

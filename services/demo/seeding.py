@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import select
 
-from models.access import Grants
-from models.database import Db, write
-from models.discovery import modules_in
-from models.errors import Conflict, Unauthorized
-from models.instance import instance_value, set_instance_value
-from models.secrets import new_token
-from models.tables import now
-from models.users import User
+from models.system.database import Db, write
+from models.system.discovery import modules_in
+from models.system.secrets import new_token
+from models.tables.instance import instance_value, set_instance_value
+from models.tables.users import User
+from models.values.clock import now
+from models.values.errors import Conflict, Unauthorized
+from models.values.grants import Grants
 from services import identity
 from services.access import authenticate, consent, user_actor
 from services.access.actions import FAMILIES

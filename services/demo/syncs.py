@@ -1,6 +1,6 @@
 """A sync that blocks the work calendar during side projects."""
 
-from models.database import write
+from models.system.database import write
 from services import syncs
 from services.demo.sample import Demo
 

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from models.actor import Actor
-from models.database import Db, write
-from models.routines import RoutineRun
-from services import household, routines, tasks
+from models.system.database import Db, write
+from models.tables.routines import RoutineRun
+from models.values.actor import Actor
+from services import tasks
 from services.access import user_actor
 from services.demo.sample import Demo
-from services.household import ItemFields
-from services.routines.plans import SYSTEM_PLANS
-from services.tasks import TaskFields, checklists, labels
+from services.tasks import TaskFields, checklists, household, labels, routines
 from services.tasks.calendar import own_calendar
+from services.tasks.household import ItemFields
+from services.tasks.routines.plans import SYSTEM_PLANS
 
 ORDER = 30
 _DAY = timedelta(days=1)

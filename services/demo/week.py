@@ -4,10 +4,10 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from models.events import EventDraft
-from models.secrets import checksum
+from models.system.secrets import checksum
+from models.values.events import EventDraft
 from providers.ical import Owner, build, write_file
-from services.calendars.builtin import import_file
+from services.accounts.builtin import import_file
 from services.demo.sample import Demo
 
 ORDER = 10

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.audit import Feedback
-from models.database import Db
-from models.users import User
+from models.system.database import Db
+from models.tables.audit import Feedback
+from models.tables.users import User
+from models.values.actor import Actor
 from services.access import require_admin
 
 

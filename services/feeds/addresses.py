@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from sqlmodel import col, select
 
-from models.access import Level
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.errors import Forbidden, Invalid, NotFound
-from models.runtime import settings
-from models.secrets import hash_token, new_token
-from models.syncs import PublishedFeed
-from models.text import clean_line
+from models.system.database import Db
+from models.system.runtime import settings
+from models.system.secrets import hash_token, new_token
+from models.tables.syncs import PublishedFeed
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import Forbidden, Invalid, NotFound
+from models.values.grants import Level
+from models.values.text import clean_line
 from services.audit import record_user_action
 
 MAX_FEEDS = 50
@@ -23,7 +23,7 @@ class FeedView(NamedTuple):
     id: int
     name: str
     level: Level
-    calendars: list[ReachedCalendar]
+    calendars: list[AccessibleCalendar]
     last_fetched_at: datetime | None
 
 
@@ -36,7 +36,7 @@ def list_feeds(db: Db, actor: Actor) -> list[FeedView]:
     ]
 
 
-def published_in(feed: PublishedFeed, owner: Actor) -> list[ReachedCalendar]:
+def published_in(feed: PublishedFeed, owner: Actor) -> list[AccessibleCalendar]:
     """Without those that were removed from Kalends since."""
     return [owner.calendars[each] for each in feed.calendar_ids if each in owner.calendars]
 

@@ -7,17 +7,17 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import col, select, update
 
-from models.access import CalendarGrant, Grants, Level
-from models.actor import Actor
-from models.database import Db, read, write
-from models.errors import KalendsError, NotFound, ProviderError, RateLimited, Unauthorized
-from models.secrets import checksum, hash_token
-from models.syncs import PublishedFeed
-from models.tables import now
+from models.system.database import Db, read, write
+from models.system.secrets import checksum, hash_token
+from models.tables.syncs import PublishedFeed
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import KalendsError, NotFound, ProviderError, RateLimited, Unauthorized
+from models.values.grants import CalendarGrant, Grants, Level
 from providers.ical import Owner, build, write_file
 from services.access import as_granted, user_actor, within_limit
-from services.calendars.gate import VisibleEvent
-from services.calendars.origins import seen_in
+from services.events.read.origins import seen_in
+from services.events.visibility.gate import VisibleEvent
 from services.feeds.addresses import published_in
 from services.syncs.content import Content
 from services.syncs.options import rolling_window

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from sqlmodel import col
 
-from models.database import write
-from models.groups import GroupInvitation
-from models.tables import now
+from models.system.database import write
+from models.tables.groups import GroupInvitation
+from models.values.clock import now
 from services.groups.invitations import discard
 from services.jobs import JobType, Payload
 

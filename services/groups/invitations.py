@@ -6,15 +6,15 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
-from models.actor import Actor, Principal
-from models.checks import limited
-from models.database import Db, add
-from models.errors import Conflict, NotFound
-from models.groups import Group, GroupInvitation
-from models.jobs import Notice
-from models.runtime import settings
-from models.secrets import hash_token, new_token
-from models.tables import now
+from models.system.database import Db, add
+from models.system.runtime import settings
+from models.system.secrets import hash_token, new_token
+from models.tables.groups import Group, GroupInvitation
+from models.tables.jobs import Notice
+from models.values.actor import Actor, Principal
+from models.values.checks import limited
+from models.values.clock import now
+from models.values.errors import Conflict, NotFound
 from services import identity
 from services.access import groups_in_scope
 from services.audit import record_user_action

@@ -5,14 +5,14 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.calendars import Calendar
-from models.database import Db, lock
-from models.errors import NotFound
-from models.groups import Group, GroupCalendar, GroupInvitation, GroupMember
-from models.secrets import hash_token
-from models.tables import now
-from models.users import User
+from models.system.database import Db, lock
+from models.system.secrets import hash_token
+from models.tables.calendars import Calendar
+from models.tables.groups import Group, GroupCalendar, GroupInvitation, GroupMember
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import NotFound
 from services.audit import record_user_action
 from services.groups.invitations import discard
 from services.groups.rights import ACCEPT, Standing, membership

@@ -2,14 +2,14 @@
 
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.calendars import Calendar
-from models.checks import one_of
-from models.database import Db, add, lock
-from models.errors import Conflict, Forbidden, NotFound
-from models.groups import Group, GroupCalendar, GroupInvitation, GroupMember, Role
-from models.text import clean_line
-from models.users import User
+from models.system.database import Db, add, lock
+from models.tables.calendars import Calendar
+from models.tables.groups import Group, GroupCalendar, GroupInvitation, GroupMember, Role
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.checks import one_of
+from models.values.errors import Conflict, Forbidden, NotFound
+from models.values.text import clean_line
 from services import tasks
 from services.audit import record_user_action
 from services.groups.invitations import discard

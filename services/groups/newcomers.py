@@ -2,12 +2,12 @@
 
 from sqlmodel import col, delete, exists, select
 
-from models.actor import Actor
-from models.database import Db
-from models.errors import NotFound
-from models.groups import GroupInvitation
-from models.jobs import Notice
-from models.users import User
+from models.system.database import Db
+from models.tables.groups import GroupInvitation
+from models.tables.jobs import Notice
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.errors import NotFound
 from services import identity
 from services.access import require_admin
 from services.audit import record_user_action

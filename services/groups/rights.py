@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from sqlmodel import select
 
-from models.access import Level, Switch
-from models.actor import Actor, ReachedCalendar
-from models.database import Db, lock
-from models.errors import Forbidden, NotFound
-from models.groups import Group, GroupCalendar, GroupMember
-from models.household import HouseholdItem
-from models.routines import Routine
-from models.spaces import InSpace
-from models.tasks import Task, TaskOrigin
+from models.system.database import Db, lock
+from models.tables.groups import Group, GroupCalendar, GroupMember
+from models.tables.household import HouseholdItem
+from models.tables.routines import Routine
+from models.tables.spaces import InSpace
+from models.tables.tasks import Task, TaskOrigin
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import Forbidden, NotFound
+from models.values.grants import Level, Switch
 from services.access.actions import FAMILIES
 
 LIST = "calendar.userGroups.list"
@@ -76,7 +76,7 @@ def is_supervised(actor: Actor) -> bool:
     return bool(actor.hidden_words) or any(each.allows(Switch.APPROVE) for each in actor.calendars.values())
 
 
-def holds(calendar: ReachedCalendar | None, permission: str) -> bool:
+def holds(calendar: AccessibleCalendar | None, permission: str) -> bool:
     """Whether the actor's own grant is as much as members get from `permission`, who always see guests."""
     if calendar is None or calendar.level is not Level.FULL or not calendar.allows(Switch.PEOPLE):
         return False

@@ -5,16 +5,16 @@ from typing import get_args
 
 from sqlmodel import col, select
 
-from models.access import Switch
-from models.actor import Actor, ReachedCalendar
-from models.checks import one_of
-from models.database import Db
-from models.errors import Forbidden, Invalid
-from models.groups import GroupCalendar, GroupMember, Permission
+from models.system.database import Db
+from models.tables.groups import GroupCalendar, GroupMember, Permission
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.checks import one_of
+from models.values.errors import Forbidden, Invalid
+from models.values.grants import Switch
 from services.access.consent import trim_grants
+from services.accounts.changes import CALENDAR_GONE, announce
 from services.audit import record_user_action
-from services.calendars.reading import chosen_calendars
-from services.calendars.signals import CALENDAR_GONE, announce
+from services.events.read.agenda import chosen_calendars
 from services.groups.rights import ATTACH, DETACH, holds, is_supervised, standing_in
 
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
@@ -85,7 +85,7 @@ def end_access(db: Db, user_ids: Iterable[int], calendar_ids: Collection[int]) -
         announce(db, CALENDAR_GONE, calendar_id)
 
 
-def _named_calendars(actor: Actor, calendar_ids: Collection[int]) -> list[ReachedCalendar]:
+def _named_calendars(actor: Actor, calendar_ids: Collection[int]) -> list[AccessibleCalendar]:
     if not calendar_ids:
         raise Invalid("Choose at least one calendar.")
     calendars = chosen_calendars(actor, calendar_ids)
@@ -93,7 +93,7 @@ def _named_calendars(actor: Actor, calendar_ids: Collection[int]) -> list[Reache
     return calendars
 
 
-def _require_passable(actor: Actor, calendar: ReachedCalendar, permission: Permission) -> None:
+def _require_passable(actor: Actor, calendar: AccessibleCalendar, permission: Permission) -> None:
     if calendar.owner_id != actor.user.id:
         raise Forbidden(f"Only its owner can share {calendar.name} with a group.", reason="not_owner")
     if is_supervised(actor):

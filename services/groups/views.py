@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sqlmodel import col, func, select
 
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.groups import Group, GroupCalendar, GroupInvitation, GroupMember
-from models.tables import now
-from models.users import User
+from models.system.database import Db
+from models.tables.groups import Group, GroupCalendar, GroupInvitation, GroupMember
+from models.tables.users import User
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import now
 from services.access import groups_in_scope
 from services.groups.rights import DETAILS, LIST, RANKS, no_such_group
 
@@ -23,7 +23,7 @@ class Member(NamedTuple):
 
 
 class Attached(NamedTuple):
-    calendar: ReachedCalendar
+    calendar: AccessibleCalendar
     permission: str
 
 

@@ -23,6 +23,7 @@ from services.identity.invitations import (
     open_invitation,
     withdraw_invitation,
 )
+from services.identity.next_url import local_path, login_address, with_next
 from services.identity.passwords import MIN_PASSWORD_LENGTH, hash_password
 from services.identity.profile import (
     set_keeps_undo,
@@ -57,7 +58,6 @@ from services.identity.sessions import (
 from services.identity.signing_in import finish_sign_in, sign_in
 from services.identity.two_factor import new_enrolment, recovery_codes_left, remove_two_factor
 from services.identity.users import create_user, find_user, get_user, reset_password
-from services.identity.way_back import local_path, login_address, with_next
 
 __all__ = [
     "INVITATION_LIFETIME",

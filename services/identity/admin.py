@@ -5,10 +5,9 @@ from datetime import datetime
 
 from sqlmodel import col, delete, exists, func, select
 
-from models.database import Db
-from models.errors import Conflict, NotFound
-from models.identity import Authenticator, Invitation
-from models.users import User
+from models.system.database import Db
+from models.tables.users import Authenticator, Invitation, User
+from models.values.errors import Conflict, NotFound
 from services.access import Actor, require_admin
 from services.audit import record_user_action
 from services.identity.sessions import end_all_sign_ins

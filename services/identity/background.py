@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from sqlmodel import col, delete
 
-from models.database import Db, write
-from models.identity import AttemptCount, Invitation, SignIn
-from models.tables import now
+from models.system.database import Db, write
+from models.tables.users import AttemptCount, Invitation, SignIn
+from models.values.clock import now
 from services.jobs import JobType
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from models.secrets import checksum, cipher_for
+from models.system.secrets import checksum, cipher_for
 
 _TICKET_SECONDS = 60
 _SEPARATOR = "."

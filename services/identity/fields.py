@@ -6,8 +6,8 @@ from functools import cache
 
 from email_validator import SPECIAL_USE_DOMAIN_NAMES, EmailNotValidError, validate_email
 
-from models.errors import Invalid
-from models.text import clean_line
+from models.values.errors import Invalid
+from models.values.text import clean_line
 
 MAX_NAME_LENGTH = 100
 MAX_EMAIL_LENGTH = 254

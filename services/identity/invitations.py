@@ -6,13 +6,12 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, select
 
-from models.database import Db, add, read, write
-from models.errors import Conflict, NotFound
-from models.identity import Invitation
-from models.runtime import settings
-from models.secrets import hash_token, new_token
-from models.tables import now
-from models.users import User
+from models.system.database import Db, add, read, write
+from models.system.runtime import settings
+from models.system.secrets import hash_token, new_token
+from models.tables.users import Invitation, User
+from models.values.clock import now
+from models.values.errors import Conflict, NotFound
 from services.access import Actor, require_admin
 from services.audit import record_user_action
 from services.identity.fields import clean_email

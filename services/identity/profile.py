@@ -5,14 +5,14 @@ from datetime import time
 
 from sqlmodel import col, update
 
-from models.database import Db
-from models.errors import Invalid
-from models.events import WEEKDAYS
-from models.text import named_zone
-from models.users import User
+from models.system.database import Db
+from models.tables.users import User
+from models.values.errors import Invalid
+from models.values.events import WEEKDAYS
+from models.values.text import named_zone
 from services.access import Actor
 from services.audit import record_user_action
-from services.calendars.undo_records import erase_undo_records
+from services.events.write.undo_records import erase_undo_records
 from services.identity.fields import clean_name
 
 

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from models.database import Db, lock, write
-from models.errors import Invalid
-from models.users import User
+from models.system.database import Db, lock, write
+from models.tables.users import User
+from models.values.errors import Invalid
 from services.access import Actor
 from services.audit import record_user_action
 from services.identity import throttle, two_factor

@@ -6,13 +6,12 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, select, update
 
-from models.database import Db, add, read, write
-from models.errors import Unauthorized
-from models.identity import SignIn
-from models.runtime import settings
-from models.secrets import checksum, hash_token, new_token
-from models.tables import now
-from models.users import User
+from models.system.database import Db, add, read, write
+from models.system.runtime import settings
+from models.system.secrets import checksum, hash_token, new_token
+from models.tables.users import SignIn, User
+from models.values.clock import now
+from models.values.errors import Unauthorized
 from services.access import Actor, user_actor
 from services.audit import record_user_action
 from services.identity.browser_keys import cookie_of, join_token

@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from models.database import Db, lock, write
-from models.errors import Forbidden, Invalid
-from models.users import User
+from models.system.database import Db, lock, write
+from models.tables.users import User
+from models.values.errors import Forbidden, Invalid
 from services.audit import record_user_action
 from services.identity import throttle
 from services.identity.browser_keys import key_of

@@ -9,12 +9,12 @@ from datetime import timedelta
 
 from sqlmodel import case, col, update
 
-from models.database import Db, upsert
-from models.errors import RateLimited
-from models.identity import AttemptCount
-from models.networks import network_of
-from models.secrets import checksum
-from models.tables import now
+from models.system.database import Db, upsert
+from models.system.secrets import checksum
+from models.tables.users import AttemptCount
+from models.values.clock import now
+from models.values.errors import RateLimited
+from models.values.networks import network_of
 
 WINDOW = timedelta(minutes=15)
 

@@ -9,13 +9,12 @@ import segno
 from pyotp.utils import strings_equal
 from sqlmodel import col, delete, func, select, update
 
-from models.database import Db, lock
-from models.errors import Conflict, Invalid
-from models.identity import Authenticator, RecoveryCode
-from models.runtime import settings
-from models.secrets import checksum
-from models.tables import now
-from models.users import User
+from models.system.database import Db, lock
+from models.system.runtime import settings
+from models.system.secrets import checksum
+from models.tables.users import Authenticator, RecoveryCode, User
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid
 from services.access import Actor
 from services.audit import record_user_action
 

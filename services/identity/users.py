@@ -3,10 +3,10 @@
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import select
 
-from models.database import Db, add
-from models.errors import Conflict, Invalid, NotFound
-from models.text import named_zone
-from models.users import User
+from models.system.database import Db, add
+from models.tables.users import User
+from models.values.errors import Conflict, Invalid, NotFound
+from models.values.text import named_zone
 from services.audit import record_user_action
 from services.identity.fields import MAX_NAME_LENGTH, clean_email, clean_name
 from services.identity.passwords import PasswordHash, hash_password

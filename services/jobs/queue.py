@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import ColumnElement
 from sqlmodel import case, col, delete, or_, select, update
 
-from models.database import Db, lock, upsert
-from models.jobs import Job
-from models.tables import now
+from models.system.database import Db, lock, upsert
+from models.tables.jobs import Job
+from models.values.clock import now
 
 LEASE = timedelta(seconds=90)
 MAX_ATTEMPTS = 10

@@ -5,11 +5,11 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
-from models.database import Db, read, write
-from models.jobs import Job
-from models.logs import log_failure
-from models.outages import is_outage
-from models.tables import now
+from models.system.database import Db, read, write
+from models.system.logs import log_failure
+from models.system.outages import is_outage
+from models.tables.jobs import Job
+from models.values.clock import now
 from services.jobs import queue
 from services.jobs.queue import JobType
 

@@ -1,6 +1,6 @@
 """Plain-text mail, sent from the job table where SMTP is set up."""
 
-from models.database import Db
+from models.system.database import Db
 from providers.mail import is_set_up
 from services import jobs
 

@@ -15,8 +15,8 @@ from typing import Any, Literal
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from models.errors import Invalid
-from models.secret_key import sync_folder
+from models.system.secret_key import sync_folder
+from models.values.errors import Invalid
 
 Values = Sequence[Any]
 

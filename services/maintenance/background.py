@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, select
 
-from models.audit import AuditEntry
-from models.database import Db, write
-from models.runtime import settings
-from models.tables import now
-from models.users import User
+from models.system.database import Db, write
+from models.system.runtime import settings
+from models.tables.audit import AuditEntry
+from models.tables.users import User
+from models.values.clock import now
 from services.jobs import JobType, Payload
 
 ROWS_AT_ONCE = 2000

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from models.database import is_sqlite
-from models.errors import Conflict, Invalid
-from models.runtime import runtime, settings
-from models.schema import revision_of
-from models.secret_key import key_proof, present_key
-from models.startup import database_errors
-from models.tables import now
-from models.version import VERSION
+from models.system.database import is_sqlite
+from models.system.runtime import runtime, settings
+from models.system.schema import revision_of
+from models.system.secret_key import key_proof, present_key
+from models.system.startup import database_errors
+from models.system.version import VERSION
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid
 from services.maintenance.archive import Header, read_header, write_archive
 from services.maintenance.stored_tables import data_tables, dump, require_users, stored_schema
 

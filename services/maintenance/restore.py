@@ -4,13 +4,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
-from models.errors import Conflict, Invalid
-from models.runtime import Runtime, activate
-from models.schema import check_references, migrate, overhaul, revision_of
-from models.secret_key import KEY_FILE, fits, present_key, store_key
-from models.secrets import cipher_for
-from models.settings import Settings
-from models.startup import database_errors, engine_for
+from models.system.runtime import Runtime, activate
+from models.system.schema import check_references, migrate, overhaul, revision_of
+from models.system.secret_key import KEY_FILE, fits, present_key, store_key
+from models.system.secrets import cipher_for
+from models.system.settings import Settings
+from models.system.startup import database_errors, engine_for
+from models.values.errors import Conflict, Invalid
 from services.maintenance import archive
 from services.maintenance.archive import Header, Heading
 from services.maintenance.backup import Summary

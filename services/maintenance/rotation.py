@@ -6,14 +6,14 @@ from cryptography.fernet import InvalidToken, MultiFernet
 from sqlalchemy import Column, Connection, Text, bindparam, select, tuple_, type_coerce, update
 from sqlmodel import SQLModel
 
-from models.discovery import modules_in
-from models.errors import Invalid
-from models.runtime import runtime, settings
-from models.schema import overhaul
-from models.secret_key import NEXT_KEY_FILE, adopt_next_key, key_for, key_proof, store_key
-from models.secrets import Encrypted, cipher_for, new_token
-from models.settings import MIN_KEY_LENGTH
-from models.startup import database_errors
+from models.system.discovery import modules_in
+from models.system.runtime import runtime, settings
+from models.system.schema import overhaul
+from models.system.secret_key import NEXT_KEY_FILE, adopt_next_key, key_for, key_proof, store_key
+from models.system.secrets import Encrypted, cipher_for, new_token
+from models.system.settings import MIN_KEY_LENGTH
+from models.system.startup import database_errors
+from models.values.errors import Invalid
 from services.maintenance.stored_tables import require_users
 
 _ROWS_AT_ONCE = 200
@@ -46,7 +46,7 @@ def rotate_key(new_key: str | None = None) -> int:
 
 
 def encrypted_columns() -> list[Column[Any]]:
-    modules_in("models")
+    modules_in("models.tables")
     columns = (column for table in SQLModel.metadata.sorted_tables for column in table.columns)
     return [column for column in columns if isinstance(column.type, Encrypted)]
 

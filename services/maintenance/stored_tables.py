@@ -9,9 +9,9 @@ from datetime import UTC, date, datetime, time
 import sqlalchemy as sa
 from sqlalchemy import Connection, MetaData, Table
 
-from models.database import table_of
-from models.errors import Conflict
-from models.users import User
+from models.system.database import table_of
+from models.tables.users import User
+from models.values.errors import Conflict
 from services.maintenance.archive import Heading, Values
 
 _ROWS_AT_ONCE = 200

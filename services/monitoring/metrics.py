@@ -13,14 +13,14 @@ from prometheus_client.utils import floatToGoString
 from sqlalchemy.exc import SQLAlchemyError
 from sqlmodel import col, func, or_, select
 
-from models.calendars import Account, Calendar
-from models.database import Db, read
-from models.errors import NotFound, Unauthorized
-from models.jobs import Job
-from models.metrics import DURATION_BOUNDS, tool_tallies
-from models.runtime import runtime, settings
-from models.tables import now
-from models.version import VERSION
+from models.system.database import Db, read
+from models.system.metrics import DURATION_BOUNDS, tool_tallies
+from models.system.runtime import runtime, settings
+from models.system.version import VERSION
+from models.tables.calendars import Account, Calendar
+from models.tables.jobs import Job
+from models.values.clock import now
+from models.values.errors import NotFound, Unauthorized
 from services.access.redis_limits import RedisLimits
 from services.monitoring.readiness import PATIENCE_SECONDS
 

@@ -5,10 +5,10 @@ import asyncio
 from cryptography.fernet import InvalidToken
 from sqlalchemy.exc import SQLAlchemyError
 
-from models.database import read
-from models.instance import instance_value
-from models.runtime import runtime
-from models.secret_key import CHECKSUM_KEY
+from models.system.database import read
+from models.system.runtime import runtime
+from models.system.secret_key import CHECKSUM_KEY
+from models.tables.instance import instance_value
 
 PATIENCE_SECONDS = 3
 

@@ -2,10 +2,10 @@
 
 from sqlmodel import col, delete, func, select, update
 
-from models.actor import Actor
-from models.database import Db, upsert
-from models.jobs import Notice
-from models.tables import now
+from models.system.database import Db, upsert
+from models.tables.jobs import Notice
+from models.values.actor import Actor
+from models.values.clock import now
 
 
 def raise_notice(db: Db, user_id: int, text: str, *, link: str | None = None, key: str | None = None) -> None:

@@ -15,7 +15,7 @@ from services.oauth.consenting import (
 )
 from services.oauth.listings import note_tools_listed
 from services.oauth.metadata import challenge, resource_metadata, server_metadata
-from services.oauth.reach import Reach, public_reach
+from services.oauth.reachability import Reach, public_reach
 from services.oauth.redirects import Destination, is_loopback
 from services.oauth.replies import Reply
 from services.oauth.server import exchange, revoke

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from models.database import write
+from models.system.database import write
 from services.access.consent import ACCESS_CHANGED
 from services.jobs import JobType
 from services.oauth.listings import CHECK_LISTING, check_listing, check_listing_soon

@@ -12,11 +12,11 @@ from authlib.oauth2.rfc7591 import InvalidClientMetadataError, InvalidRedirectUR
 from pydantic import BaseModel, Field, ValidationError
 from sqlmodel import select
 
-from models.database import Db, add, write
-from models.networks import network_of
-from models.oauth import OAuthClient
-from models.secrets import hash_token, new_token
-from models.tables import now
+from models.system.database import Db, add, write
+from models.system.secrets import hash_token, new_token
+from models.tables.oauth import OAuthClient
+from models.values.clock import now
+from models.values.networks import network_of
 from services.oauth.metadata import AUTH_METHODS, GRANT_TYPES, SCOPE
 from services.oauth.redirects import is_registered, redirect_problem
 from services.oauth.replies import Reply, admit, require_https

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sqlmodel import col, exists, select
 
-from models.access import Access
-from models.actor import Actor
-from models.audit import AuditEntry
-from models.database import Db
-from models.errors import Unauthorized
-from models.oauth import Authorization, OAuthOrigin, ToolListing
-from models.tables import now
+from models.system.database import Db
+from models.tables.access import Access
+from models.tables.audit import AuditEntry
+from models.tables.oauth import Authorization, OAuthOrigin, ToolListing
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Unauthorized
 
 
 class Connection(NamedTuple):

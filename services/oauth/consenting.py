@@ -10,14 +10,14 @@ from typing import NamedTuple, Protocol, cast
 from authlib.oauth2 import OAuth2Error
 from sqlmodel import col, or_, select
 
-from models.access import Access
-from models.actor import Actor
-from models.database import Db, read
-from models.errors import Invalid, NotFound
-from models.oauth import Authorization, OAuthOrigin
-from models.runtime import settings
-from models.secrets import hash_token
-from models.tables import now
+from models.system.database import Db, read
+from models.system.runtime import settings
+from models.system.secrets import hash_token
+from models.tables.access import Access
+from models.tables.oauth import Authorization, OAuthOrigin
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Invalid, NotFound
 from services.access.consent import revoke_access
 from services.audit import record_about, record_user_action
 from services.oauth.clients import Client

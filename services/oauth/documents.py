@@ -9,12 +9,12 @@ from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import InvalidClientError
 from sqlmodel import case, col
 
-from models.database import Db, read, upsert, write
-from models.errors import ProviderError
-from models.networks import network_of
-from models.oauth import OAuthClient
-from models.runtime import settings
-from models.tables import now
+from models.system.database import Db, read, upsert, write
+from models.system.runtime import settings
+from models.tables.oauth import OAuthClient
+from models.values.clock import now
+from models.values.errors import ProviderError
+from models.values.networks import network_of
 from providers.guard import fetch, guarded_client
 from services.oauth.clients import UNUSED_LIFETIME, ClientMetadata, find_client
 from services.oauth.redirects import redirect_problem

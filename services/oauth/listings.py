@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from sqlmodel import select
 
-from models.access import Access
-from models.actor import Actor
-from models.database import Db, read, upsert, write
-from models.errors import Unauthorized
-from models.oauth import ToolListing
-from models.secrets import checksum
-from models.tables import now
+from models.system.database import Db, read, upsert, write
+from models.system.secrets import checksum
+from models.tables.access import Access
+from models.tables.oauth import ToolListing
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Unauthorized
 from services import jobs
 from services.access import access_actor, is_granted
 from services.access.actions import ACTIONS

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from authlib.oauth2 import OAuth2Error
 from pydantic import AnyHttpUrl, ValidationError
 
-from models.runtime import settings
+from models.system.runtime import settings
 from services.access import MCP_PATHS
 from services.oauth.redirects import is_loopback
 

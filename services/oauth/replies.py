@@ -6,7 +6,7 @@ from authlib.common.security import is_secure_transport
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import InvalidRequestError
 
-from models.runtime import settings
+from models.system.runtime import settings
 from services.access import within_limit
 
 

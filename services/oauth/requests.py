@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Payload, OAuth2Request
 
-from models.runtime import settings
+from models.system.runtime import settings
 from services.oauth.clients import Client
 from services.oauth.replies import require_https
 

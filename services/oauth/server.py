@@ -18,13 +18,13 @@ from authlib.oauth2.rfc7636 import CodeChallenge
 from authlib.oauth2.rfc9207 import IssuerParameter
 from sqlmodel import col
 
-from models.access import Credential
-from models.database import Db, write
-from models.networks import network_of
-from models.oauth import Authorization, RefreshToken
-from models.runtime import settings
-from models.secrets import hash_token, new_token
-from models.tables import now
+from models.system.database import Db, write
+from models.system.runtime import settings
+from models.system.secrets import hash_token, new_token
+from models.tables.access import Credential
+from models.tables.oauth import Authorization, RefreshToken
+from models.values.clock import now
+from models.values.networks import network_of
 from services.access.ended_credentials import end_credentials
 from services.oauth import tokens
 from services.oauth.clients import Client, find_client

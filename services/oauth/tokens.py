@@ -8,13 +8,13 @@ from authlib.oauth2.rfc6749 import TokenMixin
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
-from models.access import Access, Credential
-from models.database import Db
-from models.errors import Unauthorized
-from models.oauth import Authorization, OAuthClient, RefreshToken
-from models.runtime import settings
-from models.secrets import hash_token, new_token
-from models.tables import now
+from models.system.database import Db
+from models.system.runtime import settings
+from models.system.secrets import hash_token, new_token
+from models.tables.access import Access, Credential
+from models.tables.oauth import Authorization, OAuthClient, RefreshToken
+from models.values.clock import now
+from models.values.errors import Unauthorized
 from services.access import MCP_PATHS, access_actor
 from services.access.ended_credentials import end_credentials, forget_old_tokens
 from services.audit import record_about

@@ -6,17 +6,17 @@ import unicodedata
 
 from sqlmodel import and_, col, delete, or_, select
 
-from models.actor import Actor
-from models.billing import Payment
-from models.database import Db, add, lock
-from models.errors import Conflict, Invalid
-from models.money import clean_currency
-from models.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
-from models.reservations import PaymentStatus, Reservation, Status
-from models.runtime import settings
-from models.tables import now
-from models.text import clean_line, named_zone
-from models.users import User
+from models.system.database import Db, add, lock
+from models.system.runtime import settings
+from models.tables.billing import Payment
+from models.tables.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
+from models.tables.reservations import PaymentStatus, Reservation, Status
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid
+from models.values.money import clean_currency
+from models.values.text import clean_line, named_zone
 from services.audit import record_user_action
 from services.organisations.standing import standing_in
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from sqlmodel import col, delete, select
 
-from models.actor import Actor
-from models.database import Db, add, lock
-from models.errors import Conflict, Invalid, NotFound
-from models.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
-from models.runtime import settings
-from models.secrets import hash_token, new_token
-from models.tables import now
-from models.users import User
+from models.system.database import Db, add, lock
+from models.system.runtime import settings
+from models.system.secrets import hash_token, new_token
+from models.tables.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid, NotFound
 from services.access import require_admin
 from services.audit import record_user_action
 from services.identity import clean_email, find_user

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.database import Db, lock, upsert
-from models.errors import Forbidden, Invalid, NotFound
-from models.organisations import ActiveOrganisation, Organisation, OrganisationMember, Role
-from models.reservations import ResourceType
-from models.tables import MAX_ID
+from models.system.database import Db, lock, upsert
+from models.tables.base import MAX_ID
+from models.tables.organisations import ActiveOrganisation, Organisation, OrganisationMember, Role
+from models.tables.reservations import ResourceType
+from models.values.actor import Actor
+from models.values.errors import Forbidden, Invalid, NotFound
 from services.access.actions import FAMILIES
 
 LIST_TYPES = "resourceTypes.list"

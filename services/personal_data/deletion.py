@@ -6,18 +6,17 @@ import time
 from sqlalchemy import select as select_columns
 from sqlmodel import SQLModel, col, delete, select
 
-from models.actor import Actor
-from models.calendars import INSIDE, Account
-from models.database import Db, read, write
-from models.errors import Conflict
-from models.groups import GroupInvitation
-from models.identity import Invitation
-from models.jobs import Job
-from models.organisations import Organisation, OrganisationMember, Role
-from models.syncs import Sync
-from models.users import User
-from services import connecting, groups, identity, organisations, syncs
-from services.calendars.signals import CALENDAR_GONE
+from models.system.database import Db, read, write
+from models.tables.calendars import INSIDE, Account
+from models.tables.groups import GroupInvitation
+from models.tables.jobs import Job
+from models.tables.organisations import Organisation, OrganisationMember, Role
+from models.tables.syncs import Sync
+from models.tables.users import Invitation, User
+from models.values.actor import Actor
+from models.values.errors import Conflict
+from services import accounts, groups, identity, organisations, syncs
+from services.accounts.changes import CALENDAR_GONE
 from services.groups.invitations import discard
 from services.personal_data.ownership import belongs_to
 
@@ -40,7 +39,7 @@ async def delete_user(actor: Actor, password: str) -> list[str]:
     await identity.confirm_password(actor, password)
     await write(_rehearse, actor)
     await _remove_synced_copies(actor)
-    left_to_do = [await connecting.disconnect(actor, each) for each in await read(_outside_accounts, actor)]
+    left_to_do = [await accounts.disconnect(actor, each) for each in await read(_outside_accounts, actor)]
     await write(_erase, actor)
     return list(dict.fromkeys(filter(None, left_to_do)))
 

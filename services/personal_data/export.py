@@ -11,16 +11,16 @@ import orjson
 from sqlalchemy import Column, Select, Table, or_, select
 from sqlmodel import SQLModel, col
 
-from models.actor import Actor
-from models.database import Db, reading, transaction
-from models.discovery import modules_in
-from models.groups import Group, GroupMember
-from models.organisations import Organisation, OrganisationMember
-from models.reservations import Reservation
-from models.secrets import Encrypted
-from models.tasks import Task
+from models.system.database import Db, reading, transaction
+from models.system.discovery import modules_in
+from models.system.secrets import Encrypted
+from models.tables.groups import Group, GroupMember
+from models.tables.organisations import Organisation, OrganisationMember
+from models.tables.reservations import Reservation
+from models.tables.tasks import Task
+from models.values.actor import Actor
+from services.accounts.builtin import export_calendar
 from services.audit import record_user_action
-from services.calendars.builtin import export_calendar
 from services.personal_data.ownership import belongs_to
 
 OPENED = {
@@ -88,7 +88,7 @@ def _add_calendars(db: Db, actor: Actor, archive: ZipFile) -> None:
 
 
 def _queries(user_id: int, email: str) -> Iterator[tuple[str, Select[*tuple[Any, ...]]]]:
-    modules_in("models")
+    modules_in("models.tables")
     concerning = {
         "task": col(Task.assignee_id) == user_id,
         "reservation": (col(Reservation.booked_by) == user_id) & (col(Reservation.customer_email) == email),

@@ -2,8 +2,8 @@
 
 from sqlalchemy import ColumnElement, Table, and_, select
 
-from models.database import table_of
-from models.users import User
+from models.system.database import table_of
+from models.tables.users import User
 
 
 def belongs_to(table: Table, user_id: int) -> ColumnElement[bool] | None:

@@ -7,20 +7,20 @@ from math import ceil
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from models.actor import Actor
-from models.errors import Invalid
-from models.events import Caveat, Window
-from models.tables import now
-from services.calendars.gate import VisibleEvent
-from services.calendars.reading import read_events
-from services.calendars.values import shown_end
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Invalid
+from models.values.events import Caveat, Window
+from services.events.read.agenda import read_events
+from services.events.visibility.gate import VisibleEvent
+from services.events.write.validation import shown_end
 from services.planning.gaps import Hours, Span, free_gaps
 
 MAX_MENTIONS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wish:
+class SlotQuery:
     window: Window
     minutes: int
     zone: ZoneInfo
@@ -39,7 +39,7 @@ class FreeTime(NamedTuple):
     warnings: list[Caveat]
 
 
-async def find_free_time(actor: Actor, wish: Wish) -> FreeTime:
+async def find_free_time(actor: Actor, wish: SlotQuery) -> FreeTime:
     actor.require("planning.freeTime")
     within, buffer = _still_ahead(Span.of(*wish.window)), wish.buffer_minutes * 60
     allowed = _allowed(actor, wish, within)
@@ -72,7 +72,7 @@ def _still_ahead(span: Span) -> Span:
     return Span(present, span.end) if span.start < present < span.end else span
 
 
-def _allowed(actor: Actor, wish: Wish, within: Span) -> list[Span]:
+def _allowed(actor: Actor, wish: SlotQuery, within: Span) -> list[Span]:
     user, earliest, latest = actor.user, wish.earliest, wish.latest
     weekdays = wish.weekdays or user.work_days
     if earliest is not None and latest is not None:

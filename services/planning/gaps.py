@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from models.actor import Principal
-from models.events import WEEKDAYS
+from models.values.actor import Principal
+from models.values.events import WEEKDAYS
 
 _DAY = timedelta(days=1)
 

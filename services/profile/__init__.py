@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from models.actor import Actor
-from models.database import Db, read
-from models.events import Window
-from models.tables import now
-from models.tasks import OPEN, STATUSES
+from models.system.database import Db, read
+from models.tables.tasks import OPEN, STATUSES
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.events import Window
 from services import groups, tasks
-from services.calendars.reading import Agenda, read_events
-from services.calendars.task_origins import with_task_origins
+from services.events.read.agenda import Agenda, read_events
+from services.events.read.task_origins import with_task_origins
 from services.groups.rights import LIST as LIST_GROUPS
 
 READ_PROFILE = "profile.read"

@@ -1,6 +1,6 @@
 """Resources, their free slots, and reservations."""
 
-from services.reservations.booking import Wish, availability, book
+from services.reservations.booking import BookingRequest, availability, book
 from services.reservations.catalogue import (
     Offer,
     TypeSettings,
@@ -19,12 +19,12 @@ from services.reservations.rule import Slot
 
 __all__ = [
     "Booked",
+    "BookingRequest",
     "Customer",
     "Filter",
     "Offer",
     "Slot",
     "TypeSettings",
-    "Wish",
     "archive_resource",
     "archive_type",
     "availability",

@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import select
 
-from models.actor import Actor
-from models.checks import limited
-from models.database import Db, add
-from models.errors import Conflict, Forbidden
-from models.organisations import Organisation, Role
-from models.reservations import PaymentStatus, Reservation, ReservedResource, ResourceType, Status
-from models.secrets import checksum, hash_token, new_token
+from models.system.database import Db, add
+from models.system.secrets import checksum, hash_token, new_token
+from models.tables.organisations import Organisation, Role
+from models.tables.reservations import PaymentStatus, Reservation, ReservedResource, ResourceType, Status
+from models.values.actor import Actor
+from models.values.checks import limited
+from models.values.errors import Conflict, Forbidden
 from services.identity import clean_email
 from services.organisations import Standing, notify_staff, standing_in
 from services.reservations.catalogue import MAX_CAPACITY, MAX_TEXT, Offer, offer_in, whole
@@ -25,7 +25,7 @@ from services.reservations.slots import days_window
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wish:
+class BookingRequest:
     type_id: int | None
     start: datetime
     end: datetime
@@ -59,7 +59,7 @@ def availability(
     return Availability(zone, rule.slots(days_window(day, zone)))
 
 
-def book(db: Db, actor: Actor, organisation_id: int, wish: Wish) -> Booked:
+def book(db: Db, actor: Actor, organisation_id: int, wish: BookingRequest) -> Booked:
     """Without a customer, the user books for themselves."""
     standing = standing_in(db, actor, organisation_id, Role.MEMBER, "reservations.create", locked=True)
     offer = offer_in(db, standing, wish.type_id, wish.resource_ids)
@@ -75,7 +75,7 @@ def book(db: Db, actor: Actor, organisation_id: int, wish: Wish) -> Booked:
     return describe(db, [reservation], standing.organisation.zone, standing)[0]
 
 
-def earlier_attempt(db: Db, key: str | None, offer: Offer, wish: Wish) -> Reservation | None:
+def earlier_attempt(db: Db, key: str | None, offer: Offer, wish: BookingRequest) -> Reservation | None:
     found = db.exec(select(Reservation).where(Reservation.request_key == key)).first() if key else None
     if found and found.request_checksum != essence(offer, wish):
         raise Conflict(
@@ -84,12 +84,14 @@ def earlier_attempt(db: Db, key: str | None, offer: Offer, wish: Wish) -> Reserv
     return found
 
 
-def essence(offer: Offer, wish: Wish) -> str:
+def essence(offer: Offer, wish: BookingRequest) -> str:
     times = (wish.start.timestamp(), wish.end.timestamp())
     return checksum(offer.kind.id, times, sorted(set(wish.resource_ids)), wish.quantity)
 
 
-def reserve(db: Db, organisation: Organisation, offer: Offer, wish: Wish, key: str | None) -> Reservation:
+def reserve(
+    db: Db, organisation: Organisation, offer: Offer, wish: BookingRequest, key: str | None
+) -> Reservation:
     """The one way in which a reservation comes to be. The caller holds the lock, then admits or holds it."""
     kind = offer.kind
     quantity = whole(wish.quantity, "The number of places", 1, MAX_CAPACITY)

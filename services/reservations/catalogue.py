@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from sqlmodel import col, func, select
 
-from models.actor import Actor
-from models.checks import limited
-from models.database import Db, add
-from models.errors import Conflict, Invalid, NotFound
-from models.events import Window
-from models.money import clean_currency, minor_digits, parse_price
-from models.organisations import Role
-from models.reservations import Reservation, Resource, ResourceType
-from models.tables import now
-from models.text import clean_line, counted
+from models.system.database import Db, add
+from models.tables.organisations import Role
+from models.tables.reservations import Reservation, Resource, ResourceType
+from models.values.actor import Actor
+from models.values.checks import limited
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid, NotFound
+from models.values.events import Window
+from models.values.money import clean_currency, minor_digits, parse_price
+from models.values.text import clean_line, counted
 from services.organisations import Standing, standing_in
 from services.reservations import hours
 from services.reservations.rule import Occupancy, blocks, overlaps

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from sqlmodel import col, delete, select
 
-from models.actor import Actor
-from models.database import Db, lock
-from models.errors import Conflict, Invalid, NotFound
-from models.events import Window
-from models.organisations import Organisation, Role
-from models.reservations import PaymentStatus, Reservation, ReservedResource, Status
-from models.tables import now
+from models.system.database import Db, lock
+from models.tables.organisations import Organisation, Role
+from models.tables.reservations import PaymentStatus, Reservation, ReservedResource, Status
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid, NotFound
+from models.values.events import Window
 from services import jobs, mail
 from services.organisations import notify_staff, standing_in
 from services.reservations.booking import admit, assign, issue_link, set_details

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from itertools import pairwise
 
-from models.errors import Invalid
+from models.values.errors import Invalid
 
 DAY_MINUTES = 24 * 60
 MAX_PERIODS = 12

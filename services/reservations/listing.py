@@ -10,13 +10,13 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement
 from sqlmodel import col, func, or_, select
 
-from models.actor import Actor
-from models.database import Db
-from models.errors import Invalid, NotFound
-from models.events import Window
-from models.organisations import Role
-from models.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
-from models.tables import MAX_ID
+from models.system.database import Db
+from models.tables.base import MAX_ID
+from models.tables.organisations import Role
+from models.tables.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
+from models.values.actor import Actor
+from models.values.errors import Invalid, NotFound
+from models.values.events import Window
 from services.organisations import Standing, standing_in
 from services.reservations.catalogue import offer_in
 from services.reservations.rule import overlaps

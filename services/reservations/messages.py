@@ -3,14 +3,14 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from models.database import Db
-from models.events import EventDraft
-from models.events import Status as EventStatus
-from models.money import format_money
-from models.organisations import Organisation
-from models.reservations import Reservation, ResourceType, Status
-from models.runtime import settings
-from models.secrets import checksum
+from models.system.database import Db
+from models.system.runtime import settings
+from models.system.secrets import checksum
+from models.tables.organisations import Organisation
+from models.tables.reservations import Reservation, ResourceType, Status
+from models.values.events import EventDraft
+from models.values.events import Status as EventStatus
+from models.values.money import format_money
 from providers import ical
 from services import mail
 

@@ -7,19 +7,20 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import col, select
 
-from models.database import Db, lock
-from models.errors import Conflict, Invalid, NotFound, RateLimited
-from models.networks import network_of
-from models.organisations import Organisation, OrganisationMember
-from models.reservations import Reservation, ResourceType
-from models.secrets import checksum, hash_token
-from models.tables import MAX_ID, now, today_in
-from models.text import clean_line
+from models.system.database import Db, lock
+from models.system.secrets import checksum, hash_token
+from models.tables.base import MAX_ID
+from models.tables.organisations import Organisation, OrganisationMember
+from models.tables.reservations import Reservation, ResourceType
+from models.values.clock import now, today_in
+from models.values.errors import Conflict, Invalid, NotFound, RateLimited
+from models.values.networks import network_of
+from models.values.text import clean_line
 from providers import stripe
 from services.access import within_limit
 from services.identity import clean_email
 from services.reservations import messages
-from services.reservations.booking import Wish, admit, earlier_attempt, essence, reserve
+from services.reservations.booking import BookingRequest, admit, earlier_attempt, essence, reserve
 from services.reservations.catalogue import Offer, offers_of, whole
 from services.reservations.changes import ask_about_refund, call_off, locked_reservation
 from services.reservations.listing import Booked, Customer, describe
@@ -123,7 +124,7 @@ def reserve_for_visitor(db: Db, request: Request) -> tuple[Reservation, bool]:
     lock(db, Organisation, _open_organisation(db, request.slug).id)
     organisation = _open_organisation(db, request.slug)
     offer = _public_offer(db, organisation, request.type_id)
-    wish = Wish(
+    wish = BookingRequest(
         type_id=request.type_id,
         start=request.start,
         end=_slot_at(db, organisation, offer, request.start).end,

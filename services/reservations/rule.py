@@ -12,12 +12,12 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement
 from sqlmodel import and_, col, or_, select
 
-from models.database import Db
-from models.errors import Conflict, Invalid
-from models.events import Window
-from models.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
-from models.tables import now
-from models.text import counted
+from models.system.database import Db
+from models.tables.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid
+from models.values.events import Window
+from models.values.text import counted
 from services.reservations.slots import DAY, check_year, slots_starting_in
 
 LONGEST = timedelta(days=7)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from models.errors import Invalid
-from models.events import Window
-from models.reservations import ResourceType
+from models.tables.reservations import ResourceType
+from models.values.errors import Invalid
+from models.values.events import Window
 from services.reservations.hours import DAY_MINUTES
 
 DAY = timedelta(days=1)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 
-from models.actor import ReachedCalendar
-from models.database import Db, lock, write
-from models.errors import Forbidden, Invalid, KalendsError, NotFound
-from models.events import EventRef, Scope
-from models.syncs import Sync
-from models.tables import now
+from models.system.database import Db, lock, write
+from models.tables.syncs import Sync
+from models.values.actor import AccessibleCalendar
+from models.values.clock import now
+from models.values.errors import Forbidden, Invalid, KalendsError, NotFound
+from models.values.events import EventRef, Scope
 from providers.base import Provider, Written
-from services.calendars.connections import provider_for
-from services.calendars.problems import explained
+from services.accounts.health import explained
+from services.accounts.pool import provider_for
 from services.syncs import ledger
 from services.syncs.content import Content
 from services.syncs.ledger import Flow, Results
@@ -33,7 +33,7 @@ class Superseded(Exception):
 class Applier:
     """One event that the target refuses costs that event; a target that keeps failing ends the run."""
 
-    def __init__(self, flow: Flow, target: ReachedCalendar, revision: int) -> None:
+    def __init__(self, flow: Flow, target: AccessibleCalendar, revision: int) -> None:
         self._target, self._flow, self._revision = target, flow, revision
         self._failed_in_a_row = 0
         self.failure: KalendsError | None = None

@@ -5,11 +5,11 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement
 from sqlmodel import col, or_, select
 
-from models.database import Db, write
-from models.syncs import Sync
-from models.tables import now
+from models.system.database import Db, write
+from models.tables.syncs import Sync
+from models.values.clock import now
 from services.access.consent import ACCESS_CHANGED
-from services.calendars.signals import CALENDAR_GONE, CALENDAR_IMPORTED, EVENT_CHANGED
+from services.accounts.changes import CALENDAR_GONE, CALENDAR_IMPORTED, EVENT_CHANGED
 from services.jobs import JobType, Payload
 from services.syncs.outcomes import EVERY
 from services.syncs.running import run_sync

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from models.access import Level
-from models.events import Clearable, EventChange, EventDraft, Moment, Status
-from models.occurrence import Occurrence
-from models.secrets import checksum
-from services.calendars.gate import VisibleEvent
+from models.system.secrets import checksum
+from models.values.events import Clearable, EventChange, EventDraft, Moment, Status
+from models.values.grants import Level
+from models.values.occurrence import Occurrence
+from services.events.visibility.gate import VisibleEvent
 
 
 class Content(NamedTuple):

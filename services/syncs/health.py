@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Row, bindparam, select
 
-from models.actor import Actor
-from models.database import Db, table_of
-from models.syncs import Sync
+from models.system.database import Db, table_of
+from models.tables.syncs import Sync
+from models.values.actor import Actor
 
 State = Literal["error", "paused", "pending", "ok"]
 _WORST_FIRST: tuple[State, ...] = ("error", "paused", "pending", "ok")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from models.calendars import EventHandle
-from models.database import Db, table_of, upsert
-from models.syncs import SyncCopy
-from services.calendars.signals import raise_version
+from models.system.database import Db, table_of, upsert
+from models.tables.calendars import EventHandle
+from models.tables.syncs import SyncCopy
+from services.accounts.changes import raise_version
 from services.syncs.planning import Known
 
 _copy, _handle = table_of(SyncCopy), table_of(EventHandle)

@@ -2,11 +2,11 @@
 
 from sqlmodel import col, select
 
-from models.actor import Actor, ReachedCalendar
-from models.database import Db, add, read, write
-from models.errors import Forbidden
-from models.occurrence import Occurrence
-from models.syncs import Sync, SyncCopy
+from models.system.database import Db, add, read, write
+from models.tables.syncs import Sync, SyncCopy
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import Forbidden
+from models.values.occurrence import Occurrence
 from services.audit import record_user_action
 from services.syncs import ledger
 from services.syncs.options import MAX_DAYS_AHEAD, MAX_DAYS_BACK, Options, rolling_window
@@ -41,7 +41,7 @@ async def remove_leftovers(actor: Actor, calendar_id: int, confirmed_refs: set[s
         await write(_hand_to_deleted_sync, actor, calendar_id, leftovers)
 
 
-def _markers_in_use(db: Db, calendar: ReachedCalendar, markers: list[str | None]) -> set[str]:
+def _markers_in_use(db: Db, calendar: AccessibleCalendar, markers: list[str | None]) -> set[str]:
     """Someone else may have connected the same outside calendar, and sync into it."""
     keys = select(SyncCopy.key).where(col(SyncCopy.key).in_(markers))
     return set(db.exec(keys.where(SyncCopy.calendar_id == calendar.id) if calendar.is_builtin else keys))

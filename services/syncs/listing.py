@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from sqlmodel import col, func, select
 
-from models.access import Access
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.errors import NotFound
-from models.syncs import Sync, SyncCopy
+from models.system.database import Db
+from models.tables.access import Access
+from models.tables.syncs import Sync, SyncCopy
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import NotFound
 from services.syncs.health import Health, health_of
 from services.syncs.options import Options
 
@@ -16,8 +16,8 @@ from services.syncs.options import Options
 @dataclass(frozen=True, kw_only=True)
 class SyncView:
     id: int
-    source: ReachedCalendar | None
-    target: ReachedCalendar | None
+    source: AccessibleCalendar | None
+    target: AccessibleCalendar | None
     """None for a calendar that does not exist for the actor."""
     two_way: bool
     options: Options
@@ -30,7 +30,7 @@ class SyncView:
     steps_done: int
     steps_planned: int
     failures: int
-    problem_calendar: ReachedCalendar | None
+    problem_calendar: AccessibleCalendar | None
     problem_detail: str | None
 
     @property

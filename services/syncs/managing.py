@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.database import Db, add, lock
-from models.errors import Conflict, Forbidden, Invalid
-from models.secrets import checksum
-from models.syncs import Sync
-from models.tables import now
-from models.users import User
+from models.system.database import Db, add, lock
+from models.system.secrets import checksum
+from models.tables.syncs import Sync
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import Conflict, Forbidden, Invalid
 from services.audit import record_user_action
 from services.syncs.listing import SyncView, exists_for, get_sync, no_such_sync
 from services.syncs.options import Options, Route

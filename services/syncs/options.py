@@ -6,12 +6,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
 
-from models.access import Level
-from models.errors import Invalid
-from models.events import Window
-from models.syncs import Sync, directions_of
-from models.tables import today_in
-from models.text import clean_line
+from models.tables.syncs import Sync, directions_of
+from models.values.clock import today_in
+from models.values.errors import Invalid
+from models.values.events import Window
+from models.values.grants import Level
+from models.values.text import clean_line
 
 MAX_DAYS_BACK = 366
 MAX_DAYS_AHEAD = 731

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from sqlmodel import select
 
-from models.access import Level
-from models.calendars import Calendar
-from models.database import Db, lock
-from models.errors import CredentialsRejected, Invalid, KalendsError
-from models.syncs import Sync, SyncCopy
-from models.tables import now
+from models.system.database import Db, lock
+from models.tables.calendars import Calendar
+from models.tables.syncs import Sync, SyncCopy
+from models.values.clock import now
+from models.values.errors import CredentialsRejected, Invalid, KalendsError
+from models.values.grants import Level
 from services.notices import raise_notice, withdraw_notice
 from services.syncs.health import PROBLEMS
 

@@ -3,8 +3,8 @@
 import asyncio
 from typing import NamedTuple
 
-from models.actor import Actor, ReachedCalendar
-from models.database import read
+from models.system.database import read
+from models.values.actor import AccessibleCalendar, Actor
 from services.syncs.content import Content
 from services.syncs.managing import check_new
 from services.syncs.options import Options, Route
@@ -17,8 +17,8 @@ SAMPLE_SIZE = 5
 class Preview(NamedTuple):
     """Of one direction."""
 
-    source: ReachedCalendar
-    target: ReachedCalendar
+    source: AccessibleCalendar
+    target: AccessibleCalendar
     copies: int
     sample: list[Content]
     complete: bool

@@ -2,11 +2,11 @@
 
 from sqlmodel import col, select
 
-from models.access import Level
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.groups import GroupCalendar, GroupMember
-from models.users import User
+from models.system.database import Db
+from models.tables.groups import GroupCalendar, GroupMember
+from models.tables.users import User
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.grants import Level
 
 _SEES = {
     Level.BUSY: "see only busy times",
@@ -16,7 +16,7 @@ _SEES = {
 
 
 def readers_of(
-    db: Db, actor: Actor, source: ReachedCalendar, target: ReachedCalendar, level: Level
+    db: Db, actor: Actor, source: AccessibleCalendar, target: AccessibleCalendar, level: Level
 ) -> list[str]:
     """An assistant is told no names, and nothing of groups, which may lie outside its scope."""
     sees, sentences = _SEES[level], []

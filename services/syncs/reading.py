@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from models.actor import Actor, ReachedCalendar
-from models.errors import KalendsError, NotFound
-from models.events import EventRef, Window
-from models.occurrence import Occurrence
-from models.runtime import settings
-from models.tables import now
-from services.calendars.cache import Contents, contents_of
-from services.calendars.connections import provider_for
-from services.calendars.gate import VisibleEvent, lens_for, visible
-from services.calendars.hiding import folded
+from models.system.runtime import settings
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import now
+from models.values.errors import KalendsError, NotFound
+from models.values.events import EventRef, Window
+from models.values.occurrence import Occurrence
+from models.values.text import folded
+from services.accounts.pool import provider_for
+from services.events.read.cache import Contents, contents_of
+from services.events.visibility.gate import VisibleEvent, visibility_for, visible
 from services.syncs.content import Content
 from services.syncs.options import Options, rolling_window
 from services.syncs.planning import Found, Known
@@ -33,7 +33,7 @@ def window_for(actor: Actor, options: Options) -> Window:
     return rolling_window(actor.user.zone, days_back, options.days_ahead)
 
 
-async def read_span(calendar: ReachedCalendar, window: Window, *, live: bool) -> Span:
+async def read_span(calendar: AccessibleCalendar, window: Window, *, live: bool) -> Span:
     """Raises where the calendar cannot be read."""
     contents = await _read(calendar, window, live=live)
     if reach := contents.reach:
@@ -43,20 +43,20 @@ async def read_span(calendar: ReachedCalendar, window: Window, *, live: bool) ->
     return Span(contents, window)
 
 
-async def _read(calendar: ReachedCalendar, window: Window, *, live: bool) -> Contents:
+async def _read(calendar: AccessibleCalendar, window: Window, *, live: bool) -> Contents:
     [contents] = await contents_of([calendar], window, live=live, patience=_PATIENCE_SECONDS)
     if isinstance(contents, KalendsError):
         raise contents
     return contents
 
 
-def originals(actor: Actor, source: ReachedCalendar, span: Span, options: Options) -> list[VisibleEvent]:
+def originals(actor: Actor, source: AccessibleCalendar, span: Span, options: Options) -> list[VisibleEvent]:
     """What is to be copied: the next events first, the past ones last.
 
     Filters see what the sync's creator sees, so they cannot probe for more. Private events, tasks and
     events with a hiding word are copied as busy, because whoever reads the target may have no right to them.
     """
-    own = lens_for(actor, source)
+    own = visibility_for(actor, source)
     copying = own._replace(level=min(options.level, own.level), switches=frozenset(), reads_tasks=False)
     keywords = [folded(word) for word in options.skip_keywords]
     bounds, present = (span.window.start.timestamp(), span.window.end.timestamp()), now().timestamp()
@@ -90,7 +90,7 @@ def copies_among(contents: Contents, known: Iterable[Known]) -> dict[str, Found]
     return {copy.origin: found_as(held) for copy, held in pairs if held}
 
 
-async def look_up(target: ReachedCalendar, missing: Collection[Known]) -> dict[str, Found]:
+async def look_up(target: AccessibleCalendar, missing: Collection[Known]) -> dict[str, Found]:
     """A copy that a read did not bring may have been moved far away, and must not be made a second time."""
     provider, found = await provider_for(target), {}
     for copy in missing:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from sqlmodel import select
 
-from models.access import Level, Switch
-from models.actor import Actor, ReachedCalendar
-from models.calendars import Calendar
-from models.database import Db
-from models.errors import Forbidden, Invalid, Unauthorized
-from models.syncs import Sync
-from models.users import User
+from models.system.database import Db
+from models.tables.calendars import Calendar
+from models.tables.syncs import Sync
+from models.tables.users import User
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import Forbidden, Invalid, Unauthorized
+from models.values.grants import Level, Switch
 from services.access import access_actor, user_actor
 from services.syncs.options import Options, Route
 
@@ -40,7 +40,7 @@ def check_route(actor: Actor, route: Route, options: Options) -> None:
         require_target(actor, ends[target_id])
 
 
-def require_target(actor: Actor, target: ReachedCalendar) -> None:
+def require_target(actor: Actor, target: AccessibleCalendar) -> None:
     if not target.allows(Switch.SYNC_TARGET):
         raise Forbidden(
             f"This access lacks sync_target on {target.name}. The user can grant it on a writable calendar."
@@ -94,7 +94,7 @@ def _of_access(db: Db, sync: Sync, access_id: int, level: Level) -> Standing:
     return Standing(actor, level) if permitted else Standing(level=level, held="access_narrowed")
 
 
-def as_its_owner(db: Db, calendar_id: int) -> ReachedCalendar | None:
+def as_its_owner(db: Db, calendar_id: int) -> AccessibleCalendar | None:
     """For taking copies back out of a calendar that the sync's user may no longer reach."""
     owner_id = db.exec(select(Calendar.user_id).where(Calendar.id == calendar_id)).first()
     return user_actor(db, owner_id, even_if_disabled=True).calendars.get(calendar_id) if owner_id else None

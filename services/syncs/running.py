@@ -4,14 +4,14 @@ import asyncio
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from models.access import Level
-from models.actor import Actor, ReachedCalendar
-from models.database import Db, lock, read, write
-from models.errors import KalendsError, ProviderError
-from models.events import Window
-from models.syncs import Sync
-from models.tables import now
-from services.calendars.problems import explained
+from models.system.database import Db, lock, read, write
+from models.tables.syncs import Sync
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import now
+from models.values.errors import KalendsError, ProviderError
+from models.values.events import Window
+from models.values.grants import Level
+from services.accounts.health import explained
 from services.syncs import ledger
 from services.syncs.applying import Applier, Superseded
 from services.syncs.content import Content
@@ -41,7 +41,7 @@ class _Run:
     """At the level that is allowed now."""
     actor: Actor | None
     """None while no original may be read: it is paused, held or being removed."""
-    calendars: dict[int, ReachedCalendar]
+    calendars: dict[int, AccessibleCalendar]
     """Its two ends, each as its owner has it."""
     deleted_event: str | None
     outcome: Outcome = field(default_factory=Outcome)
@@ -107,7 +107,9 @@ async def _run_direction(run: _Run, flow: Flow) -> None:
         run.outcome.fail(Problem.of("write_failed", target.id, explained(error)))
 
 
-async def _settle(run: _Run, flow: Flow, target: ReachedCalendar, window: Window, known: list[Known]) -> None:
+async def _settle(
+    run: _Run, flow: Flow, target: AccessibleCalendar, window: Window, known: list[Known]
+) -> None:
     held = await read_span(target, window, live=True)
     # Nothing is copied to where the target's provider would not show it again.
     source = await _read_source(run, flow, held.window, known)
@@ -159,7 +161,7 @@ async def _private(run: _Run, flow: Flow, window: Window) -> frozenset[str]:
     return frozenset(record.event_id for record in records if record.occurrence.private)
 
 
-def _is_believable(run: _Run, source: ReachedCalendar, span: Span, known: list[Known]) -> bool:
+def _is_believable(run: _Run, source: AccessibleCalendar, span: Span, known: list[Known]) -> bool:
     """Providers have answered with an empty calendar by mistake, so that counts only when it lasts."""
     deleted = run.deleted_event
     explained_by_deletion = all(deleted in (copy.origin, copy.origin.partition("_")[0]) for copy in known)
@@ -173,7 +175,7 @@ def _is_believable(run: _Run, source: ReachedCalendar, span: Span, known: list[K
 
 
 async def _steps(
-    run: _Run, target: ReachedCalendar, source: _Source, held: Span, known: list[Known]
+    run: _Run, target: AccessibleCalendar, source: _Source, held: Span, known: list[Known]
 ) -> list[Step]:
     found = await asyncio.to_thread(copies_among, held.contents, known)
     scrubbing = run.must_scrub and not source.complete

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from models.database import Db
-from models.syncs import Sync
+from models.system.database import Db
+from models.tables.syncs import Sync
 from services import jobs
 
 RUN = "sync.run"

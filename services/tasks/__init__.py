@@ -1,4 +1,4 @@
-"""Tasks and reminders."""
+"""Tasks and reminders. Routines and household items, which make tasks, are the packages inside."""
 
 from services.tasks.assignments import accept_assignment, bounce_assignment
 from services.tasks.departures import release_group, release_member

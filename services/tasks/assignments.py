@@ -1,13 +1,13 @@
 """Handing a group's task to one of its members, who accepts it or hands it back."""
 
-from models.actor import Actor
-from models.checks import limited
-from models.database import Db
-from models.errors import Conflict, Forbidden, Invalid, NotFound
-from models.tasks import Task
+from models.system.database import Db
+from models.tables.tasks import Task
+from models.values.actor import Actor
+from models.values.checks import limited
+from models.values.errors import Conflict, Forbidden, Invalid, NotFound
 from services.notices import raise_notice
 from services.tasks.effects import Before, settle
-from services.tasks.spaces import is_member, reach
+from services.tasks.spaces import is_member, spaces_for
 from services.tasks.views import TaskView, view_of
 
 MAX_REASON = 500
@@ -32,17 +32,17 @@ def assign(db: Db, actor: Actor, task: Task, assignee_id: int | None) -> None:
 
 
 def accept_assignment(db: Db, actor: Actor, task_id: int) -> TaskView:
-    reached = reach(db, actor, "tasks.assignments.accept")
-    task = _assigned_to(actor, reached.locked(db, Task, task_id))
+    spaces = spaces_for(db, actor, "tasks.assignments.accept")
+    task = _assigned_to(actor, spaces.locked(db, Task, task_id))
     before = Before.of(task)
     task.assignment, task.bounce_reason = "accepted", None
     settle(db, task, before)
-    return view_of(db, reached, task)
+    return view_of(db, spaces, task)
 
 
 def bounce_assignment(db: Db, actor: Actor, task_id: int, reason: str | None = None) -> TaskView:
-    reached = reach(db, actor, "tasks.assignments.bounce")
-    task = _assigned_to(actor, reached.locked(db, Task, task_id))
+    spaces = spaces_for(db, actor, "tasks.assignments.bounce")
+    task = _assigned_to(actor, spaces.locked(db, Task, task_id))
     if task.is_done:
         raise Conflict("This task is already done.")
     if task.group_id is None:
@@ -59,7 +59,7 @@ def bounce_assignment(db: Db, actor: Actor, task_id: int, reason: str | None = N
         why = f": {task.bounce_reason}" if task.bounce_reason else "."
         raise_notice(db, assigner, f"{actor.user.name} handed “{task.title}” back{why}", link="/tasks")
     settle(db, task, before)
-    return view_of(db, reached, task)
+    return view_of(db, spaces, task)
 
 
 def _assigned_to(actor: Actor, task: Task) -> Task:

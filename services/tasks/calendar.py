@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from sqlmodel import col, select
 
-from models.access import Level
-from models.actor import Actor, ReachedCalendar
-from models.calendars import TASKS, Account, Calendar, EventHandle
-from models.database import Db, add, lock
-from models.errors import NotFound
-from models.tasks import Task
-from models.users import User
+from models.system.database import Db, add, lock
+from models.tables.calendars import TASKS, Account, Calendar, EventHandle
+from models.tables.tasks import Task
+from models.tables.users import User
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import NotFound
+from models.values.grants import Level
 from providers.tasks import TASKS_CALENDAR
-from services.calendars.appearance import color_or_next
-from services.calendars.handles import handle_row, split_event_id
-from services.calendars.signals import CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.calendar_settings import color_or_next
+from services.accounts.changes import CALENDAR_IMPORTED, announce, raise_version
+from services.events.handles import handle_row, split_event_id
 
 
 class Entry(NamedTuple):
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     event_id: str | None
 
 
-def own_calendar(actor: Actor) -> ReachedCalendar | None:
+def own_calendar(actor: Actor) -> AccessibleCalendar | None:
     """None where it is not shared with the actor."""
     own = (each for each in actor.calendars.values() if each.shows_tasks and each.owner_id == actor.user.id)
     return next(own, None)

@@ -2,20 +2,20 @@
 
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.database import Db, add
-from models.errors import Invalid, NotFound
-from models.tasks import ChecklistItem, Task
-from models.text import clean_line
-from services.calendars.hiding import hides_text
+from models.system.database import Db, add
+from models.tables.tasks import ChecklistItem, Task
+from models.values.actor import Actor
+from models.values.errors import Invalid, NotFound
+from models.values.text import clean_line
+from services.events.visibility.hiding import hides_text
 from services.tasks.fields import MAX_TITLE
-from services.tasks.spaces import reach
+from services.tasks.spaces import spaces_for
 
 MAX_ITEMS = 200
 
 
 def checklist(db: Db, actor: Actor, task_id: int) -> list[ChecklistItem]:
-    return _shown(actor, _items(db, reach(db, actor, "tasks.checklist.list").get(db, Task, task_id)))
+    return _shown(actor, _items(db, spaces_for(db, actor, "tasks.checklist.list").get(db, Task, task_id)))
 
 
 def add_item(db: Db, actor: Actor, task_id: int, title: str) -> list[ChecklistItem]:
@@ -57,7 +57,7 @@ def remove_item(db: Db, actor: Actor, task_id: int, item_id: int) -> list[Checkl
 
 
 def _to_change(db: Db, actor: Actor, task_id: int) -> list[ChecklistItem]:
-    return _items(db, reach(db, actor, "tasks.checklist.update").locked(db, Task, task_id))
+    return _items(db, spaces_for(db, actor, "tasks.checklist.update").locked(db, Task, task_id))
 
 
 def _items(db: Db, task: Task) -> list[ChecklistItem]:

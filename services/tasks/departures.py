@@ -2,11 +2,11 @@
 
 from sqlmodel import col, func, select, update
 
-from models.database import Db
-from models.groups import GroupMember
-from models.household import HouseholdItem
-from models.routines import Routine
-from models.tasks import Task
+from models.system.database import Db
+from models.tables.groups import GroupMember
+from models.tables.household import HouseholdItem
+from models.tables.routines import Routine
+from models.tables.tasks import Task
 from services.tasks.calendar import refresh_calendars
 
 _holder = func.coalesce(Task.assignee_id, Task.user_id)

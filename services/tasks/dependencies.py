@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import aliased
 from sqlmodel import col, delete, or_, select
 
-from models.actor import Actor
-from models.database import Db, lock
-from models.errors import Conflict, Invalid
-from models.groups import Group
-from models.tasks import Task, TaskDependency
-from models.users import User
-from services.tasks.spaces import Reach, reach
+from models.system.database import Db, lock
+from models.tables.groups import Group
+from models.tables.tasks import Task, TaskDependency
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.errors import Conflict, Invalid
+from services.tasks.spaces import Spaces, spaces_for
 from services.tasks.views import TaskView, name_of, view_of
 
 ACTION = "tasks.dependencies.update"
@@ -24,8 +24,8 @@ _waiting, _awaited = col(TaskDependency.task_id), col(TaskDependency.depends_on_
 
 
 def add_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) -> TaskView:
-    reached = reach(db, actor, ACTION)
-    task, other = reached.get(db, Task, task_id), reached.get(db, Task, depends_on_id)
+    spaces = spaces_for(db, actor, ACTION)
+    task, other = spaces.get(db, Task, task_id), spaces.get(db, Task, depends_on_id)
     if not _may_wait(task, other):
         raise Invalid(
             "A group's task can only wait on tasks of the same group, which all its members can see. "
@@ -35,34 +35,34 @@ def add_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) -> Ta
     _ = lock(db, Group, task.group_id) if task.group_id else lock(db, User, task.user_id)
     if _leads_to(db, other, task):
         raise Conflict("That would make a cycle: the task would end up waiting on itself.", reason="cycle")
-    present = [each.id for each in awaited_by(db, reached, task)]
+    present = [each.id for each in awaited_by(db, spaces, task)]
     if other.id not in present:
         if len(present) >= MAX_DEPENDENCIES:
             raise Invalid(f"A task can wait on at most {MAX_DEPENDENCIES} others.")
         db.add(TaskDependency(task_id=task.id, depends_on_id=other.id))
-    return view_of(db, reached, task)
+    return view_of(db, spaces, task)
 
 
 def remove_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) -> TaskView:
-    reached = reach(db, actor, ACTION)
-    task, other = reached.get(db, Task, task_id), reached.get(db, Task, depends_on_id)
+    spaces = spaces_for(db, actor, ACTION)
+    task, other = spaces.get(db, Task, task_id), spaces.get(db, Task, depends_on_id)
     db.exec(delete(TaskDependency).where(_waiting == task.id, _awaited == other.id))
-    return view_of(db, reached, task)
+    return view_of(db, spaces, task)
 
 
-def awaited_by(db: Db, reached: Reach, task: Task) -> list[Task]:
+def awaited_by(db: Db, spaces: Spaces, task: Task) -> list[Task]:
     awaited = select(Task).join(TaskDependency, _awaited == Task.id)
-    return list(db.exec(awaited.where(_waiting == task.id, reached.visibility.reaches(Task))))
+    return list(db.exec(awaited.where(_waiting == task.id, spaces.visibility.reaches(Task))))
 
 
-def waits(reached: Reach) -> ColumnElement[bool]:
+def waits(spaces: Spaces) -> ColumnElement[bool]:
     """Whether the task of the enclosing query waits on an open one."""
     other = aliased(Task)
-    in_reach = reached.visibility.reaches(other)
+    in_reach = spaces.visibility.reaches(other)
     return exists().where(_waiting == Task.id, _awaited == other.id, col(other.status) != "done", in_reach)
 
 
-def after_move(db: Db, reached: Reach, task: Task) -> None:
+def after_move(db: Db, spaces: Spaces, task: Task) -> None:
     """Refuse a change of group that would cut a dependency in sight, and drop those out of sight."""
     links = db.exec(
         select(TaskDependency, Task)
@@ -72,10 +72,10 @@ def after_move(db: Db, reached: Reach, task: Task) -> None:
     for link, other in links.all():
         if _may_wait(task, other) if link.task_id == task.id else _may_wait(other, task):
             continue
-        if reached.has(db, other):
+        if spaces.has(db, other):
             raise Conflict(
                 "A group's task can only wait on tasks of the same group. "
-                f"Remove the dependency between this task and {name_of(reached.actor, other)} first."
+                f"Remove the dependency between this task and {name_of(spaces.actor, other)} first."
             )
         db.delete(link)
 

@@ -7,70 +7,70 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.database import Db, add
-from models.errors import Forbidden, Invalid, NotFound
-from models.events import Moment
-from models.spaces import InSpace
-from models.tasks import OPEN, Task, held_by, slot_overlaps
+from models.system.database import Db, add
+from models.tables.spaces import InSpace
+from models.tables.tasks import OPEN, Task, held_by, slot_overlaps
+from models.values.actor import Actor
+from models.values.errors import Forbidden, Invalid, NotFound
+from models.values.events import Moment
 from services.tasks import dependencies
 from services.tasks.assignments import assign
 from services.tasks.calendar import refresh_calendars, task_of_entry
 from services.tasks.effects import Before, discard, settle
 from services.tasks.fields import TaskFields, apply
 from services.tasks.labels import set_labels
-from services.tasks.spaces import Reach, is_member, reach
+from services.tasks.spaces import Spaces, is_member, spaces_for
 from services.tasks.views import TaskView, may_list, view_of
 
 
 def create_task(db: Db, actor: Actor, fields: TaskFields) -> TaskView:
     """To have a slot found for it as well, use `save_task`."""
-    reached = reach(db, actor, "tasks.create")
-    return view_of(db, reached, store(db, reached, None, fields))
+    spaces = spaces_for(db, actor, "tasks.create")
+    return view_of(db, spaces, store(db, spaces, None, fields))
 
 
 def update_task(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> TaskView:
-    reached = reach(db, actor, "tasks.update")
-    return view_of(db, reached, store(db, reached, reached.locked(db, Task, task_id), fields))
+    spaces = spaces_for(db, actor, "tasks.update")
+    return view_of(db, spaces, store(db, spaces, spaces.locked(db, Task, task_id), fields))
 
 
 def move_entry(db: Db, actor: Actor, event_id: str, start: Moment, end: Moment) -> TaskView:
     """Move what a dragged calendar entry stands for: the task's slot if it has one, or else its due date."""
-    reached = reach(db, actor, "tasks.update")
-    task = reached.locked(db, Task, task_of_entry(db, actor, event_id))
+    spaces = spaces_for(db, actor, "tasks.update")
+    task = spaces.locked(db, Task, task_of_entry(db, actor, event_id))
     if task.scheduled_start is None:
         fields = TaskFields(due=start)
     elif isinstance(start, datetime) and isinstance(end, datetime):
         fields = TaskFields(scheduled_start=start, scheduled_end=end)
     else:
         raise Invalid("A task's slot needs a time of day. To free the slot, open the task.")
-    return view_of(db, reached, store(db, reached, task, fields))
+    return view_of(db, spaces, store(db, spaces, task, fields))
 
 
 def delete_task(db: Db, actor: Actor, task_id: int) -> None:
-    reached = reach(db, actor, "tasks.delete")
-    task = reached.locked(db, Task, task_id)
-    if not reached.runs(task) and task.holder_id != actor.user.id:
+    spaces = spaces_for(db, actor, "tasks.delete")
+    task = spaces.locked(db, Task, task_id)
+    if not spaces.runs(task) and task.holder_id != actor.user.id:
         raise Forbidden("A group's task can be deleted by its author, its assignee or the group's admins.")
     discard(db, task)
 
 
 def create_reminder(db: Db, actor: Actor, fields: TaskFields) -> TaskView:
-    reached = reach(db, actor, "reminders.create")
-    return view_of(db, reached, store(db, reached, None, replace(fields, is_reminder=True)))
+    spaces = spaces_for(db, actor, "reminders.create")
+    return view_of(db, spaces, store(db, spaces, None, replace(fields, is_reminder=True)))
 
 
 def update_reminder(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> TaskView:
     """An actor who may change tasks can also make a reminder of one, by giving it a time."""
-    reached = reach(db, actor, "reminders.update")
+    spaces = spaces_for(db, actor, "reminders.update")
     if not actor.may("tasks.update"):
         task = db.get(Task, task_id)
-        if task is None or not task.is_reminder or not reached.has(db, task):
+        if task is None or not task.is_reminder or not spaces.has(db, task):
             raise NotFound("No such reminder.")
-    task = reached.locked(db, Task, task_id)
+    task = spaces.locked(db, Task, task_id)
     if not task.is_reminder:
         return update_task(db, actor, task_id, replace(fields, is_reminder=fields.due is not None))
-    return view_of(db, reached, store(db, reached, task, fields))
+    return view_of(db, spaces, store(db, spaces, task, fields))
 
 
 def task_from(origin: InSpace, **sources: str) -> Task:
@@ -96,14 +96,14 @@ def add_generated(db: Db, drafts: Sequence[tuple[Task, TaskFields]], zone: ZoneI
     return tasks
 
 
-def store(db: Db, reached: Reach, task: Task | None, fields: TaskFields) -> Task:
+def store(db: Db, spaces: Spaces, task: Task | None, fields: TaskFields) -> Task:
     """Change a locked task, or make a new one."""
-    actor = reached.actor
+    actor = spaces.actor
     task = task or Task(user_id=actor.user.id, title="")
     before, texts = Before.of(task), task.texts
     apply(task, fields, actor.user.zone)
     task.note_author(actor.access_id, texts)
-    _set_group(db, reached, task, fields)
+    _set_group(db, spaces, task, fields)
     if fields.assignee_id is not None or "assignee" in fields.clear:
         assign(db, actor, task, fields.assignee_id)
     if fields.scheduled_start or fields.scheduled_end:
@@ -141,16 +141,16 @@ def _slot_was_given_away(db: Db, task: Task, before: Before) -> bool:
     return bool(reopened and task.auto_scheduled and start and end and other_slots(db, task, start, end))
 
 
-def _set_group(db: Db, reached: Reach, task: Task, fields: TaskFields) -> None:
+def _set_group(db: Db, spaces: Spaces, task: Task, fields: TaskFields) -> None:
     if (fields.group_id is None and "group" not in fields.clear) or fields.group_id == task.group_id:
         return
-    reached.check_group(fields.group_id)
-    if task.user_id != reached.actor.user.id:
+    spaces.check_group(fields.group_id)
+    if task.user_id != spaces.actor.user.id:
         raise Forbidden("Only the person who made a task can move it out of its group.")
-    if task.id and not may_list(reached.actor, task):
+    if task.id and not may_list(spaces.actor, task):
         raise Forbidden("Moving a task changes who sees it, so it needs the right to list the task.")
     task.move_to(fields.group_id)
     if task.group_id is None or not is_member(db, task.group_id, task.assignee_id):
-        assign(db, reached.actor, task, None)
+        assign(db, spaces.actor, task, None)
     if task.id:
-        dependencies.after_move(db, reached, task)
+        dependencies.after_move(db, spaces, task)

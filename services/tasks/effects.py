@@ -6,13 +6,13 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import col, update
 
-from models.database import Db, lock
-from models.events import Moment
-from models.household import HouseholdItem
-from models.routines import RoutineRun
-from models.tables import now
-from models.tasks import Task
-from models.users import User
+from models.system.database import Db, lock
+from models.tables.household import HouseholdItem
+from models.tables.routines import RoutineRun
+from models.tables.tasks import Task
+from models.tables.users import User
+from models.values.clock import now
+from models.values.events import Moment
 from services.tasks import reminders
 from services.tasks.calendar import refresh_calendars
 

@@ -6,13 +6,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from models.checks import bounded, hex_color, limited, one_of
-from models.errors import Invalid
-from models.events import Moment, instant
-from models.tasks import CONTEXTS, MAX_MINUTES, PRIORITIES, STATUSES, Task
-from models.text import clean_line
-from services.calendars.task_search import make_searchable
-from services.tasks.checks import plausible
+from models.tables.tasks import CONTEXTS, MAX_MINUTES, PRIORITIES, STATUSES, Task, make_searchable
+from models.values.checks import bounded, hex_color, limited, one_of
+from models.values.errors import Invalid
+from models.values.events import Moment, instant
+from models.values.text import clean_line
+from services.tasks.dates import plausible
 
 MAX_TITLE, MAX_BODY, MAX_PLACE = 240, 10_000, 255
 DEFAULT_MINUTES = 30

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from sqlmodel import col, delete, func, select
 
-from models.actor import Actor
-from models.checks import hex_color
-from models.database import Db, add, lock
-from models.errors import Conflict, Invalid, NotFound
-from models.tasks import Label, TaskLabel
-from models.text import clean_line
-from models.users import User
-from services.calendars.hiding import folded, hides_text
+from models.system.database import Db, add, lock
+from models.tables.tasks import Label, TaskLabel
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.checks import hex_color
+from models.values.errors import Conflict, Invalid, NotFound
+from models.values.text import clean_line, folded
+from services.events.visibility.hiding import hides_text
 
 MAX_NAME, MAX_LABELS = 64, 500
 PALETTE = ("#3b82f6", "#16a34a", "#d97706", "#db2777", "#7c3aed", "#0891b2", "#dc2626", "#64748b")

@@ -10,18 +10,18 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, exists, union_all
 from sqlmodel import and_, case, col, func, or_, select
 
-from models.actor import Actor
-from models.checks import bounded, limited, one_of
-from models.database import Db
-from models.errors import Invalid
-from models.events import Moment, instant
-from models.tables import MAX_ID, now
-from models.tasks import OPEN, PRIORITIES, STATUSES, Task, TaskLabel, slot_overlaps
-from services.calendars.task_search import has_words
-from services.tasks.checks import plausible, read_day
+from models.system.database import Db
+from models.tables.base import MAX_ID
+from models.tables.tasks import OPEN, PRIORITIES, STATUSES, Task, TaskLabel, has_words, slot_overlaps
+from models.values.actor import Actor
+from models.values.checks import bounded, limited, one_of
+from models.values.clock import now
+from models.values.errors import Invalid
+from models.values.events import Moment, instant
+from services.tasks.dates import plausible, read_day
 from services.tasks.dependencies import waits
 from services.tasks.labels import check_labels
-from services.tasks.spaces import Reach, reach
+from services.tasks.spaces import Spaces, spaces_for
 from services.tasks.views import TaskView, view_of, views_of
 
 MAX_PAGE = 200
@@ -60,8 +60,8 @@ class TaskPage(NamedTuple):
 
 
 def get_task(db: Db, actor: Actor, task_id: int) -> TaskView:
-    reached = reach(db, actor, "tasks.list")
-    return view_of(db, reached, reached.get(db, Task, task_id))
+    spaces = spaces_for(db, actor, "tasks.list")
+    return view_of(db, spaces, spaces.get(db, Task, task_id))
 
 
 def list_tasks(
@@ -75,18 +75,18 @@ def list_tasks(
 ) -> TaskPage:
     """Open tasks before finished ones and the newest first; with a due range, the earliest due first."""
     wanted = wanted or TaskFilter()
-    reached = reach(db, actor, "tasks.list")
-    reached.check_group(wanted.group_id)
-    conditions = [*_conditions(db, actor, wanted), reached.visibility.shows(Task)]
+    spaces = spaces_for(db, actor, "tasks.list")
+    spaces.check_group(wanted.group_id)
+    conditions = [*_conditions(db, actor, wanted), spaces.visibility.shows(Task)]
     statuses = {one_of(status, "The status", STATUSES) for status in wanted.statuses}
     order: list[ColumnElement[Any]] = [_due_at.asc(), _id.asc()] if wanted.by_due_date else [_id.desc()]
     position = _Position.parse(cursor) if cursor else None
-    spaces = reached.spaces if wanted.group_id is None else [-wanted.group_id]
+    space_ids = spaces.ids if wanted.group_id is None else [-wanted.group_id]
     # An index gives this order only within one space; a range over several would be read whole.
-    parts = min(len(spaces), _MAX_RANGES)
+    parts = min(len(space_ids), _MAX_RANGES)
     ranges = [
         select(Task.id)
-        .where(col(Task.space).in_(spaces[first::parts]), _status == status, *conditions)
+        .where(col(Task.space).in_(space_ids[first::parts]), _status == status, *conditions)
         .where(position.precedes(status, wanted) if position else True)
         .order_by(*order)
         .limit(skip + limit + 1)
@@ -100,7 +100,7 @@ def list_tasks(
     query = query.order_by(*order) if wanted.by_due_date else query.order_by(rank, *order)
     tasks = db.exec(query.offset(skip).limit(limit + 1)).all()
     following = _Position.of(tasks[limit - 1], wanted).text if len(tasks) > limit else None
-    return TaskPage(views_of(db, reached, tasks[:limit]), following)
+    return TaskPage(views_of(db, spaces, tasks[:limit]), following)
 
 
 def focus_day(given: str | None) -> date:
@@ -112,7 +112,7 @@ def focus_list(
     db: Db, actor: Actor, day: date, *, limit: int = MAX_PAGE, cursor: str | None = None
 ) -> TaskPage:
     """What the user can work on that day: slots in order, then the rest by priority."""
-    reached = reach(db, actor, "tasks.focus.list")
+    spaces = spaces_for(db, actor, "tasks.focus.list")
     skip = _Position.parse(cursor).key if cursor else 0
     zone = actor.user.zone
     start, end = instant(plausible(day, "the date"), zone), instant(day + _DAY, zone)
@@ -122,9 +122,7 @@ def focus_list(
         _due_at.is_(None),
         or_(col(Task.scheduled_end).is_(None), col(Task.scheduled_end) < end),
     )
-    doable = select(Task.id).where(
-        reached.covers(Task), _status.in_(OPEN), _is_mine(reached), ~waits(reached)
-    )
+    doable = select(Task.id).where(spaces.covers(Task), _status.in_(OPEN), _is_mine(spaces), ~waits(spaces))
     # Of a long backlog, only the most overdue of each priority can make this page.
     due = doable.where(_due_until(day, zone)).order_by(_due_at, _id).limit(skip + limit + 1)
     most_due = (due.where(Task.priority == name).subquery().select() for name in PRIORITIES)
@@ -136,11 +134,11 @@ def focus_list(
     )
     tasks = db.exec(query.offset(skip).limit(limit + 1)).all()
     following = _Position(skip + limit, 0).text if len(tasks) > limit else None
-    return TaskPage(views_of(db, reached, tasks[:limit]), following)
+    return TaskPage(views_of(db, spaces, tasks[:limit]), following)
 
 
-def _is_mine(reached: Reach) -> ColumnElement[bool]:
-    user_id = reached.actor.user.id
+def _is_mine(spaces: Spaces) -> ColumnElement[bool]:
+    user_id = spaces.actor.user.id
     return or_(col(Task.group_id).is_(None), func.coalesce(Task.assignee_id, user_id) == user_id)
 
 

@@ -3,11 +3,11 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from models.database import Db, lock
-from models.runtime import settings
-from models.tables import now
-from models.tasks import Task
-from models.users import User
+from models.system.database import Db, lock
+from models.system.runtime import settings
+from models.tables.tasks import Task
+from models.tables.users import User
+from models.values.clock import now
 from services import jobs
 from services.mail import send_mail
 from services.notices import raise_notice

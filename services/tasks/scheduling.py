@@ -5,21 +5,21 @@ from datetime import UTC, datetime, time, timedelta
 from math import ceil
 from typing import NamedTuple
 
-from models.actor import Actor, ReachedCalendar
-from models.database import Db, lock, read, write
-from models.errors import Conflict
-from models.events import WEEKDAYS, Window
-from models.tables import now
-from models.tasks import Task
-from models.users import User
-from services.calendars.reading import read_events
+from models.system.database import Db, lock, read, write
+from models.tables.tasks import Task
+from models.tables.users import User
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import now
+from models.values.errors import Conflict
+from models.values.events import WEEKDAYS, Window
+from services.events.read.agenda import read_events
 from services.planning import Hours, Span, busy_spans, first_at, free_gaps
 from services.tasks.calendar import own_calendar
 from services.tasks.dependencies import awaited_by
 from services.tasks.editing import other_slots, store, take_on
 from services.tasks.effects import Before, settle
 from services.tasks.fields import DEFAULT_MINUTES, TaskFields, apply
-from services.tasks.spaces import Reach, reach
+from services.tasks.spaces import Spaces, spaces_for
 from services.tasks.views import TaskView, name_of, view_of
 
 SCHEDULE = "tasks.autoSchedule"
@@ -31,7 +31,7 @@ _STEP_SECONDS = 300
 
 class Saved(NamedTuple):
     view: TaskView
-    checked: list[ReachedCalendar] | None = None
+    checked: list[AccessibleCalendar] | None = None
     """The calendars that the slot avoids, if one was looked for."""
 
     def as_receipt(self, *changed: str) -> dict[str, object]:
@@ -69,8 +69,8 @@ def _span_to_search(
     db: Db, actor: Actor, action: str, task_id: int | None, fields: TaskFields
 ) -> Span | None:
     """None where this change calls for no new slot."""
-    reached = reach(db, actor, action)
-    task = Task(user_id=actor.user.id, title="") if task_id is None else reached.get(db, Task, task_id)
+    spaces = spaces_for(db, actor, action)
+    task = Task(user_id=actor.user.id, title="") if task_id is None else spaces.get(db, Task, task_id)
     db.expunge_all()
     wishes = _wishes(task)
     apply(task, fields, actor.user.zone)
@@ -80,7 +80,7 @@ def _span_to_search(
     ):
         return None
     actor.require(SCHEDULE)
-    return _possible_span(db, reached, task)
+    return _possible_span(db, spaces, task)
 
 
 def _wishes(task: Task) -> tuple[object, ...]:
@@ -96,15 +96,15 @@ def _outgrew_slot(task: Task, earlier: tuple[object, ...], actor: Actor) -> bool
     return too_late or wishes[:-1] != earlier[:-1]
 
 
-def _possible_span(db: Db, reached: Reach, task: Task) -> Span:
+def _possible_span(db: Db, spaces: Spaces, task: Task) -> Span:
     """From now, or from the end of what it waits on, to its deadline."""
     if task.is_done:
         raise Conflict("This task is done, so it needs no slot.", reason="done")
-    zone, earliest = reached.actor.user.zone, now()
-    for other in awaited_by(db, reached, task) if task.id else ():
+    zone, earliest = spaces.actor.user.zone, now()
+    for other in awaited_by(db, spaces, task) if task.id else ():
         if not other.is_done:
             if (finished := other.scheduled_end or other.deadline(zone)) is None:
-                name = name_of(reached.actor, other)
+                name = name_of(spaces.actor, other)
                 message = f"It waits on {name}, which has no slot or due date. Schedule that first."
                 raise Conflict(message, reason="dependency_unscheduled")
             earliest = max(earliest, finished.astimezone(UTC))
@@ -142,21 +142,21 @@ def _store(
     if search:
         # One search at a time for each user, or two would find the same slot.
         lock(db, User, actor.user.id)
-    reached = reach(db, actor, action)
-    task = None if task_id is None else reached.locked(db, Task, task_id)
-    task = store(db, reached, task, replace(fields, auto_scheduled=None) if search else fields)
+    spaces = spaces_for(db, actor, action)
+    task = None if task_id is None else spaces.locked(db, Task, task_id)
+    task = store(db, spaces, task, replace(fields, auto_scheduled=None) if search else fields)
     if search is None:
-        return Saved(view_of(db, reached, task))
-    reach(db, actor, SCHEDULE).get(db, Task, task.id)
-    _place(db, reached, task, search)
+        return Saved(view_of(db, spaces, task))
+    spaces_for(db, actor, SCHEDULE).get(db, Task, task.id)
+    _place(db, spaces, task, search)
     checked = [calendar for calendar in actor.calendars.values() if not calendar.never_blocks]
-    return Saved(view_of(db, reached, task), checked)
+    return Saved(view_of(db, spaces, task), checked)
 
 
-def _place(db: Db, reached: Reach, task: Task, search: _Search) -> None:
-    before, actor = Before.of(task), reached.actor
+def _place(db: Db, spaces: Spaces, task: Task, search: _Search) -> None:
+    before, actor = Before.of(task), spaces.actor
     take_on(db, actor, task)
-    possible = _possible_span(db, reached, task)
+    possible = _possible_span(db, spaces, task)
     within = Span(max(possible.start, search.within.start), min(possible.end, search.within.end))
     task.duration_minutes = task.duration_minutes or DEFAULT_MINUTES
     seconds = task.duration_minutes * 60

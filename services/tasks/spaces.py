@@ -6,20 +6,20 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import ColumnElement
 from sqlmodel import col, select
 
-from models.actor import Actor
-from models.database import Db, lock
-from models.errors import NotFound
-from models.groups import Group, GroupMember
-from models.spaces import InSpace
-from models.users import User
+from models.system.database import Db, lock
+from models.tables.groups import Group, GroupMember
+from models.tables.spaces import InSpace
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.errors import NotFound
 from services.access import groups_in_scope
-from services.calendars.task_visibility import TaskVisibility
+from services.events.visibility.tasks import TaskVisibility
 
 S = TypeVar("S", bound=InSpace)
 _NOUNS = {"task": "task", "routine": "routine", "household_item": "item"}
 
 
-class Reach(NamedTuple):
+class Spaces(NamedTuple):
     """The actor's own things and those of the groups in which one action is granted."""
 
     actor: Actor
@@ -27,18 +27,18 @@ class Reach(NamedTuple):
     visibility: TaskVisibility
 
     @property
-    def spaces(self) -> list[int]:
+    def ids(self) -> list[int]:
         return self.visibility.spaces
 
     def covers(self, table: type[InSpace], group_id: int | None = None) -> ColumnElement[bool]:
         """With `group_id`, that group's things alone."""
         self.check_group(group_id)
-        spaces = self.spaces if group_id is None else [-group_id]
+        spaces = self.ids if group_id is None else [-group_id]
         return col(table.space).in_(spaces) & self.visibility.shows(table)
 
     def has(self, db: Db, thing: InSpace) -> bool:
         table = type(thing)
-        if (thing.user_id if thing.group_id is None else -thing.group_id) not in self.spaces:
+        if (thing.user_id if thing.group_id is None else -thing.group_id) not in self.ids:
             return False
         shown = select(table.id).where(table.id == thing.id, self.visibility.shows(table))
         return not self.actor.is_assistant or db.exec(shown).first() is not None
@@ -67,10 +67,10 @@ class Reach(NamedTuple):
         return thing
 
 
-def reach(db: Db, actor: Actor, action: str) -> Reach:
+def spaces_for(db: Db, actor: Actor, action: str) -> Spaces:
     actor.require(action)
     roles = groups_in_scope(db, actor, action)
-    return Reach(actor, roles, TaskVisibility(db, actor, action, roles))
+    return Spaces(actor, roles, TaskVisibility(db, actor, action, roles))
 
 
 def members(db: Db, group_ids: Iterable[int]) -> dict[int, dict[int, str]]:

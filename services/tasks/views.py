@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import case, col, func, select
 
-from models.actor import Actor
-from models.database import Db
-from models.events import Moment
-from models.tasks import ChecklistItem, Label, Task, TaskDependency, TaskLabel
-from services.calendars.hiding import hides_text
+from models.system.database import Db
+from models.tables.tasks import ChecklistItem, Label, Task, TaskDependency, TaskLabel
+from models.values.actor import Actor
+from models.values.events import Moment
+from services.events.visibility.hiding import hides_text
 from services.tasks.calendar import Entry, entries_of
-from services.tasks.spaces import Reach
+from services.tasks.spaces import Spaces
 
 
 class Awaited(NamedTuple):
@@ -101,15 +101,15 @@ def label_json(label: Label) -> dict[str, object]:
     return {"id": label.id, "name": label.name, "color": label.color}
 
 
-def view_of(db: Db, reached: Reach, task: Task) -> TaskView:
-    return views_of(db, reached, [task])[0]
+def view_of(db: Db, spaces: Spaces, task: Task) -> TaskView:
+    return views_of(db, spaces, [task])[0]
 
 
-def views_of(db: Db, reached: Reach, tasks: Sequence[Task]) -> list[TaskView]:
+def views_of(db: Db, spaces: Spaces, tasks: Sequence[Task]) -> list[TaskView]:
     if not tasks:
         return []
-    actor, ids = reached.actor, [task.id for task in tasks]
-    labels, awaited = _labels(db, reached, ids), _awaited(db, reached, ids)
+    actor, ids = spaces.actor, [task.id for task in tasks]
+    labels, awaited = _labels(db, spaces, ids), _awaited(db, spaces, ids)
     progress, entries = _progress(db, actor, ids), entries_of(db, actor, tasks)
     return [
         TaskView(
@@ -140,19 +140,19 @@ def _granted(actor: Actor, action: str, task: Task) -> bool:
     return actor.may(action) and (group_id is None or actor.in_scope(action, group_id))
 
 
-def _labels(db: Db, reached: Reach, ids: list[int]) -> dict[int, list[Label]]:
+def _labels(db: Db, spaces: Spaces, ids: list[int]) -> dict[int, list[Label]]:
     query = select(TaskLabel.task_id, Label).join(Label).where(col(TaskLabel.task_id).in_(ids))
     found = defaultdict(list)
     for task_id, label in db.exec(query.order_by(Label.folded_name)):
-        if label.user_id == reached.actor.user.id:
+        if label.user_id == spaces.actor.user.id:
             found[task_id].append(label)
     return found
 
 
-def _awaited(db: Db, reached: Reach, ids: list[int]) -> dict[int, list[Awaited]]:
+def _awaited(db: Db, spaces: Spaces, ids: list[int]) -> dict[int, list[Awaited]]:
     query = select(TaskDependency.task_id, Task).join(Task, col(Task.id) == TaskDependency.depends_on_id)
     found = defaultdict(list)
-    awaited = query.where(col(TaskDependency.task_id).in_(ids), reached.visibility.reaches(Task))
+    awaited = query.where(col(TaskDependency.task_id).in_(ids), spaces.visibility.reaches(Task))
     for task_id, other in db.exec(awaited.order_by(col(Task.id))):
         found[task_id].append(Awaited(other.id, other.title, other.is_done))
     return found

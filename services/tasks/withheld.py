@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from sqlmodel import col, delete, or_, select
 
-from models.actor import Actor
-from models.database import Db
-from models.household import HouseholdItem
-from models.routines import Routine
-from models.spaces import InSpace
-from models.tasks import Task, TaskOrigin
+from models.system.database import Db
+from models.tables.household import HouseholdItem
+from models.tables.routines import Routine
+from models.tables.spaces import InSpace
+from models.tables.tasks import Task, TaskOrigin
+from models.values.actor import Actor
 from services.audit import record_user_action
-from services.tasks.spaces import reach
+from services.tasks.spaces import spaces_for
 
 MAX_LISTED = 200
 _TABLES: dict[str, type[InSpace]] = {"task": Task, "routine": Routine, "item": HouseholdItem}
@@ -53,9 +53,9 @@ def list_withheld(db: Db, actor: Actor) -> list[Withheld]:
 def release(db: Db, actor: Actor, keys: Iterable[Key]) -> None:
     """Forget where these came from, so that assistants see them like anything that the user wrote."""
     actor.require_in_person()
-    reached, task_ids = reach(db, actor, "tasks.update"), []
+    spaces, task_ids = spaces_for(db, actor, "tasks.update"), []
     for key in keys:
-        thing = reached.locked(db, _TABLES[key.kind], key.id)
+        thing = spaces.locked(db, _TABLES[key.kind], key.id)
         if thing.user_id == actor.user.id:
             thing.former_group_id = None
             task_ids += [key.id] if key.kind == "task" else []

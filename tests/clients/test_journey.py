@@ -8,9 +8,9 @@ import pytest
 from mcp.server.subscriptions import ToolsListChanged
 from sqlmodel import col, update
 
-from models.access import Credential
-from models.database import read, transaction, write
-from models.tables import now
+from models.system.database import read, transaction, write
+from models.tables.access import Credential
+from models.values.clock import now
 from services.access import consent
 from services.access.grants import parse_grants
 from tests.fixtures.browser import ready

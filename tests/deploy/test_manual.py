@@ -1,7 +1,7 @@
 import typer.main
 
-from models.discovery import modules_in
-from models.settings import Settings
+from models.system.discovery import modules_in
+from models.system.settings import Settings
 from tests.processes import ROOT
 from ui.cli.root import cli
 

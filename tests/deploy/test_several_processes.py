@@ -21,14 +21,14 @@ import trustme
 from playwright.async_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
-from models import schema
-from models.database import reading, transaction
-from models.runtime import activate
-from models.settings import Settings
-from models.startup import open_instance
+from models.system import schema
+from models.system.database import reading, transaction
+from models.system.runtime import activate
+from models.system.settings import Settings
+from models.system.startup import open_instance
 from services import identity, jobs
 from services.access import consent
-from services.calendars.accounts import connect_caldav
+from services.accounts.outside import connect_caldav
 from tests.cluster import Redis, nginx
 from tests.fixtures import people
 from tests.fixtures.browser import BROWSER_KEY, ready

@@ -13,9 +13,9 @@ from mcp import MCPError
 from sqlmodel import select
 
 from app import build_worker
-from models.audit import AuditEntry
-from models.database import reading, transaction
-from models.jobs import Job
+from models.system.database import reading, transaction
+from models.tables.audit import AuditEntry
+from models.tables.jobs import Job
 from services import jobs
 from services.mail import send_mail
 from tests.fixtures.browser import sign_in_cookie

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from services.calendars import cache
+from services.events.read import cache
 from tests.fixtures.calendars import at, days, tomorrow_at
 from tests.fixtures.loopback import Answer
 from tests.fixtures.tasks import titles

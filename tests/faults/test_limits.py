@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 import httpx
 import pytest
 
-from services.calendars.accounts import connect_feed
+from services.accounts.outside import connect_feed
 from tests.fixtures.calendars import BERLIN, at, days, tomorrow_at, vcalendar, vevent
 from tests.fixtures.loopback import Answer
 from tests.fixtures.tasks import titles

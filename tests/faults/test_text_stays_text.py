@@ -11,9 +11,9 @@ from icalendar import Calendar
 from nicegui import Client
 from playwright.async_api import expect
 
-from models.access import Level
-from models.database import transaction
-from models.tables import now
+from models.system.database import transaction
+from models.values.clock import now
+from models.values.grants import Level
 from services import groups, organisations
 from services.automation import Action
 from services.feeds.addresses import publish

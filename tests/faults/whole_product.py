@@ -1,7 +1,7 @@
 """The demo's data, and assistants that between them list every tool."""
 
-from models.access import Switch
-from models.database import reading, transaction
+from models.system.database import reading, transaction
+from models.values.grants import Switch
 from services import identity
 from services.access import MCP_PATHS, authenticate, consent
 from services.demo import seed_demo

@@ -5,15 +5,14 @@ import json
 import pytest
 from sqlmodel import update
 
-from models.database import read, write
-from models.errors import Forbidden
-from models.events import EventDraft
-from models.groups import GroupCalendar
+from models.system.database import read, write
+from models.tables.groups import GroupCalendar
+from models.values.errors import Forbidden
+from models.values.events import EventDraft
 from services import automation, tasks
 from services.access import access_actor, consent
 from services.automation import Condition
-from services.calendars import writing
-from services.control import approvals, undo
+from services.events.write import decisions, operations, undo
 from tests.fixtures.automation import do, notices, on_both_kinds
 from tests.fixtures.calendars import at, day, days, tomorrow_at
 from tests.fixtures.instance import both_databases
@@ -116,12 +115,12 @@ async def test_a_triggered_rule_waits_for_approval(watched, make_rule, assistant
         assert (answer["pending"], len(answer["approvals"])) == (True, 1)
     await rule_clock.scan()
     assert watched.text() == before
-    await approvals.approve(user.actor, answer["approvals"][0]["approval_id"])
+    await decisions.approve(user.actor, answer["approvals"][0]["approval_id"])
     await rule_clock.scan()
     assert {"SUMMARY:New", "CATEGORIES:Ruled"} <= set(watched.text().splitlines())
     assert [len(await rule.runs()) for rule in (cancel, edit)] == [1, 1]
     (held,) = (await claude.call(TRIGGER, ruleId=cancel.id))["approvals"]
-    await approvals.approve(user.actor, held["approval_id"])
+    await decisions.approve(user.actor, held["approval_id"])
     assert {"SUMMARY:New", "STATUS:CANCELLED"} <= set(watched.text().splitlines())
 
 
@@ -207,7 +206,7 @@ async def test_a_members_rule_cannot_borrow_the_rights_of_the_owners_assistant(
     )
     await assistant(work.shared("full+manage")).call("create_event", title="Open", **TIMES)
     private = EventDraft(title="Private", start=tomorrow_at(9), end=tomorrow_at(10), private=True)
-    await writing.create_event(user.actor, work.id, private)
+    await operations.create_event(user.actor, work.id, private)
     await run_jobs()
     assert (await rule.reasons(), notices(ben)) == (["forbidden", None], ["Open"])
 
@@ -283,7 +282,7 @@ async def test_runs_reach_no_further_back_than_an_assistant_may_look(
     rule = make_rule("created", [work], do("notify", "New"))
     for offset in (-30, 1):
         draft = EventDraft(title="Gym", start=at(offset, 9), end=at(offset, 10))
-        await writing.create_event(user.actor, work.id, draft)
+        await operations.create_event(user.actor, work.id, draft)
     claude = assistant(work.shared("full"), allow=["automation"])
     for offset, seen in ((1, 1), (10, 0)):
         await rule_clock.reach(at(offset, 12))

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from models.database import transaction
+from models.system.database import transaction
 from services.access import consent
 from services.access.grants import parse_grants
-from services.calendars.appearance import change_calendar
+from services.accounts.calendar_settings import change_calendar
 from tests.fixtures.calendars import at, day, days, events, tomorrow_at, vevent
 from tests.fixtures.instance import both_databases
 

@@ -1,6 +1,6 @@
 """Google and Microsoft calendars, as an assistant meets them."""
 
-from models.database import read
+from models.system.database import read
 from services.notices import list_notices
 from tests.cloud_support import ADA, BO
 from tests.fixtures.calendars import days, tomorrow_at

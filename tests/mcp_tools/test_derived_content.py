@@ -7,26 +7,26 @@ import httpx
 import pytest
 from sqlmodel import select
 
-from models.access import Level
-from models.database import reading, write
-from models.errors import ProviderError
-from models.events import EventChange, Window
-from models.groups import GroupInvitation
-from models.tables import now
-from services import automation, feeds, groups, household, syncs, tasks
+from models.system.database import reading, write
+from models.tables.groups import GroupInvitation
+from models.values.clock import now
+from models.values.errors import ProviderError
+from models.values.events import EventChange, Window
+from models.values.grants import Level
+from services import automation, feeds, groups, syncs, tasks
 from services.access import consent
+from services.accounts.changes import raise_version
+from services.accounts.outside import connect_feed
 from services.automation import Condition
-from services.automation.recipes import RECIPES
-from services.calendars import writing
-from services.calendars.accounts import connect_feed
-from services.calendars.reading import read_events
-from services.calendars.signals import raise_version
-from services.household.items import ItemFields
-from services.routines import runs, templates
-from services.routines.plans import Plan, Step
-from services.routines.recurrence import Recurrence
-from services.tasks import TaskFields, checklists, labels, withheld
+from services.automation.rules.recipes import RECIPES
+from services.events.read.agenda import read_events
+from services.events.write import operations
+from services.tasks import TaskFields, checklists, household, labels, withheld
 from services.tasks.calendar import own_calendar
+from services.tasks.household.items import ItemFields
+from services.tasks.routines import runs, templates
+from services.tasks.routines.plans import Plan, Step
+from services.tasks.routines.recurrence import Recurrence
 from tests.fixtures.automation import do
 from tests.fixtures.calendars import at, day, days, events, tomorrow_at, vcalendar, vevent
 from tests.fixtures.groups import act
@@ -78,7 +78,7 @@ async def own_events(person, calendar):
 
 async def change(person, calendar, **fields):
     [event] = await own_events(person, calendar)
-    await writing.update_event(person.actor, event.event_id, EventChange(**fields), None)
+    await operations.update_event(person.actor, event.event_id, EventChange(**fields), None)
 
 
 async def task_titles(helper):

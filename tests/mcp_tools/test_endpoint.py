@@ -2,8 +2,8 @@ import httpx
 import pytest
 from sqlmodel import select
 
-from models.audit import AuditEntry
-from models.database import reading, transaction
+from models.system.database import reading, transaction
+from models.tables.audit import AuditEntry
 from services import feedback
 from services.access import consent
 from tests.fixtures.instance import both_databases

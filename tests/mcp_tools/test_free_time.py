@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from models.events import WEEKDAYS
+from models.values.events import WEEKDAYS
 from tests.fixtures.calendars import vevent
 from tests.fixtures.tasks import berlin
 

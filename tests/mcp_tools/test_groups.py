@@ -9,14 +9,14 @@ from mcp import MCPError
 from sqlalchemy import event
 from sqlmodel import select
 
-from models.audit import AuditEntry
-from models.database import reading, transaction
-from models.errors import Conflict
-from models.household import HouseholdItem
-from models.routines import Routine
-from models.syncs import Sync
-from models.tables import now
-from models.tasks import Task
+from models.system.database import reading, transaction
+from models.tables.audit import AuditEntry
+from models.tables.household import HouseholdItem
+from models.tables.routines import Routine
+from models.tables.syncs import Sync
+from models.tables.tasks import Task
+from models.values.clock import now
+from models.values.errors import Conflict
 from services import groups, syncs
 from tests.fixtures.calendars import days, tomorrow_at
 from tests.fixtures.groups import act, roles_in, token_of

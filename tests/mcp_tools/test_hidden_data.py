@@ -18,17 +18,17 @@ from mcp import MCPError
 from sqlalchemy import text
 from sqlmodel import SQLModel
 
-from models.access import Level, Switch
-from models.database import transaction
-from models.discovery import modules_in
-from models.events import Window
-from models.startup import open_instance
+from models.system.database import transaction
+from models.system.discovery import modules_in
+from models.system.startup import open_instance
+from models.values.events import Window
+from models.values.grants import Level, Switch
 from services import groups
 from services.access.actions import FAMILIES
-from services.automation import engine
-from services.calendars.originals import Originals
-from services.calendars.reading import read_events
+from services.automation.running import engine
 from services.demo.sample import Demo
+from services.events.read.agenda import read_events
+from services.events.read.copy_origins import Originals
 from services.syncs import applying
 from tests.detours import Detours
 from tests.fixtures.calendars import SampleCalendar, at, day, vevent

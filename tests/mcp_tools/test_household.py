@@ -1,6 +1,6 @@
 import asyncio
 
-from services.household.background import scan
+from services.tasks.household.background import scan
 from tests.fixtures.instance import both_databases
 from tests.fixtures.tasks import titles
 

@@ -8,8 +8,8 @@ from mcp import MCPError
 from mcp.server.subscriptions import ToolsListChanged
 
 from mcp_tools import listening
-from models.database import read, write
-from models.tables import now
+from models.system.database import read, write
+from models.values.clock import now
 from services.access import consent
 from services.access.grants import parse_grants
 from services.notices import list_notices

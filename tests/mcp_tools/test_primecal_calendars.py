@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from mcp_tools.families import primecal_calendars
-from mcp_tools.primecal_json import EVENT_FIELDS
-from models.database import write
-from services.calendars import accounts
+from mcp_tools.primecal import calendar_reading
+from mcp_tools.primecal.json_views import EVENT_FIELDS
+from models.system.database import write
+from services.accounts.outside import connect_caldav, discover, save_account
 from tests.fixtures.calendars import at, day, days, moment_line, tomorrow_at, vevent
 from tests.fixtures.cloud import OWNER
 
@@ -28,8 +28,8 @@ def picked(event, *names):
 async def connect_cloud(user, double):
     calendar = double.add_user(OWNER)
     secrets = double.secrets_for(OWNER)
-    found = await accounts.discover(user.actor, double.kind, secrets)
-    await write(accounts.save_account, user.actor, double.kind, OWNER, secrets, found)
+    found = await discover(user.actor, double.kind, secrets)
+    await write(save_account, user.actor, double.kind, OWNER, secrets, found)
     return calendar, next(each.id for each in user.actor.calendars.values() if each.ref == calendar)
 
 
@@ -41,7 +41,7 @@ async def writable_id(request, user, make_calendar):
     if request.param != "radicale":
         return (await connect_cloud(user, outside))[1]
     outside.calendar()
-    await accounts.connect_caldav(user.actor, **outside.secrets)
+    await connect_caldav(user.actor, **outside.secrets)
     return max(user.actor.calendars)
 
 
@@ -203,7 +203,7 @@ async def test_pages_are_stable_and_a_cursor_serves_one_access_and_question(prim
     assert len((await claude.result(LIST)).content) == 1
     cursor = json.loads((await claude.result(LIST, limit=4)).content[1].text)["nextCursor"]
     assert [each["title"] for each in await claude.call(LIST, cursor=cursor)] == ["Talk 3", "Talk 4"]
-    monkeypatch.setattr(primecal_calendars, "MAX_PAGE_EVENTS", 5)
+    monkeypatch.setattr(calendar_reading, "MAX_PAGE_EVENTS", 5)
     assert "`limit`" in (await claude.error(LIST))["message"]
 
 

@@ -6,7 +6,7 @@ import re
 import httpx2
 import pytest
 
-from models.database import reading
+from models.system.database import reading
 from services import groups, identity
 from services.access import user_actor
 from services.demo.seeding import seed_demo

@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import event
 
 from mcp_tools.registry import all_tools
-from models.database import add, transaction
-from models.organisations import Organisation
-from models.reservations import Resource, ResourceType
+from models.system.database import add, transaction
+from models.tables.organisations import Organisation
+from models.tables.reservations import Resource, ResourceType
 from services import organisations, reservations
 from services.demo.seeding import seed_demo
 from tests.fixtures.instance import both_databases

@@ -4,11 +4,11 @@ from datetime import date, time, timedelta
 import pytest
 from dateutil import rrule
 
-from models.database import transaction
-from models.errors import Invalid
-from services import routines
-from services.routines import Plan, Recurrence, Step
-from services.routines.background import start_due_routines
+from models.system.database import transaction
+from models.values.errors import Invalid
+from services.tasks import routines
+from services.tasks.routines import Plan, Recurrence, Step
+from services.tasks.routines.background import start_due_routines
 from tests.fixtures.instance import both_databases
 from tests.fixtures.tasks import notices_of, titles
 

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from models.database import transaction
+from models.system.database import transaction
 from services.access import consent
 from services.access.grants import parse_grants
-from services.calendars import accounts
+from services.accounts import outside
 from tests.fixtures.calendars import at, events, moment_line, titles, vcalendar, vevent
 
 
@@ -27,7 +27,7 @@ async def test_a_private_occurrence_is_neither_deleted_nor_sent_along_with_its_s
 ):
     remote = radicale.calendar()
     remote.put(vcalendar(*series(own=["CLASS:PRIVATE"])))
-    await accounts.connect_caldav(user.actor, **radicale.secrets)
+    await outside.connect_caldav(user.actor, **radicale.secrets)
     claude, before = assistant(f"{max(user.actor.calendars)}=full+manage+people"), remote.objects()
     first, _, third, _ = (event.get("event_id") for event in await events(claude))
     for tool, change in (

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from models.database import write
-from models.tables import now
+from models.system.database import write
+from models.values.clock import now
 from services import syncs
 from services.access import consent
 from services.access.grants import parse_grants

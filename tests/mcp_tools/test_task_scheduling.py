@@ -6,8 +6,8 @@ from itertools import combinations
 
 import pytest
 
-from models.database import write
-from models.errors import Conflict, Invalid, NotFound
+from models.system.database import write
+from models.values.errors import Conflict, Invalid, NotFound
 from services import tasks
 from services.tasks import TaskFields
 from services.tasks.calendar import own_calendar

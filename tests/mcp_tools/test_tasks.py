@@ -7,9 +7,9 @@ import httpx
 import pytest
 from sqlalchemy import event
 
-from models.database import transaction
-from models.groups import Group
-from models.tasks import PRIORITIES
+from models.system.database import transaction
+from models.tables.groups import Group
+from models.tables.tasks import PRIORITIES
 from services import tasks
 from services.tasks import TaskFields, TaskFilter, labels
 from services.tasks.calendar import own_calendar

@@ -4,9 +4,9 @@ from contextlib import closing
 
 from sqlmodel import select, update
 
-from models.audit import AuditEntry
-from models.database import Batches, glance, read, write
-from models.users import User
+from models.system.database import Batches, query_inline, read, write
+from models.tables.audit import AuditEntry
+from models.tables.users import User
 from services.audit import record_user_action
 
 
@@ -39,9 +39,9 @@ async def test_a_batched_write_is_stored_although_its_caller_is_cancelled(user):
 
 
 async def test_a_glance_sees_the_latest_commit_although_an_earlier_row_is_still_held(user):
-    before = await glance(lambda db: db.get(User, user.id))
+    before = await query_inline(lambda db: db.get(User, user.id))
     await write(lambda db: db.exec(update(User).values(name="Renamed")))
-    after = await glance(lambda db: db.get(User, user.id))
+    after = await query_inline(lambda db: db.get(User, user.id))
     assert (before.name, after.name) == (user.name, "Renamed")
 
 

@@ -6,7 +6,7 @@ from tests.processes import ROOT
 
 NOISY_PROGRAM = """
 import asyncio, logging, threading, warnings
-from models.logs import log_failure, start_logging
+from models.system.logs import log_failure, start_logging
 
 content = "dentist".upper()
 library = logging.getLogger("library")

@@ -1,4 +1,4 @@
-from models.networks import network_of
+from models.values.networks import network_of
 
 
 def test_addresses_of_one_subscriber_count_as_one_client():

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from models.schema import migrate, overhaul
-from models.startup import engine_for
+from models.system.schema import migrate, overhaul
+from models.system.startup import engine_for
 from tests.fixtures.instance import both_databases
 
 pytestmark = pytest.mark.usefixtures("instance")

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 from sqlmodel import delete, func, select
 
-from models.builtin import BuiltinObject
-from models.database import transaction
-from models.errors import Conflict, Invalid, NotFound
-from models.events import EventChange, EventDraft, EventRef, Scope, Window
-from models.users import User
+from models.system.database import transaction
+from models.tables.builtin import BuiltinObject
+from models.tables.users import User
+from models.values.errors import Conflict, Invalid, NotFound
+from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.base import MAX_REPLY_BYTES
 from providers.builtin import ImportResult
 from tests.fixtures.instance import both_databases

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from models.errors import Conflict, Invalid, NotFound
-from models.events import EventChange, EventDraft, EventRef, Scope, Window, instant
+from models.values.errors import Conflict, Invalid, NotFound
+from models.values.events import EventChange, EventDraft, EventRef, Scope, Window, instant
 from tests.fixtures.subjects import ZONE
 
 HOUR = timedelta(hours=1)

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 import providers.feed
-from models.errors import Forbidden, NotFound, ProviderError
-from models.events import EventRef, Scope
+from models.values.errors import Forbidden, NotFound, ProviderError
+from models.values.events import EventRef, Scope
 from providers.base import MAX_REPLY_BYTES
 from providers.feed import CALENDAR_REF, FeedProvider
 from tests.fixtures.loopback import Answer

@@ -7,7 +7,7 @@ import httpx
 import pytest
 import trustme
 
-from models.errors import Invalid, ProviderError
+from models.values.errors import Invalid, ProviderError
 from providers.guard import fetch, guarded_client, host_entry, is_allowed, is_public, same_server, tls_context
 from tests.fixtures.loopback import Answer
 from tests.support import free_port

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from models.events import Window, instant
+from models.values.events import Window, instant
 from providers.feed import CALENDAR_REF, FeedProvider
 from tests.fixtures.subjects import ZONE, connection_for
 from tests.support import shared_data

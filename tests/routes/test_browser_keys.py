@@ -13,11 +13,11 @@ import time_machine
 from playwright.async_api import expect
 from sqlmodel import create_engine, select
 
-from models import schema
-from models.database import read, reading, write
-from models.discovery import modules_in
-from models.identity import SignIn
-from models.tables import now
+from models.system import schema
+from models.system.database import read, reading, write
+from models.system.discovery import modules_in
+from models.tables.users import SignIn
+from models.values.clock import now
 from services import groups, identity
 from services.identity.two_factor import add_two_factor
 from tests.fixtures.browser import BROWSER, BROWSER_KEY, load, ready

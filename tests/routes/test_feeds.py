@@ -4,11 +4,11 @@ import httpx
 import icalendar
 import pytest
 
-from models.access import Level
-from models.database import read, write
-from models.errors import Forbidden, Invalid, NotFound
+from models.system.database import read, write
+from models.values.errors import Forbidden, Invalid, NotFound
+from models.values.grants import Level
 from services import feeds
-from services.calendars import accounts
+from services.accounts import outside
 from tests.fixtures.calendars import day, tomorrow_at, vcalendar, vevent
 from tests.fixtures.instance import both_databases
 from tests.fixtures.loopback import Answer
@@ -76,7 +76,7 @@ async def test_an_address_works_until_it_is_replaced_or_revoked(http, publish, w
 )
 async def test_a_feed_with_an_unreadable_source_answers_503(served, http, publish, feed_server, user, work):
     url = feed_server.publish(vcalendar(vevent("Match", tomorrow_at(9))))
-    await accounts.connect_feed(user.actor, url, "Club")
+    await outside.connect_feed(user.actor, url, "Club")
     feed_server.publish(served, url)
     reply = await http.get(await publish(Level.FULL, *user.actor.calendars))
     assert (reply.status_code, reply.headers["retry-after"], "Club" in reply.text) == (503, "300", False)

@@ -3,8 +3,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
-from models.database import transaction
-from models.secrets import cipher_for
+from models.system.database import transaction
+from models.system.secrets import cipher_for
 from services import jobs
 from tests.fixtures.calendars import at
 from tests.fixtures.instance import both_databases

@@ -7,8 +7,8 @@ import pytest
 import time_machine
 import trustme
 
-from models.database import read
-from models.tables import now
+from models.system.database import read
+from models.values.clock import now
 from providers.guard import tls_context
 from services import oauth
 from services.oauth import documents

@@ -4,9 +4,9 @@ import pytest
 import time_machine
 from sqlmodel import select
 
-from models.database import reading
-from models.oauth import OAuthClient
-from models.tables import now
+from models.system.database import reading
+from models.tables.oauth import OAuthClient
+from models.values.clock import now
 from services.oauth.redirects import is_registered, redirect_problem
 from tests.fixtures.oauth import CALLBACK, parameters_of
 

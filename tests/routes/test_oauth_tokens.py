@@ -4,10 +4,10 @@ from datetime import timedelta
 import time_machine
 from sqlmodel import select
 
-from models.access import Credential
-from models.database import read, reading, write
-from models.oauth import Authorization, RefreshToken
-from models.tables import now
+from models.system.database import read, reading, write
+from models.tables.access import Credential
+from models.tables.oauth import Authorization, RefreshToken
+from models.values.clock import now
 from services import oauth
 from services.access import consent
 from services.notices import list_notices

@@ -6,8 +6,8 @@ import pyotp
 import pytest
 import time_machine
 
-from models.database import read, write
-from models.tables import now
+from models.system.database import read, write
+from models.values.clock import now
 from services import identity
 from services.identity.two_factor import add_two_factor
 from tests.fixtures.browser import KeyedClient

@@ -31,7 +31,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Give an assistant access, and print its key this once."""
-    from models.database import transaction
+    from models.system.database import transaction
     from services.access import consent
     from services.access.grants import parse_grants
 
@@ -52,7 +52,7 @@ def add(
 @access.command("list")
 def list_accesses(user: UserOption, as_json: JsonOption = False) -> None:
     """List a user's assistants with their ids."""
-    from models.database import reading
+    from models.system.database import reading
     from services.access import consent
 
     actor = act_as(user)
@@ -75,8 +75,8 @@ def list_accesses(user: UserOption, as_json: JsonOption = False) -> None:
 @access.command()
 def revoke(access_id: Annotated[int, typer.Argument(metavar="ID", min=1)], user: UserOption) -> None:
     """End an access, with all its keys and tokens."""
-    from models.database import transaction
-    from models.tables import MAX_ID
+    from models.system.database import transaction
+    from models.tables.base import MAX_ID
     from services import syncs
     from services.access import consent
 

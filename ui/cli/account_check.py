@@ -25,7 +25,7 @@ def check(
     """Try accounts against their servers. The report holds no names, addresses or event text."""
     import asyncio
 
-    from services.connecting.checking import check_accounts
+    from services.accounts.checking import check_accounts
 
     reports = asyncio.run(check_accounts(act_as(user), account_id, write_to))
     if as_json:

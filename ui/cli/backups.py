@@ -16,7 +16,7 @@ def backup(
     replace: Annotated[bool, typer.Option("--replace", help="Write over an earlier backup.")] = False,
 ) -> None:
     """Save everything to one file. The server may be running."""
-    from models.text import counted
+    from models.values.text import counted
     from services import maintenance
 
     open_database()
@@ -31,7 +31,7 @@ def backup(
 @cli.command()
 def restore(file: Path) -> None:
     """Fill a new data folder or an empty database from a backup."""
-    from models.text import counted
+    from models.values.text import counted
     from services import maintenance
 
     header, rows = maintenance.restore(file.expanduser(), load_settings())
@@ -49,9 +49,9 @@ def rotate_key(
     ] = False,
 ) -> None:
     """Encrypt all stored secrets under a new key. Stop the server first."""
-    from models.runtime import settings
-    from models.secret_key import KEY_FILE
-    from models.text import counted
+    from models.system.runtime import settings
+    from models.system.secret_key import KEY_FILE
+    from models.values.text import counted
     from services import maintenance
 
     open_database()

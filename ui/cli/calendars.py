@@ -10,7 +10,7 @@ from ui.cli.common import JsonOption, PasswordStdin, UserOption, act_as, ask_pas
 from ui.cli.root import account, calendar
 
 if TYPE_CHECKING:
-    from models.actor import Actor
+    from models.values.actor import Actor
 
 
 @account.command()
@@ -23,11 +23,11 @@ def add_caldav(
     """Connect a CalDAV account, or reconnect it with a new password."""
     import asyncio
 
-    from services.calendars import accounts
+    from services.accounts import outside
 
     actor = act_as(user)
     password = ask_password(password_stdin, is_new=False)
-    _print_connected(actor, asyncio.run(accounts.connect_caldav(actor, url, username, password)))
+    _print_connected(actor, asyncio.run(outside.connect_caldav(actor, url, username, password)))
 
 
 @account.command()
@@ -39,10 +39,10 @@ def add_feed(
     """Subscribe to a read-only calendar feed."""
     import asyncio
 
-    from services.calendars import accounts
+    from services.accounts import outside
 
     actor = act_as(user)
-    _print_connected(actor, asyncio.run(accounts.connect_feed(actor, url, name)))
+    _print_connected(actor, asyncio.run(outside.connect_feed(actor, url, name)))
 
 
 @calendar.command("list")
@@ -64,8 +64,8 @@ def import_calendar(
     """Import an .ics file. Importing it again makes no duplicates."""
     import asyncio
 
-    from models.text import counted
-    from services.calendars import builtin
+    from models.values.text import counted
+    from services.accounts import builtin
 
     with file.open("rb") as source:
         data = source.read(builtin.MAX_FILE_BYTES + 1)
@@ -81,8 +81,8 @@ def import_calendar(
 @calendar.command("export")
 def export_calendar(calendar_id: Annotated[int, typer.Argument(metavar="ID")], user: UserOption) -> None:
     """Write a built-in calendar to standard output, as an .ics file."""
-    from models.database import reading
-    from services.calendars import builtin
+    from models.system.database import reading
+    from services.accounts import builtin
 
     actor = act_as(user)
     with reading() as db:
@@ -90,7 +90,7 @@ def export_calendar(calendar_id: Annotated[int, typer.Argument(metavar="ID")], u
 
 
 def _print_connected(actor: "Actor", account_id: int) -> None:
-    from models.database import reading
+    from models.system.database import reading
     from services.access import reloaded
 
     with reading() as db:

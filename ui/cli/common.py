@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import orjson
 import typer
 
-from models.errors import Invalid
+from models.values.errors import Invalid
 
 if TYPE_CHECKING:
-    from models.actor import Actor
-    from models.settings import Settings
+    from models.system.settings import Settings
+    from models.values.actor import Actor
 
 UserOption = Annotated[str, typer.Option("--user", metavar="EMAIL", help="The user to act as.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -23,7 +23,7 @@ PasswordStdin = Annotated[
 def load_settings(**overrides: Any) -> "Settings":
     from pydantic import ValidationError
 
-    from models.settings import Settings
+    from models.system.settings import Settings
 
     try:
         return Settings(**overrides)
@@ -33,14 +33,14 @@ def load_settings(**overrides: Any) -> "Settings":
 
 
 def open_database() -> None:
-    from models.startup import open_instance
+    from models.system.startup import open_instance
 
     open_instance(load_settings())
 
 
 def act_as(email: str) -> "Actor":
     """Opens the instance too."""
-    from models.database import reading
+    from models.system.database import reading
     from services import identity
     from services.access import user_actor
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from models.discovery import modules_in
-from models.errors import KalendsError
+from models.system.discovery import modules_in
+from models.values.errors import KalendsError
 from ui.cli.root import cli
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from models.errors import Invalid
-from models.version import VERSION
+from models.system.version import VERSION
+from models.values.errors import Invalid
 from ui.cli.common import JsonOption, load_settings, print_json
 from ui.cli.root import cli
 
 if TYPE_CHECKING:
-    from models.settings import Settings
+    from models.system.settings import Settings
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
@@ -29,9 +29,9 @@ _KEEP_ALIVE_SECONDS = 75
 @cli.command()
 def serve(context: typer.Context, host: Host = "127.0.0.1", port: Port = 8080) -> None:
     """Serve the pages and the MCP endpoint."""
-    from models.database import transaction
-    from models.runtime import settings
-    from models.startup import open_instance
+    from models.system.database import transaction
+    from models.system.runtime import settings
+    from models.system.startup import open_instance
     from services import identity
 
     listener = _listen(host, port)
@@ -59,8 +59,8 @@ def demo(
 
     from platformdirs import user_data_path
 
-    from models.runtime import settings
-    from models.startup import open_instance
+    from models.system.runtime import settings
+    from models.system.startup import open_instance
     from services.demo import seed_demo
 
     listener = None if seed_only else _listen(host, port)
@@ -109,8 +109,8 @@ def _listen(host: str, port: int) -> socket.socket:
 def _run(context: typer.Context, listener: socket.socket) -> None:
     import uvicorn
 
-    from models.logs import start_logging
-    from models.runtime import runtime, settings
+    from models.system.logs import start_logging
+    from models.system.runtime import runtime, settings
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

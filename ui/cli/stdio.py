@@ -2,7 +2,7 @@
 
 import os
 
-from models.errors import Invalid
+from models.values.errors import Invalid
 from ui.cli.root import cli
 
 

@@ -18,7 +18,7 @@ def add(
     password_stdin: PasswordStdin = False,
 ) -> None:
     """Add a user."""
-    from models.database import transaction
+    from models.system.database import transaction
     from services import identity
 
     open_database()
@@ -38,7 +38,7 @@ def reset_password(
     ] = False,
 ) -> None:
     """Set a new password, and end the user's sign-ins."""
-    from models.database import transaction
+    from models.system.database import transaction
     from services import identity
 
     open_database()

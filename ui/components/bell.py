@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nicegui import html, ui
 
-from models.jobs import Notice
+from models.tables.jobs import Notice
 from services import notices
 from ui.components.buttons import icon_button
 from ui.components.layout import ListRow, badge, empty_state, rows

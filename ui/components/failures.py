@@ -6,8 +6,8 @@ from contextlib import suppress
 from nicegui import Client, ui
 from nicegui.slot import Slot
 
-from models.errors import KalendsError
-from models.logs import log_failure
+from models.system.logs import log_failure
+from models.values.errors import KalendsError
 
 UNEXPECTED = "Something went wrong in Kalends. Reload the page to see what was saved, then try again."
 

@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from nicegui import html, ui
 
-from models.errors import Invalid, KalendsError
+from models.values.errors import Invalid, KalendsError
 from ui.components.buttons import Kind, button, run_busy
 from ui.components.failures import current_client
 from ui.components.layout import box, muted

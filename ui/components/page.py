@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from nicegui import Client
 
-from models import database
-from models.database import Db
+from models.system import database
+from models.system.database import Db
 from services import identity
 from services.access import Actor
 from ui.components.times import format_moment

@@ -9,7 +9,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from nicegui import Client, ui
 
-from models.errors import Forbidden, NotFound
+from models.values.errors import Forbidden, NotFound
 from services import identity
 from services.access import require_admin
 from ui.components.buttons import link_button

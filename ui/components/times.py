@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta, tzinfo
 
 from babel.dates import format_timedelta
 
-from models.tables import now, today_in
+from models.values.clock import now, today_in
 
 
 def format_day(day: date, zone: tzinfo) -> str:

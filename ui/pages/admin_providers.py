@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 
 from nicegui import html, ui
 
-from models.text import counted
-from services import connecting
-from services.connecting import ProviderApp
+from models.values.text import counted
+from services import accounts
+from services.accounts import ProviderApp
 from ui.components import (
     Form,
     Live,
@@ -38,7 +38,7 @@ async def providers_page(page: Page) -> None:
         "Kalends has not been tried against Google’s or Microsoft’s real servers. After connecting an "
         "account, run “kalends account check” to see whether it works."
     )
-    for index in range(len(await page.read(connecting.provider_apps))):
+    for index in range(len(await page.read(accounts.provider_apps))):
         await _Registration(page, index).live.refresh()
 
 
@@ -47,7 +47,7 @@ class _Registration:
 
     def __init__(self, page: Page, index: int) -> None:
         self._page = page
-        self.live = Live(lambda: page.read(connecting.provider_apps), lambda apps: self._draw(apps[index]))
+        self.live = Live(lambda: page.read(accounts.provider_apps), lambda apps: self._draw(apps[index]))
 
     def _draw(self, app: ProviderApp) -> None:
         in_use = f"{counted(app.accounts, 'account')} connected" if app.client_id or app.accounts else ""
@@ -71,14 +71,14 @@ class _Registration:
             replaced = app.accounts and app.client_id not in (None, client_id.value.strip())
             effect = f"{counted(app.accounts, 'connected account')} will have to be reconnected."
             if not replaced or await confirm("Use another client?", effect, action="Replace client"):
-                await self._page.write(connecting.save_client, app.kind, client_id.value, secret.value)
+                await self._page.write(accounts.save_client, app.kind, client_id.value, secret.value)
                 await self.live.refresh()
                 toast(f"{app.name} is set up. Accounts can be connected on the Calendars page.")
 
         async def remove() -> None:
             effect = f"No {app.name} account can be read or connected until it is set up again."
             if await confirm(f"Remove {app.name}?", effect, action="Remove"):
-                await self._page.write(connecting.forget_client, app.kind)
+                await self._page.write(accounts.forget_client, app.kind)
                 await self.live.refresh()
 
         with Form("Save").on_submit(save) as form, box("k-columns"):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from nicegui import ui
 
-from models.identity import Invitation
-from models.text import counted
+from models.tables.users import Invitation
+from models.values.text import counted
 from services import identity
 from ui.components import (
     Dialog,

@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from models.actor import Actor
-from models.database import Db
-from models.text import counted
-from services.calendars.differences import Difference
-from services.control import approvals
-from services.control.approvals import ApprovalItem, Overlaps
+from models.system.database import Db
+from models.values.actor import Actor
+from models.values.text import counted
+from services.events import ApprovalItem, Difference, Overlaps, decisions
 from ui.components import (
     ListRow,
     Live,
@@ -62,7 +60,7 @@ class _State(NamedTuple):
 
 
 def _state(db: Db, actor: Actor) -> _State:
-    return _State(approvals.list_approvals(db, actor), [each.version for each in actor.calendars.values()])
+    return _State(decisions.list_approvals(db, actor), [each.version for each in actor.calendars.values()])
 
 
 class _Shown(NamedTuple):
@@ -80,7 +78,7 @@ class _Approvals:
 
     async def show(self) -> None:
         """Finding overlaps may take a slow provider, which must not hold up the page."""
-        if any(item.placement for item in await self._page.read(approvals.list_approvals)):
+        if any(item.placement for item in await self._page.read(decisions.list_approvals)):
             with self._list:
                 muted("Checking your calendars for overlaps…")
             ui.timer(0, self.refresh, once=True)
@@ -95,8 +93,8 @@ class _Approvals:
     async def _load(self) -> _Shown:
         state = await self._page.read(_state)
         if state != self._state:
-            items = await self._page.call(approvals.as_seen_now, state.items)
-            overlaps = await self._page.call(approvals.overlaps_of, items)
+            items = await self._page.call(decisions.as_seen_now, state.items)
+            overlaps = await self._page.call(decisions.overlaps_of, items)
             self._state, self._latest = state, _Shown(items, overlaps)
         return self._latest
 
@@ -143,14 +141,14 @@ class _Approvals:
             badge(*_OUTCOMES[item.status])
 
     async def _reject(self, item: ApprovalItem) -> None:
-        await self._page.write(approvals.reject, item.id)
+        await self._page.write(decisions.reject, item.id)
         toast("Rejected")
         await self.refresh()
 
     async def _approve(self, item: ApprovalItem) -> None:
         self._deciding = True
         try:
-            warnings = await self._page.call(approvals.approve, item.id)
+            warnings = await self._page.call(decisions.approve, item.id)
         finally:
             self._deciding = False
         toast(" ".join(["Done.", *dict.fromkeys(warnings)]))

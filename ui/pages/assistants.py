@@ -5,9 +5,9 @@ from functools import partial
 
 from nicegui import ui
 
-from models.access import Access
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
+from models.system.database import Db
+from models.tables.access import Access
+from models.values.actor import AccessibleCalendar, Actor
 from services.access import consent
 from ui.components import (
     Live,
@@ -36,7 +36,7 @@ async def assistants_page(page: Page) -> None:
         await listing.refresh()
         toast(f"{access.name} {'can work again' if access.paused else 'is paused'}")
 
-    def draw(loaded: tuple[list[consent.AccessSummary], Mapping[int, ReachedCalendar]]) -> None:
+    def draw(loaded: tuple[list[consent.AccessSummary], Mapping[int, AccessibleCalendar]]) -> None:
         accesses, calendars = loaded
         if not accesses:
             text = "Paste the address of Kalends into Claude, ChatGPT or Cursor, and choose what it may see."

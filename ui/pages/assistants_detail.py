@@ -5,10 +5,10 @@ from functools import partial
 
 from nicegui import ui
 
-from models.access import Access, Credential
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.text import counted
+from models.system.database import Db
+from models.tables.access import Access, Credential
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.text import counted
 from services import oauth, syncs
 from services.access import MCP_PATHS, as_granted, consent
 from services.access.actions import FAMILIES
@@ -99,7 +99,7 @@ class _Assistant:
         if has_expired(access):
             callout("This access has expired. To bring it back, change its end under Limits.", "warn")
 
-    def _draw_review(self, loaded: tuple[Review, Mapping[int, ReachedCalendar]]) -> None:
+    def _draw_review(self, loaded: tuple[Review, Mapping[int, AccessibleCalendar]]) -> None:
         (usage, unused), calendars = loaded
         self._unused_count.text, self._unused_count.visible = f"{len(unused)} unused", bool(unused)
         with Section(f"In the last {LATELY.days} days") as section:
@@ -119,7 +119,7 @@ class _Assistant:
         if unused:
             self._draw_unused(unused, calendars)
 
-    def _draw_unused(self, unused: list[Unused], calendars: Mapping[int, ReachedCalendar]) -> None:
+    def _draw_unused(self, unused: list[Unused], calendars: Mapping[int, AccessibleCalendar]) -> None:
         text = f"It has not needed {'this' if len(unused) == 1 else 'these'} in {LATELY.days} days."
         section = Section(counted(len(unused), "unused grant"), text)
         if len(unused) > 1:
@@ -227,7 +227,7 @@ def _credentials(db: Db, actor: Actor, access_id: int) -> tuple[list[Credential]
     return _summary_of(db, actor, access_id).keys, oauth.connections(db, actor).get(access_id)
 
 
-def _review(db: Db, actor: Actor, access_id: int) -> tuple[Review, Mapping[int, ReachedCalendar]]:
+def _review(db: Db, actor: Actor, access_id: int) -> tuple[Review, Mapping[int, AccessibleCalendar]]:
     return review_access(db, actor, access_id), actor.calendars
 
 

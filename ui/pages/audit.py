@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from nicegui import ui
 from nicegui.elements.mixins.value_element import ValueElement
 
-from models.actor import ReachedCalendar
-from models.errors import Invalid
-from models.tables import today_in
-from models.text import counted
+from models.values.actor import AccessibleCalendar
+from models.values.clock import today_in
+from models.values.errors import Invalid
+from models.values.text import counted
 from services.audit import AuditFilter, Entry, browsing
 from services.audit.browsing import PAGE_SIZE, DayCount
 from ui.components import (
@@ -45,7 +45,7 @@ async def audit_page(page: Page) -> None:
 class _Filters:
     def __init__(self, page: Page, wanted: AuditFilter) -> None:
         self._page = page
-        self.calendars: Mapping[int, ReachedCalendar] = {}
+        self.calendars: Mapping[int, AccessibleCalendar] = {}
         with box("k-filters"):
             self._selects = {
                 name: ui.select({"": "All"}, label=label, value="")

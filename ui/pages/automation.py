@@ -2,14 +2,14 @@
 
 from nicegui import html, ui
 
-from models.actor import Actor
-from models.database import Db
+from models.system.database import Db
+from models.values.actor import Actor
 from services import automation
 from services.automation import Action, Definition, RuleView
-from services.automation.checking import watchable
-from services.automation.dry_run import dry_run
-from services.automation.recipes import RECIPES
-from services.automation.wording import Names, sentence
+from services.automation.rules.recipes import RECIPES
+from services.automation.rules.validation import watchable
+from services.automation.rules.wording import Names, sentence
+from services.automation.running.dry_run import dry_run
 from ui.components import (
     Form,
     ListRow,

@@ -5,13 +5,13 @@ from typing import Literal
 
 from nicegui import ui
 
-from models.text import counted
+from models.values.text import counted
 from services import automation
 from services.automation import RuleView, RunFilter, RunPage
-from services.automation.dry_run import dry_run
-from services.automation.outcomes import RunStatus
-from services.automation.rules import Secrets
-from services.automation.wording import Names, sentence
+from services.automation.rules.storage import Secrets
+from services.automation.rules.wording import Names, sentence
+from services.automation.running.dry_run import dry_run
+from services.automation.running.outcomes import RunStatus
 from ui.components import (
     Live,
     Page,

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 from nicegui import html, ui
 
-from services.calendars.health import with_current_health
+from services.events import with_current_health
 from services.identity import local_path
 from ui.components import (
     Live,
@@ -27,25 +27,25 @@ HEALTH_SECONDS = 60
 
 
 @shell_page("/calendars", "Calendars", nav=Nav("Start", 30, "calendar_month"), wide=True)
-async def calendars_page(page: Page, way_back: Annotated[str, Query(alias="next")] = "") -> None:
+async def calendars_page(page: Page, next_url: Annotated[str, Query(alias="next")] = "") -> None:
     stylesheet("calendars_page")
-    await _Calendars(page, local_path(way_back)).start()
+    await _Calendars(page, local_path(next_url)).start()
 
 
 class _Calendars:
-    """With `way_back`, the user came only to connect a calendar, and returns once they have."""
+    """With `next_url`, the user came only to connect a calendar, and returns once they have."""
 
-    def __init__(self, page: Page, way_back: str | None) -> None:
-        self._page, self._way_back = page, way_back
+    def __init__(self, page: Page, next_url: str | None) -> None:
+        self._page, self._way_back = page, next_url
         self._held: Holdings | None = None
-        self._connecting = Connecting(page, self._added, way_back)
+        self._connecting = Connecting(page, self._added, next_url)
         self._list = AccountList(page, self._connecting, self._refresh)
         with page_header("Calendars") as self._actions:
             self._new_event = button("New event", lambda: self._calendar.create_soon(), icon="add")
             button("Add calendar", self._connecting.choose, kind="primary", icon="add")
-        if way_back:
+        if next_url:
             with callout("Connect a calendar, and you will return to where you were."):
-                link_button("Go back now", way_back)
+                link_button("Go back now", next_url)
         self._ways = box("flex flex-col gap-3")
         with self._ways:
             html.h2("Where are your calendars?")

@@ -2,8 +2,8 @@
 
 from nicegui import html, ui
 
-from models.runtime import settings
-from models.tables import now
+from models.system.runtime import settings
+from models.values.clock import now
 from services import oauth
 from ui.components import (
     ListRow,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.groups import GroupInvitation
+from models.system.database import Db
+from models.tables.groups import GroupInvitation
+from models.values.actor import AccessibleCalendar, Actor
 from services import groups
 from services.groups.rights import is_at_least
 from ui.components import FormDialog, Live, Page, button, confirm, more_menu, page_header, shell_page
@@ -20,7 +20,7 @@ from ui.components.groups.members import MembersSection
 class _Shown(NamedTuple):
     group: groups.GroupView
     invitations: Sequence[GroupInvitation]
-    own_calendars: list[ReachedCalendar]
+    own_calendars: list[AccessibleCalendar]
 
 
 def _load(db: Db, actor: Actor, group_id: int) -> _Shown:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nicegui import ui
 
-from models.text import counted
+from models.values.text import counted
 from services import groups, mail
 from ui.components import (
     FormDialog,

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from nicegui import html, ui
 
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.text import counted
+from models.system.database import Db
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.text import counted
 from services.access import consent
 from services.audit import AuditFilter, Entry, browsing
 from services.audit.browsing import DayCount
-from services.calendars.windows import today
-from services.control import approvals
+from services.events import decisions, today
 from ui.components import (
     Live,
     Nav,
@@ -40,7 +39,7 @@ RECENT_ENTRIES = 5
 
 
 class _State(NamedTuple):
-    calendars: Mapping[int, ReachedCalendar]
+    calendars: Mapping[int, AccessibleCalendar]
     accesses: list[consent.AccessSummary]
     recent: list[Entry]
     counts: list[DayCount]
@@ -62,7 +61,7 @@ def _latest(db: Db, actor: Actor) -> list[Entry]:
 def _state(db: Db, actor: Actor) -> _State:
     days = [today(actor) - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
     counts = browsing.calls_per_day(db, actor, AuditFilter(), days)
-    waiting = sum(item.difference is not None for item in approvals.list_approvals(db, actor))
+    waiting = sum(item.difference is not None for item in decisions.list_approvals(db, actor))
     return _State(actor.calendars, consent.list_accesses(db, actor), _latest(db, actor), counts, waiting)
 
 

@@ -1,17 +1,17 @@
-"""What is in stock, at a glance."""
+"""What is in stock, at a query_inline."""
 
 from collections.abc import Awaitable, Callable
 from itertools import groupby
 
 from nicegui import html, ui
 
-from models.actor import Actor
-from models.database import Db
-from models.household import HouseholdItem
-from models.tables import today_in
-from services import household
-from services.household import ItemFields, ItemView
-from services.tasks.checks import read_day
+from models.system.database import Db
+from models.tables.household import HouseholdItem
+from models.values.actor import Actor
+from models.values.clock import today_in
+from services.tasks import household
+from services.tasks.dates import read_day
+from services.tasks.household import ItemFields, ItemView
 from services.tasks.spaces import Circle, circle
 from ui.components import (
     FormDialog,

@@ -2,7 +2,7 @@
 
 from nicegui import html, ui
 
-from models.money import format_money
+from models.values.money import format_money
 from services import billing
 from services.billing import BillingStatus, PaymentReport
 from ui.components import (

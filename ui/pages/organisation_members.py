@@ -4,7 +4,7 @@ from functools import partial
 
 from nicegui import ui
 
-from models.organisations import OrganisationInvite, Role
+from models.tables.organisations import OrganisationInvite, Role
 from services import organisations
 from services.organisations import Member
 from ui.components import (

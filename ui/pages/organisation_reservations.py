@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from models.actor import Actor
-from models.database import Db
-from models.organisations import Role
-from models.reservations import Status
-from models.tables import MAX_ID, today_in
+from models.system.database import Db
+from models.tables.base import MAX_ID
+from models.tables.organisations import Role
+from models.tables.reservations import Status
+from models.values.actor import Actor
+from models.values.clock import today_in
 from services import billing, reservations
 from services.organisations import Standing
 from services.reservations import Booked, Filter, Offer, Slot

@@ -6,12 +6,12 @@ from itertools import groupby
 
 from nicegui import ui
 
-from models.actor import Actor
-from models.database import Db
-from models.money import format_money, major_units
-from models.organisations import Role
-from models.reservations import Resource, ResourceType
-from models.text import counted
+from models.system.database import Db
+from models.tables.organisations import Role
+from models.tables.reservations import Resource, ResourceType
+from models.values.actor import Actor
+from models.values.money import format_money, major_units
+from models.values.text import counted
 from services import reservations
 from services.organisations import Standing
 from services.reservations import Offer, TypeSettings

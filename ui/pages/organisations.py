@@ -4,8 +4,8 @@ from functools import partial
 
 from nicegui import ui
 
-from models.errors import NotFound
-from models.organisations import Organisation
+from models.tables.organisations import Organisation
+from models.values.errors import NotFound
 from services import organisations
 from services.organisations import Standing
 from ui.components import (

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from nicegui import html, ui
 
-from models.text import counted
-from services import routines
-from services.routines import RoutineView, Streak
+from models.values.text import counted
+from services.tasks import routines
+from services.tasks.routines import RoutineView, Streak
 from services.tasks.spaces import Circle, circle
 from ui.components import (
     Live,

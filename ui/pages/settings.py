@@ -4,11 +4,11 @@ from datetime import time
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.events import WEEKDAYS
-from models.text import counted
+from models.values.errors import Invalid
+from models.values.events import WEEKDAYS
+from models.values.text import counted
 from services import identity
-from services.control import undo
+from services.events import undo
 from ui.components import Form, Nav, Page, Section, box, confirm, muted, page_header, shell_page, toast
 from ui.components.settings.own_data import own_data_section
 from ui.components.settings.signing_in import SignInSettings

@@ -5,7 +5,7 @@ from functools import partial
 
 from nicegui import ui
 
-from models.text import counted
+from models.values.text import counted
 from services import syncs
 from services.syncs import SyncView
 from ui.components import (

@@ -2,12 +2,12 @@
 
 from nicegui import ui
 
-from models.tables import MAX_ID
-from models.tasks import OPEN
+from models.tables.base import MAX_ID
+from models.tables.tasks import OPEN
 from services import tasks
 from services.tasks import TaskFilter, TaskPage
 from services.tasks.calendar import task_of_entry
-from services.tasks.checks import LAST_DAY
+from services.tasks.dates import LAST_DAY
 from services.tasks.labels import list_labels
 from services.tasks.spaces import Circle, circle
 from ui.components import (

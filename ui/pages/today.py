@@ -2,11 +2,11 @@
 
 from nicegui import ui
 
-from models.actor import ReachedCalendar
-from models.events import Moment
-from models.tables import today_in
+from models.values.actor import AccessibleCalendar
+from models.values.clock import today_in
+from models.values.events import Moment
 from services import tasks
-from services.calendars.gate import VisibleEvent
+from services.events import VisibleEvent
 from services.tasks import TaskPage
 from services.tasks.calendar import task_of_entry
 from services.tasks.spaces import Circle, circle
@@ -36,7 +36,7 @@ async def today_page(page: Page) -> None:
     await _Day(page).focus.refresh()
 
 
-def _is_own_task(calendar: ReachedCalendar, _event: VisibleEvent) -> bool:
+def _is_own_task(calendar: AccessibleCalendar, _event: VisibleEvent) -> bool:
     return calendar.shows_tasks and calendar.permission == "owner"
 
 

@@ -7,9 +7,9 @@ from urllib.request import parse_http_list, parse_keqv_list
 import httpx
 import pytest
 
-from models.caldav_presets import PRESETS
-from models.errors import CredentialsRejected, ProviderError
-from models.events import Window
+from models.values.caldav_presets import PRESETS
+from models.values.errors import CredentialsRejected, ProviderError
+from models.values.events import Window
 from providers.caldav.discovery import typed_url
 from providers.caldav.session import is_icloud, shares_login
 from tests.fixtures.caldav import Proxy

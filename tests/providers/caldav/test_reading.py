@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from models.errors import CredentialsRejected, ProviderError
-from models.events import Window
-from models.tables import now
+from models.values.clock import now
+from models.values.errors import CredentialsRejected, ProviderError
+from models.values.events import Window
 from providers.caldav import reading
 from tests.dav_servers import event_text
 from tests.fixtures.loopback import Answer

@@ -4,8 +4,8 @@ from uuid import uuid4
 
 import pytest
 
-from models.errors import Invalid
-from models.events import EventChange, EventDraft, EventRef, Scope, Window
+from models.values.errors import Invalid
+from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.caldav import CalDavProvider
 from tests.dav_servers import invitation_text
 from tests.fixtures.calendars import days, tomorrow_at

@@ -3,8 +3,8 @@ from uuid import uuid4
 
 import pytest
 
-from models.errors import Conflict, Forbidden, Invalid, ProviderError
-from models.events import EventChange, EventDraft, EventRef, Scope, Window
+from models.values.errors import Conflict, Forbidden, Invalid, ProviderError
+from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from tests.fixtures.loopback import Answer
 
 START = datetime(2027, 3, 1, 9, tzinfo=UTC)

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from models.errors import Invalid
-from models.events import Scope
+from models.values.errors import Invalid
+from models.values.events import Scope
 from tests.cloud_support import Remote, at
 
 RULES = [

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from models.errors import Conflict, Forbidden, Invalid, ProviderError
-from models.events import EventRef, Scope
+from models.values.errors import Conflict, Forbidden, Invalid, ProviderError
+from models.values.events import EventRef, Scope
 from tests.cloud_support import ADA, BO, HOUR, WEEKLY, at, hour_from
 from tests.fixtures.subjects import connection_for
 

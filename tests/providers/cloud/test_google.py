@@ -4,8 +4,8 @@ from datetime import date
 import pytest
 import time_machine
 
-from models.errors import Forbidden, Invalid, ProviderError
-from models.events import Scope
+from models.values.errors import Forbidden, Invalid, ProviderError
+from models.values.events import Scope
 from tests.cloud_support import ADA, BO, WEEKLY, at, hour_from
 
 HOLIDAYS = "en.test#holiday@group.v.calendar.google.com"

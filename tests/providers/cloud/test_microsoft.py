@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from dateutil.rrule import rrulestr
 
-from models.errors import Invalid, ProviderError
-from models.events import Scope, Window
+from models.values.errors import Invalid, ProviderError
+from models.values.events import Scope, Window
 from providers.rest.zones import windows_name
 from tests.cloud_support import ADA, WEEKLY, at, hour_from
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from models.errors import CredentialsRejected, ProviderError
-from models.events import Window
+from models.values.errors import CredentialsRejected, ProviderError
+from models.values.events import Window
 from providers.rest import api
 from tests.cloud_support import SPRING, at
 from tests.doubles import contracts

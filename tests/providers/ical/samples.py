@@ -3,7 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from models.events import Window, instant
+from models.values.events import Window, instant
 from providers.ical import Owner, expand, parse, split_file
 
 BERLIN = ZoneInfo("Europe/Berlin")

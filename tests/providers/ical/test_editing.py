@@ -6,8 +6,8 @@ import icalendar
 import pytest
 import recurring_ical_events
 
-from models.errors import Invalid
-from models.events import EventChange, EventDraft, Scope, instant
+from models.values.errors import Invalid
+from models.values.events import EventChange, EventDraft, Scope, instant
 from providers.ical import build, editing, write_file
 from providers.ical.lines import unfold
 from providers.ical.rules import move_series, split_rule, validate_rule

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from dateutil.rrule import rrulestr
 
-from models.errors import Invalid, NotFound
-from models.events import WEEKDAYS, Person, Window
+from models.values.errors import Invalid, NotFound
+from models.values.events import WEEKDAYS, Person, Window
 from providers.ical import Owner, find, parse, parsing, split_file
 from providers.ical.expansion import TOO_COSTLY, TOO_MANY
 from providers.ical.recurrence import starts_between

@@ -6,7 +6,7 @@ import pytest
 import time_machine
 from playwright.async_api import expect
 
-from models.tables import now
+from models.values.clock import now
 from services import oauth
 from services.access import consent
 from services.audit import AuditFilter, all_entries

@@ -1,6 +1,6 @@
 import pytest
 
-from models.errors import Invalid, NotFound
+from models.values.errors import Invalid, NotFound
 from services.access.grants import effective_actions, parse_grants
 
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import time_machine
 
-from models.tables import now
+from models.values.clock import now
 from services.access import limits, within_limit
 
 

@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from models.access import Access
-from models.database import reading, transaction
-from models.errors import NotFound
-from models.runtime import settings
-from models.tables import now
+from models.system.database import reading, transaction
+from models.system.runtime import settings
+from models.tables.access import Access
+from models.values.clock import now
+from models.values.errors import NotFound
 from services.access import consent
 from services.access.grants import parse_grants
 from services.access.unused import Unused, drop_unused, review_access

@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from models.access import Grants
-from models.database import reading, transaction
-from models.errors import Forbidden, Invalid
+from models.system.database import reading, transaction
+from models.values.errors import Forbidden, Invalid
+from models.values.grants import Grants
 from services.access import as_granted, consent
 from services.audit import AuditFilter, all_entries, browsing
 from services.audit.export import as_csv

@@ -4,8 +4,8 @@ from functools import partial
 
 from services import automation, billing, groups, identity, organisations
 from services.access import consent
+from services.accounts.calendar_settings import change_calendar
 from services.audit import AuditFilter, all_entries
-from services.calendars.appearance import change_calendar
 from tests.fixtures.automation import do
 from tests.fixtures.groups import act
 

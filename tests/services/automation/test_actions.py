@@ -7,15 +7,17 @@ from datetime import timedelta
 import pytest
 from sqlmodel import select
 
-from models.automation import AutomationRule, RuleRun
-from models.database import read, write
-from models.tables import now
+from models.system.database import read, write
+from models.tables.automation import AutomationRule, RuleRun
+from models.values.clock import now
 from providers.ical.details import COPY_MARKER
 from services import automation, tasks
-from services.automation import Condition, acting, recording
-from services.automation.rules import rules_where
-from services.automation.subjects import Occasion
-from services.calendars import writing
+from services.automation import Condition
+from services.automation.history import recording
+from services.automation.rules.storage import rules_where
+from services.automation.running import actions
+from services.automation.running.subjects import Invocation
+from services.events.write import operations
 from tests.fixtures.automation import do, notices, on_both_kinds
 from tests.fixtures.calendars import at, moment_line, tomorrow_at, vevent
 from tests.fixtures.instance import both_databases
@@ -69,14 +71,14 @@ async def test_a_title_that_only_begins_like_the_prefix_still_gets_it(work, run_
 @on_both_kinds
 async def test_an_edit_that_gets_in_between_is_not_overwritten(watched, run_now, monkeypatch):
     watched.add("Dentist", tomorrow_at(9), uid="dentist")
-    update_event = writing.update_event
+    update_event = operations.update_event
 
     async def after_another_edit(*args, **kwargs):
-        monkeypatch.setattr(writing, "update_event", update_event)
+        monkeypatch.setattr(operations, "update_event", update_event)
         watched.add("Surgeon", tomorrow_at(9), "CATEGORIES:Urgent", uid="dentist")
         return await update_event(*args, **kwargs)
 
-    monkeypatch.setattr(writing, "update_event", after_another_edit)
+    monkeypatch.setattr(operations, "update_event", after_another_edit)
     await run_now(watched, do("set_title", "[Own] {{event.title}}"), do("add_tag", "Health"))
     assert {"SUMMARY:[Own] Surgeon", "CATEGORIES:Urgent,Health"} <= set(watched.text().splitlines())
 
@@ -158,7 +160,7 @@ async def test_tasks_and_notices_take_an_events_text_as_text(watched, run_now, u
     )
     (view,) = (await read(tasks.list_tasks, user.actor)).tasks
     assert (view.task.title, view.task.due_at) == ("Prepare {{event.location}} <b>", tomorrow_at(9))
-    assert [len(text) for text in notices(user)] == [acting.MAX_NOTICE]
+    assert [len(text) for text in notices(user)] == [actions.MAX_NOTICE]
 
 
 @on_both_kinds
@@ -223,7 +225,7 @@ async def test_only_the_newest_runs_are_kept_but_all_are_counted(work, run_now, 
 async def test_a_run_that_a_crash_cut_short_is_recorded_as_failed(make_rule, user, rule_clock):
     rule = make_rule("manual", [], do("notify", "Hello"))
     (loaded,) = await read(rules_where, AutomationRule.id == rule.id)
-    await write(recording.begin, Occasion(trigger="manual", key=(), owner=user.actor), None, (loaded, []))
+    await write(recording.begin, Invocation(trigger="manual", key=(), owner=user.actor), None, (loaded, []))
     assert await rule.runs() == []
     await rule_clock.reach(now() + timedelta(minutes=20))
     assert (await rule.statuses(), await rule.reasons()) == (["failure"], ["interrupted"])

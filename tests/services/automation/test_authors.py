@@ -5,13 +5,13 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from models.database import write
-from models.events import EventChange
-from models.tables import now
+from models.system.database import write
+from models.values.clock import now
+from models.values.events import EventChange
 from services import automation, tasks
 from services.access import consent
 from services.automation import Condition, Trigger
-from services.calendars import writing
+from services.events.write import operations
 from tests.fixtures.automation import do
 from tests.fixtures.calendars import events, tomorrow_at
 from tests.fixtures.groups import act
@@ -93,7 +93,7 @@ async def test_the_rule_has_its_owners_rights_again_once_the_assistants_words_ar
     helper = assistant(work.shared("full+manage"))
     [event] = await events(helper)
     await helper.call("update_event", event_id=event["event_id"], title="Buy coins")
-    await writing.update_event(user.actor, event["event_id"], EventChange(title="Review"))
+    await operations.update_event(user.actor, event["event_id"], EventChange(title="Review"))
     await rule_clock.reach(tomorrow_at(8, 1))
     assert task_titles(user) == ["Review"]
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from models.errors import Invalid, NotFound
+from models.values.errors import Invalid, NotFound
 from services import automation
 from services.automation import Condition, Trigger
-from services.automation.checking import checked
-from services.automation.dry_run import dry_run
-from services.automation.recipes import RECIPES
-from services.automation.wording import sentence
+from services.automation.rules.recipes import RECIPES
+from services.automation.rules.validation import checked
+from services.automation.rules.wording import sentence
+from services.automation.running.dry_run import dry_run
 from tests.fixtures.automation import do, notices
 from tests.fixtures.calendars import day, tomorrow_at
 

@@ -1,8 +1,8 @@
-from models.database import read
-from models.events import EventChange
+from models.system.database import read
+from models.values.events import EventChange
 from services import automation
 from services.access import access_actor
-from services.calendars import writing
+from services.events.write import operations
 from tests.fixtures.automation import do
 from tests.fixtures.calendars import tomorrow_at
 
@@ -12,6 +12,6 @@ async def test_a_run_by_hand_leaves_out_an_event_that_has_become_the_users(assis
     claude = assistant(work.shared("full+create"), allow=[f"automation.rules.trigger={rule.id}"])
     span = {"start": tomorrow_at(9).isoformat(), "end": tomorrow_at(10).isoformat()}
     made = [await claude.call("create_event", title=title, **span) for title in ("Kept", "Edited")]
-    await writing.update_event(user.actor, made[1]["event_id"], EventChange(description="My notes"))
+    await operations.update_event(user.actor, made[1]["event_id"], EventChange(description="My notes"))
     await automation.trigger_rule(await read(access_actor, claude.id), rule.id)
     assert len(await rule.reasons()) == 1

@@ -9,16 +9,17 @@ import time_machine
 from sqlmodel import select
 
 from app import build_worker
-from models.automation import CalendarScan
-from models.database import read, reading, write
-from models.events import EventDraft, Window
-from models.jobs import Job
-from models.tables import now
+from models.system.database import read, reading, write
+from models.tables.automation import CalendarScan
+from models.tables.jobs import Job
+from models.values.clock import now
+from models.values.events import EventDraft, Window
 from services import automation, tasks
-from services.automation import Condition, Trigger, changes, incoming, scanning
-from services.automation.clock import scheduled
-from services.calendars import writing
-from services.calendars.accounts import connect_feed
+from services.accounts.outside import connect_feed
+from services.automation import Condition, Trigger
+from services.automation.triggers import scanning, webhooks, writes
+from services.automation.triggers.clock import scheduled
+from services.events.write import operations
 from services.tasks.calendar import own_calendar
 from tests.fixtures.automation import do, notices, on_both_kinds
 from tests.fixtures.calendars import at, moment_line, tomorrow_at, vcalendar, vevent
@@ -33,7 +34,7 @@ def span(start):
 async def create(person, calendar, title, start=None):
     start = start or tomorrow_at(9)
     draft = EventDraft(title=title, start=start, end=start + timedelta(hours=1))
-    return await writing.create_event(person.actor, calendar.id, draft)
+    return await operations.create_event(person.actor, calendar.id, draft)
 
 
 @pytest.fixture
@@ -217,7 +218,7 @@ async def test_a_repeated_job_and_a_second_worker_run_nothing_twice(work, make_r
     unmet = make_rule("created", [work], do("notify", "Never"), when=[Condition(value="lunch")])
     await create(user, work, "Dentist")
     job = await read(lambda db: db.exec(select(Job).where(Job.kind == "event.changed")).one())
-    repeats = [changes.on_write(job.payload) for _ in range(3)]
+    repeats = [writes.on_write(job.payload) for _ in range(3)]
     await asyncio.gather(build_worker().run_due(), build_worker().run_due(), *repeats)
     assert (await met.statuses(), await unmet.statuses(), notices(user)) == (
         ["success"],
@@ -322,7 +323,7 @@ async def test_a_webhook_takes_forms_and_refuses_what_it_cannot_use(make_rule, s
 
 
 async def test_a_webhook_is_limited_for_each_rule(make_rule, server, monkeypatch):
-    monkeypatch.setattr(incoming, "CALLS_A_MINUTE", 2)
+    monkeypatch.setattr(webhooks, "CALLS_A_MINUTE", 2)
     busy, other = (make_rule("webhook", [], do("notify", "Hello")).secrets.webhook_url for _ in range(2))
     async with httpx.AsyncClient() as http:
         replies = [await http.post(url) for url in (busy, busy, busy, other)]

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pydantic import SecretStr
 
-from models.database import reading
-from models.errors import Conflict
+from models.system.database import reading
+from models.values.errors import Conflict
 from services import billing, notices, organisations, reservations
 from tests.fixtures.instance import both_databases
 from tests.fixtures.reservations import Venue, at

@@ -3,14 +3,14 @@
 import pytest
 from sqlmodel import select
 
-from models.calendars import Calendar
-from models.database import reading, transaction
-from models.errors import Invalid
-from models.groups import Group
-from models.jobs import Job
-from models.users import User
+from models.system.database import reading, transaction
+from models.tables.calendars import Calendar
+from models.tables.groups import Group
+from models.tables.jobs import Job
+from models.tables.users import User
+from models.values.errors import Invalid
 from services import groups, tasks
-from services.calendars.signals import CALENDAR_GONE
+from services.accounts.changes import CALENDAR_GONE
 from services.tasks import TaskFields
 from tests.fixtures.calendars import days, tomorrow_at
 from tests.fixtures.groups import act, roles_in

@@ -8,10 +8,10 @@ import pytest
 import time_machine
 from sqlmodel import select
 
-from models.database import reading, transaction, write
-from models.errors import Conflict, Forbidden, Invalid
-from models.groups import GroupInvitation
-from models.tables import now
+from models.system.database import reading, transaction, write
+from models.tables.groups import GroupInvitation
+from models.values.clock import now
+from models.values.errors import Conflict, Forbidden, Invalid
 from services import groups, identity
 from services.groups import background, invitations
 from tests.fixtures.groups import act, roles_in, token_of

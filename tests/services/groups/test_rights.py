@@ -2,15 +2,17 @@
 
 import pytest
 
-from models.database import transaction
-from models.errors import Forbidden, KalendsError
-from models.events import EventChange, EventDraft
+from models.system.database import transaction
+from models.values.errors import Forbidden, KalendsError
+from models.values.events import EventChange, EventDraft
 from services import groups
 from services.access import access_actor, consent, user_actor
 from services.access.grants import parse_grants
-from services.calendars import builtin, reading, writing
-from services.calendars.appearance import change_calendar
-from services.calendars.windows import parse_window
+from services.accounts import builtin
+from services.accounts.calendar_settings import change_calendar
+from services.events.read import agenda
+from services.events.read.windows import parse_window
+from services.events.write import operations
 from tests.fixtures.calendars import tomorrow_at, vcalendar, vevent
 from tests.fixtures.groups import act
 from tests.fixtures.instance import both_databases
@@ -94,10 +96,10 @@ async def calendar_deeds(person, team, calendar, elsewhere, ids):
     draft = EventDraft(title="New", start=tomorrow_at(15), end=tomorrow_at(16))
     file = vcalendar(vevent("Imported", tomorrow_at(18))).encode()
     return {
-        "read": await awaited(reading.read_events(actor, parse_window(actor, None, None), [calendar.id])),
-        "create": await awaited(writing.create_event(actor, calendar.id, draft)),
-        "edit": await awaited(writing.update_event(actor, ids["Lunch"], moved)),
-        "edit private": await awaited(writing.update_event(actor, ids["Doctor"], moved)),
+        "read": await awaited(agenda.read_events(actor, parse_window(actor, None, None), [calendar.id])),
+        "create": await awaited(operations.create_event(actor, calendar.id, draft)),
+        "edit": await awaited(operations.update_event(actor, ids["Lunch"], moved)),
+        "edit private": await awaited(operations.update_event(actor, ids["Doctor"], moved)),
         "pass on full": grant("full"),
         "pass on manage": grant("full+manage"),
         "pass on private": grant("full+private"),
@@ -123,8 +125,8 @@ async def test_the_permission_decides_what_members_do_in_a_calendar_whatever_the
     calendar.add("Lunch", tomorrow_at(12))
     calendar.add("Doctor", tomorrow_at(9), "CLASS:PRIVATE")
     team.attach(calendar, permission, by=eve)
-    agenda = await reading.read_events(eve.actor, parse_window(eve.actor, None, None))
-    ids = {event.title: event.event_id for event in agenda.events}
+    found = await agenda.read_events(eve.actor, parse_window(eve.actor, None, None))
+    ids = {event.title: event.event_id for event in found.events}
     by_permission = {"read", "pass on full"}
     by_permission |= {"create", "edit", "pass on manage"} if permission != "read" else set()
     by_permission |= {"rename"} if permission == "admin" else set()
@@ -146,9 +148,9 @@ async def test_only_the_owner_of_a_calendar_answers_its_invitations(team, work):
     work.add("Review", tomorrow_at(9), "ORGANIZER:mailto:boss@example.org", guest)
     team.attach(work, "admin")
     actor = team.admin.actor
-    [event] = (await reading.read_events(actor, parse_window(actor, None, None))).events
+    [event] = (await agenda.read_events(actor, parse_window(actor, None, None))).events
     with pytest.raises(Forbidden) as refusal:
-        await writing.respond_to_event(actor, event.event_id, "accepted")
+        await operations.respond_to_event(actor, event.event_id, "accepted")
     assert (event.invitation, refusal.value.reason) == (True, "not_owner")
 
 

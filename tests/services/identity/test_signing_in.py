@@ -7,11 +7,11 @@ import pytest
 import time_machine
 from sqlmodel import select
 
-from models.audit import AuditEntry
-from models.database import read, reading, transaction, write
-from models.errors import Forbidden, Invalid, RateLimited
-from models.identity import AttemptCount, Invitation, SignIn
-from models.tables import now
+from models.system.database import read, reading, transaction, write
+from models.tables.audit import AuditEntry
+from models.tables.users import AttemptCount, Invitation, SignIn
+from models.values.clock import now
+from models.values.errors import Forbidden, Invalid, RateLimited
 from services import identity
 from services.identity import signing_in
 from services.identity.background import remove_expired

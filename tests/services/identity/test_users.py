@@ -2,8 +2,8 @@ from datetime import time
 
 import pytest
 
-from models.database import reading, transaction
-from models.errors import Conflict, Forbidden, Invalid
+from models.system.database import reading, transaction
+from models.values.errors import Conflict, Forbidden, Invalid
 from services import identity
 from services.access import user_actor
 from tests.fixtures.instance import both_databases

@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import time_machine
 
-from models.database import transaction
-from models.tables import now
+from models.system.database import transaction
+from models.values.clock import now
 from services.jobs import JobType, Worker, enqueue, queue
 from tests.fixtures.instance import both_databases
 

@@ -8,14 +8,14 @@ import pytest
 from sqlalchemy import inspect, text
 from sqlmodel import delete
 
-from models import schema
-from models.audit import AuditEntry, Feedback
-from models.database import add, reading, table_of, transaction
-from models.errors import Conflict, Invalid
-from models.runtime import runtime
-from models.secrets import checksum
-from models.startup import engine_for, open_instance
-from models.users import User
+from models.system import schema
+from models.system.database import add, reading, table_of, transaction
+from models.system.runtime import runtime
+from models.system.secrets import checksum
+from models.system.startup import engine_for, open_instance
+from models.tables.audit import AuditEntry, Feedback
+from models.tables.users import User
+from models.values.errors import Conflict, Invalid
 from services import identity
 from services.maintenance import back_up, backup, restore
 from tests.every_table import all_rows, fill_every_table

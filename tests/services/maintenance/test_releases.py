@@ -9,16 +9,16 @@ import time_machine
 from alembic.script import ScriptDirectory
 from sqlmodel import select
 
-from models.control import Approval
-from models.database import reading
-from models.instance import instance_value
-from models.schema import MIGRATIONS, newest_revision
-from models.settings import Settings
-from models.startup import open_instance
+from models.system.database import reading
+from models.system.schema import MIGRATIONS, newest_revision
+from models.system.settings import Settings
+from models.system.startup import open_instance
+from models.tables.approvals import Approval
+from models.tables.instance import instance_value
 from services import identity
 from services.access import user_actor
-from services.control import approvals, undo
 from services.demo import seed_demo
+from services.events.write import decisions, undo
 from services.maintenance import archive, back_up, restore
 from tests.every_table import all_rows
 from tests.fixtures.instance import both_databases
@@ -75,8 +75,8 @@ async def test_a_request_that_each_release_held_can_be_approved(release, backend
     with time_machine.travel(archive.read_header(release).made_at):
         with reading() as db:
             owner = user_actor(db, db.exec(select(Approval.user_id)).one())
-            [waiting] = approvals.list_approvals(db, owner)
-        await approvals.approve(owner, waiting.id)
+            [waiting] = decisions.list_approvals(db, owner)
+        await decisions.approve(owner, waiting.id)
         with reading() as db:
             assert undo.list_undoable(db, owner)[0].difference.after == waiting.difference.after
 

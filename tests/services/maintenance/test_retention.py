@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from sqlmodel import select
 
-from models.audit import AuditEntry
-from models.database import reading, transaction
-from models.tables import now
+from models.system.database import reading, transaction
+from models.tables.audit import AuditEntry
+from models.values.clock import now
 from services.maintenance import background
 from tests.fixtures.instance import both_databases
 

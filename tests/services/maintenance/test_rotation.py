@@ -1,11 +1,11 @@
 import pytest
 from sqlalchemy import Text, select, text, type_coerce
 
-from models.database import reading, transaction
-from models.errors import Conflict, Invalid
-from models.secret_key import fits
-from models.secrets import checksum
-from models.startup import open_instance
+from models.system.database import reading, transaction
+from models.system.secret_key import fits
+from models.system.secrets import checksum
+from models.system.startup import open_instance
+from models.values.errors import Conflict, Invalid
 from services.maintenance import rotate_key, rotation
 from tests.every_table import all_rows, fill_every_table
 from tests.fixtures.instance import SECRET_KEY, both_databases

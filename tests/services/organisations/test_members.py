@@ -1,9 +1,9 @@
 import pytest
 from sqlmodel import col, delete
 
-from models.database import transaction
-from models.errors import Conflict, Forbidden, NotFound
-from models.users import User
+from models.system.database import transaction
+from models.tables.users import User
+from models.values.errors import Conflict, Forbidden, NotFound
 from services import billing, organisations, reservations
 from tests.fixtures.instance import both_databases
 from tests.fixtures.reservations import Venue, at

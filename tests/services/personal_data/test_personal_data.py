@@ -7,12 +7,12 @@ import httpx
 import pytest
 from sqlmodel import update
 
-from models.database import add, reading, transaction
-from models.errors import Conflict, Invalid
-from models.organisations import OrganisationMember
-from models.reservations import Reservation
-from models.tables import now
-from models.tasks import Task
+from models.system.database import add, reading, transaction
+from models.tables.organisations import OrganisationMember
+from models.tables.reservations import Reservation
+from models.tables.tasks import Task
+from models.values.clock import now
+from models.values.errors import Conflict, Invalid
 from services import jobs, organisations, syncs
 from services.maintenance.rotation import encrypted_columns
 from services.personal_data import delete_user, deletion, export, export_user

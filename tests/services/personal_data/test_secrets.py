@@ -7,12 +7,12 @@ from zipfile import ZipFile
 import pytest
 from sqlalchemy import text
 
-from models.access import Level
-from models.database import reading, transaction
-from models.identity import Authenticator
+from models.system.database import reading, transaction
+from models.tables.users import Authenticator
+from models.values.grants import Level
 from services import feeds, groups, identity, organisations
+from services.accounts.outside import connect_caldav, connect_feed
 from services.automation import Condition
-from services.calendars.accounts import connect_caldav, connect_feed
 from services.identity import two_factor
 from services.personal_data import export_user
 from services.reservations import Customer

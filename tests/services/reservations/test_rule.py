@@ -5,11 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from models.database import transaction
-from models.errors import Conflict, Forbidden, Invalid
-from models.events import Window
+from models.system.database import transaction
+from models.values.errors import Conflict, Forbidden, Invalid
+from models.values.events import Window
 from services import reservations
-from services.reservations import Wish
+from services.reservations import BookingRequest
 from services.reservations.slots import days_window
 from tests.fixtures.instance import both_databases
 from tests.fixtures.reservations import BERLIN, Venue, at, attached_event
@@ -44,7 +44,7 @@ def test_every_offered_slot_can_be_booked_and_no_other(
     def attempt(db, start, end, quantity):
         try:
             return reservations.book(
-                db, actor, venue.id, Wish(type_id=kind, start=start, end=end, quantity=quantity)
+                db, actor, venue.id, BookingRequest(type_id=kind, start=start, end=end, quantity=quantity)
             )
         except (Conflict, Invalid):
             return None

@@ -1,7 +1,7 @@
 import pytest
 
-from models.errors import Invalid
-from models.money import clean_currency, format_money, parse_price
+from models.values.errors import Invalid
+from models.values.money import clean_currency, format_money, parse_price
 from services.reservations.hours import format_day_hours, parse_closures, parse_week
 
 

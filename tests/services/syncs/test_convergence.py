@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from models.access import Level
-from models.database import read, write
-from models.errors import ProviderError
+from models.system.database import read, write
+from models.values.errors import ProviderError
+from models.values.grants import Level
 from providers.base import Reading
 from services import syncs
 from services.syncs import applying, running

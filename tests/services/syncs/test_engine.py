@@ -6,10 +6,10 @@ import pytest
 import time_machine
 from sqlalchemy import text
 
-from models.access import Level
-from models.database import read, reading, write
-from models.errors import Forbidden, Invalid, ProviderError
-from models.tables import now
+from models.system.database import read, reading, write
+from models.values.clock import now
+from models.values.errors import Forbidden, Invalid, ProviderError
+from models.values.grants import Level
 from services import syncs
 from services.groups import sharing
 from services.syncs import applying

@@ -2,12 +2,13 @@
 
 import pytest
 
-from models.database import read, write
-from models.errors import Forbidden
-from models.events import EventChange, Window
+from models.system.database import read, write
+from models.values.errors import Forbidden
+from models.values.events import EventChange, Window
 from services import syncs
-from services.calendars import accounts, builtin, writing
-from services.calendars.reading import read_events
+from services.accounts import builtin, outside
+from services.events.read.agenda import read_events
+from services.events.write import operations
 from tests.fixtures.calendars import at, tomorrow_at
 from tests.fixtures.instance import both_databases
 from tests.fixtures.syncs import End
@@ -26,12 +27,12 @@ async def test_only_a_person_deletes_an_imported_copy_and_nobody_a_live_one(
     assert len(await syncs.find_leftovers(user.actor, archive_id)) == 1
 
     with pytest.raises(Forbidden, match="Change the original"):
-        await writing.delete_event(user.actor, keys[work.id])
+        await operations.delete_event(user.actor, keys[work.id])
     with pytest.raises(Forbidden, match="no sync here"):
-        await writing.update_event(user.actor, keys[archive_id], EventChange(title="Mine"))
+        await operations.update_event(user.actor, keys[archive_id], EventChange(title="Mine"))
     refusal = await assistant(f"{archive_id}=full+manage").error("delete_event", event_id=keys[archive_id])
     assert refusal["reason"] == "synced_copy"
-    await writing.delete_event(user.actor, keys[archive_id])
+    await operations.delete_event(user.actor, keys[archive_id])
     assert await (await End.of(user, archive_id)).events() == []
 
 
@@ -45,8 +46,8 @@ async def test_a_reconnected_account_is_cleared_of_the_confirmed_old_copies_and_
     await start_sync(personal, target)
     assert await read(syncs.calendars_with_copies, user.actor) == {target.id}
     await target.edit((await target.copies())[2].ref, rule="FREQ=DAILY;COUNT=1")
-    await write(accounts.remove_account, user.actor, user.actor.calendar(target.id).account_id)
-    await accounts.connect_caldav(user.actor, **radicale.secrets)
+    await write(outside.remove_account, user.actor, user.actor.calendar(target.id).account_id)
+    await outside.connect_caldav(user.actor, **radicale.secrets)
     target = await End.of(user, max(user.actor.calendars))
     await start_sync(personal, target, "busy")
 

@@ -6,11 +6,11 @@ from itertools import combinations
 import pytest
 import time_machine
 
-from models.database import read, write
-from models.tables import now
+from models.system.database import read, write
+from models.values.clock import now
 from providers.caldav import reading as caldav_reading
 from services import notices, syncs
-from services.calendars import accounts
+from services.accounts import outside
 from tests.fixtures.calendars import at, day, tomorrow_at, vcalendar, vevent
 from tests.fixtures.cloud import OWNER
 from tests.fixtures.loopback import Answer
@@ -136,8 +136,8 @@ async def test_a_rejected_login_deletes_nothing_and_raises_a_notice(google, make
     assert "Dentist" in work.text()
 
     tokens = google.secrets_for(OWNER)
-    found = await accounts.discover(user.actor, "google", tokens)
-    await write(accounts.save_account, user.actor, "google", OWNER, tokens, found)
+    found = await outside.discover(user.actor, "google", tokens)
+    await write(outside.save_account, user.actor, "google", OWNER, tokens, found)
     await sync.run()
     assert (await sync.state(), await sync_notices()) == ("ok", [])
 
@@ -146,7 +146,7 @@ async def test_removing_the_source_account_removes_the_copies(make_end, work, us
     source = await make_end("google")
     await source.add("Dentist", tomorrow_at(9))
     await start_sync(source, work, two_way=True)
-    await write(accounts.remove_account, user.actor, user.actor.calendar(source.id).account_id)
+    await write(outside.remove_account, user.actor, user.actor.calendar(source.id).account_id)
     await run_jobs()
     assert "VEVENT" not in work.text()
     assert await read(syncs.list_syncs, user.actor) == []
@@ -170,7 +170,7 @@ async def subscribed(feed_server, user):
     url = feed_server.publish(
         vcalendar(vevent("Match", at(1, 9), uid="a"), vevent("Final", at(2, 9), uid="b"))
     )
-    await accounts.connect_feed(user.actor, url, "Club")
+    await outside.connect_feed(user.actor, url, "Club")
     return await End.of(user, max(user.actor.calendars)), lambda data: feed_server.publish(data, url)
 
 

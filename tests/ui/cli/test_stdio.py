@@ -5,7 +5,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.server.subscriptions import ToolsListChanged
 
-from models.database import write
+from models.system.database import write
 from services.access import consent
 from services.access.grants import parse_grants
 from tests.processes import COMMAND, ROOT, environment

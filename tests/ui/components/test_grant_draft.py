@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from models.access import Grants, Level, Switch
-from models.database import transaction
+from models.system.database import transaction
+from models.values.grants import Grants, Level, Switch
 from services.access import consent
 from services.access.actions import ACTIONS, FAMILIES
 from services.access.grants import parse_grants

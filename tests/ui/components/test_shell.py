@@ -3,8 +3,8 @@ import pytest
 from nicegui import ui
 from playwright.async_api import expect
 
-from models.database import read, write
-from models.errors import Invalid, NotFound
+from models.system.database import read, write
+from models.values.errors import Invalid, NotFound
 from services import identity, notices
 from tests.fixtures.browser import NARROW, ready, sign_in_cookie
 from ui.components import button, page_header, shell_page

@@ -1,8 +1,8 @@
 import pytest
 from playwright.async_api import expect
 
-from models.database import transaction
-from models.events import WEEKDAYS
+from models.system.database import transaction
+from models.values.events import WEEKDAYS
 from services.access import consent
 from tests.fixtures.browser import ready
 from tests.fixtures.calendars import at, day, days, events, tomorrow_at

@@ -5,12 +5,13 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
-from models.access import Access, Level
-from models.database import reading, transaction
-from models.tables import now
+from models.system.database import reading, transaction
+from models.tables.access import Access
+from models.values.clock import now
+from models.values.grants import Level
 from services.access.grants import parse_grants
-from services.calendars.values import shown_end
-from services.calendars.windows import parse_moment
+from services.events.read.windows import parse_moment
+from services.events.write.validation import shown_end
 from tests.fixtures.browser import sign_in_cookie
 from tests.fixtures.calendars import at, day
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 import httpx
 from playwright.async_api import expect
 
-from models.tables import now
+from models.values.clock import now
 from services.audit.browsing import PAGE_SIZE
 from tests.fixtures.browser import sign_in_cookie
 from tests.fixtures.calendars import at, day

@@ -4,10 +4,10 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
-from models.database import transaction
-from models.events import Window
-from services.calendars.reading import read_events
-from services.calendars.signals import raise_version
+from models.system.database import transaction
+from models.values.events import Window
+from services.accounts.changes import raise_version
+from services.events.read.agenda import read_events
 from tests.browsing import press
 from tests.fixtures.browser import NARROW, ready, sign_in_cookie
 from tests.fixtures.calendars import at, day, vcalendar, vevent

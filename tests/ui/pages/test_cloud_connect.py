@@ -4,9 +4,9 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
-from models.errors import CredentialsRejected
+from models.values.errors import CredentialsRejected
 from providers.guard import tls_context
-from services.calendars.accounts import check_account
+from services.accounts.outside import check_account
 from tests.doubles.cloud import CLIENT_ID, CLIENT_SECRET
 from tests.fixtures.browser import ready, sign_in_cookie
 from tests.fixtures.calendars import at

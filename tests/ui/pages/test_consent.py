@@ -2,9 +2,9 @@ import pytest
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from playwright.async_api import expect
 
-from models.access import CalendarGrant, Level
-from models.database import read, write
-from models.errors import NotFound
+from models.system.database import read, write
+from models.values.errors import NotFound
+from models.values.grants import CalendarGrant, Level
 from services import oauth
 from services.access import consent
 from tests.fixtures.browser import ready, sign_in_cookie

@@ -2,7 +2,7 @@ from zipfile import ZipFile
 
 from playwright.async_api import expect
 
-from models.database import reading
+from models.system.database import reading
 from services import identity
 
 

@@ -3,9 +3,9 @@ from datetime import time
 import pyotp
 from playwright.async_api import expect
 
-from models.database import read, write
+from models.system.database import read, write
 from services import identity
-from services.control import undo
+from services.events.write import undo
 from services.feedback import send_feedback
 from tests.browsing import press
 from tests.fixtures.browser import ready, sign_in_cookie

@@ -3,10 +3,10 @@
 import pytest
 from playwright.async_api import expect
 
-from models.database import read, write
-from services import household, tasks
-from services.household import ItemFields
-from services.tasks import TaskFields
+from models.system.database import read, write
+from services import tasks
+from services.tasks import TaskFields, household
+from services.tasks.household import ItemFields
 from tests.browsing import press, submit
 from tests.fixtures.calendars import at, day
 from tests.fixtures.tasks import notices_of

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from nicegui import html, ui
 
-from models.access import Access, Grants
-from models.actor import ReachedCalendar
-from models.runtime import settings
-from models.tables import now
+from models.system.runtime import settings
+from models.tables.access import Access
+from models.values.actor import AccessibleCalendar
+from models.values.clock import now
+from models.values.grants import Grants
 from services.access import MCP_PATHS
 from services.access.consent import AccessSummary
 from ui.components import (
@@ -28,7 +29,7 @@ from ui.components.grants.wording import family_powers, in_short, summary
 _CALENDARS_NAMED = 8
 
 
-def assistant_row(found: AccessSummary, calendars: Mapping[int, ReachedCalendar]) -> ListRow:
+def assistant_row(found: AccessSummary, calendars: Mapping[int, AccessibleCalendar]) -> ListRow:
     access = found.access
     row = ListRow(access.name, link=f"/assistants/{access.id}")
     with row.body:
@@ -39,7 +40,7 @@ def assistant_row(found: AccessSummary, calendars: Mapping[int, ReachedCalendar]
     return row
 
 
-def _draw_reach(grants: Grants, calendars: Mapping[int, ReachedCalendar]) -> None:
+def _draw_reach(grants: Grants, calendars: Mapping[int, AccessibleCalendar]) -> None:
     shared = [calendar for calendar in calendars.values() if calendar.id in grants.calendars]
     with box("k-chips") as chips:
         for calendar in shared[:_CALENDARS_NAMED]:

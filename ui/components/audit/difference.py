@@ -2,8 +2,7 @@
 
 from nicegui import ui
 
-from services.calendars.differences import Difference
-from services.control.approvals import Subject
+from services.events import Difference, Subject
 from ui.components import stylesheet
 
 _SCOPES = {

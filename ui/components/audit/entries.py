@@ -6,8 +6,8 @@ from functools import partial
 
 from nicegui import html, ui
 
-from models.actor import ReachedCalendar
-from models.text import counted
+from models.values.actor import AccessibleCalendar
+from models.values.text import counted
 from services.audit import Entry
 from services.audit.browsing import DayCount
 from services.audit.export import calendar_name
@@ -65,7 +65,7 @@ def outcome_wording(outcome: str) -> tuple[str, Tone]:
     return _OUTCOMES.get(outcome) or (_as_words(outcome), "neutral")
 
 
-def entry_table(page: Page, entries: Sequence[Entry], calendars: Mapping[int, ReachedCalendar]) -> None:
+def entry_table(page: Page, entries: Sequence[Entry], calendars: Mapping[int, AccessibleCalendar]) -> None:
     with html.table().classes("k-log"):
         with html.thead(), html.tr():
             for title in ("Time", "Who", "What", "Calendars", "Outcome", "Took"):
@@ -75,7 +75,7 @@ def entry_table(page: Page, entries: Sequence[Entry], calendars: Mapping[int, Re
                 _entry_row(page, entry, calendars)
 
 
-def _entry_row(page: Page, entry: Entry, calendars: Mapping[int, ReachedCalendar]) -> None:
+def _entry_row(page: Page, entry: Entry, calendars: Mapping[int, AccessibleCalendar]) -> None:
     with html.tr():
         html.td(f"{page.when(entry.at)}:{entry.at:%S}").classes("k-log-time")
         html.td(_who(entry)).classes("k-log-who")
@@ -102,7 +102,7 @@ def _who(entry: Entry) -> str:
     return "Someone" if entry.outcome == "unauthorized" else "You"
 
 
-def _calendar_names(calendar_ids: Sequence[int], calendars: Mapping[int, ReachedCalendar]) -> None:
+def _calendar_names(calendar_ids: Sequence[int], calendars: Mapping[int, AccessibleCalendar]) -> None:
     for calendar_id in calendar_ids[:_CALENDARS_NAMED]:
         with html.span():
             colour_dot(calendars[calendar_id].color if calendar_id in calendars else None)

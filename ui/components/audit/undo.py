@@ -4,11 +4,10 @@ from datetime import datetime, timedelta
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.tables import now
-from models.text import counted
-from services.control import undo
-from services.control.undo import Assistant, Undoable
+from models.values.clock import now
+from models.values.errors import Invalid
+from models.values.text import counted
+from services.events import Assistant, Undoable, undo
 from ui.components import (
     Dialog,
     FormDialog,

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from models.actor import Actor, ReachedCalendar
-from models.calendars import BUILTIN, INSIDE, TASKS, Calendar
-from models.database import Db
-from services import connecting, syncs
+from models.system.database import Db
+from models.tables.calendars import BUILTIN, INSIDE, TASKS, Calendar
+from models.values.actor import AccessibleCalendar, Actor
+from services import accounts, syncs
 from services.access import consent
-from services.calendars import accounts, builtin, private_hosts
-from services.calendars.accounts import VANISHED, AccountSummary
-from services.calendars.appearance import PALETTE, change_calendar
+from services.accounts import builtin, outside, private_hosts
+from services.accounts.calendar_settings import PALETTE, change_calendar
+from services.accounts.outside import VANISHED, AccountSummary
 from ui.components import (
     FormDialog,
     ListRow,
@@ -49,7 +49,7 @@ _NEVER_BLOCKS = "For holidays, birthdays or a partner’s plans: its events show
 
 class Holdings(NamedTuple):
     accounts: list[AccountSummary]
-    borrowed: list[ReachedCalendar]
+    borrowed: list[AccessibleCalendar]
     assistants: dict[int, list[str]]
     """By calendar id, the names of those that it is shared with."""
     allowed_hosts: list[str]
@@ -62,7 +62,7 @@ def holdings(db: Db, actor: Actor) -> Holdings:
         for calendar_id in found.access.grants.calendars:
             assistants.setdefault(calendar_id, []).append(found.access.name)
     return Holdings(
-        [each for each in accounts.list_accounts(db, actor) if each.calendars or each.kind not in INSIDE],
+        [each for each in outside.list_accounts(db, actor) if each.calendars or each.kind not in INSIDE],
         [calendar for calendar in actor.calendars.values() if calendar.permission != "owner"],
         assistants,
         private_hosts.added_private_hosts(db, actor) if actor.user.is_admin else [],
@@ -150,7 +150,7 @@ class AccountList:
 
     async def _check(self, account: AccountSummary) -> None:
         try:
-            await self._page.call(accounts.check_account, account.id)
+            await self._page.call(outside.check_account, account.id)
         finally:
             await self._changed()
         toast("The account answers")
@@ -163,7 +163,7 @@ class AccountList:
                 " It also keeps the copies that your syncs put there, unless you delete the syncs first."
             )
         if await confirm(f"Remove {account.label}?", effect, action="Remove account"):
-            remaining_step = await self._page.call(connecting.disconnect, account.id)
+            remaining_step = await self._page.call(accounts.disconnect, account.id)
             await self._changed()
             await report_disconnection(remaining_step)
 
@@ -182,7 +182,9 @@ class AccountList:
             await self._changed()
 
 
-def _calendar_row(calendar: Calendar | ReachedCalendar, held: Holdings, told: str | None = None) -> ListRow:
+def _calendar_row(
+    calendar: Calendar | AccessibleCalendar, held: Holdings, told: str | None = None
+) -> ListRow:
     names = held.assistants.get(calendar.id)
     row = ListRow(calendar.name, f"Shared with {listing(names)}" if names else "Shared with no assistant")
     with row.lead:

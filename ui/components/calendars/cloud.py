@@ -1,17 +1,17 @@
 """Connecting, reconnecting and disconnecting Google and Microsoft accounts."""
 
-from services import connecting
+from services import accounts
 from ui.components import Dialog, Page, box, button, link_button, toast
 
 CLOUD_KINDS = {"google": "Google", "microsoft": "Microsoft"}
 
 
 async def connect_cloud(
-    page: Page, kind: str, account_id: int | None = None, way_back: str | None = None
+    page: Page, kind: str, account_id: int | None = None, next_url: str | None = None
 ) -> None:
     """Leaves for the provider's consent screen, or says who has to set the provider up."""
-    if (await page.read(connecting.services_on_offer))[kind]:
-        page.client.open(await page.call(connecting.begin, kind, account_id, way_back))
+    if (await page.read(accounts.services_on_offer))[kind]:
+        page.client.open(await page.call(accounts.begin, kind, account_id, next_url))
         return
     name, is_admin = CLOUD_KINDS[kind], page.user.is_admin
     who = "It takes about five minutes." if is_admin else "Ask an admin to do that under Providers."

@@ -5,11 +5,11 @@ from functools import partial
 
 from nicegui import ui
 
-from models.caldav_presets import PRESETS
-from models.errors import Invalid
-from services.calendars import accounts, builtin
-from services.calendars.accounts import AccountSummary
-from services.calendars.private_hosts import PrivateAddress, allow_private_host
+from models.values.caldav_presets import PRESETS
+from models.values.errors import Invalid
+from services.accounts import builtin, outside
+from services.accounts.outside import AccountSummary
+from services.accounts.private_hosts import PrivateAddress, allow_private_host
 from ui.components import Dialog, FormDialog, Page, box, button, callout, icon, muted, password_field, toast
 from ui.components.calendars.cloud import CLOUD_KINDS, connect_cloud
 from ui.components.calendars.files import import_events
@@ -22,8 +22,8 @@ Way = Callable[[], Awaitable[bool]]
 
 
 class Connecting:
-    def __init__(self, page: Page, on_added: Callable[[], Awaitable[object]], way_back: str | None) -> None:
-        self._page, self._on_added, self._way_back = page, on_added, way_back
+    def __init__(self, page: Page, on_added: Callable[[], Awaitable[object]], next_url: str | None) -> None:
+        self._page, self._on_added, self._way_back = page, on_added, next_url
 
     def draw_ways(self, before: Callable[[], object] = lambda: None) -> None:
         ways: list[tuple[str, str, str, Way]] = [
@@ -92,9 +92,7 @@ class Connecting:
                 raise Invalid("Choose your service first.")
             address = url.value if url.visible else PRESETS[service.value].url
             login = (address or "", username.value or "", password.value or "")
-            return self._page.call(
-                accounts.connect_caldav, *login, account_id=account.id if account else None
-            )
+            return self._page.call(outside.connect_caldav, *login, account_id=account.id if account else None)
 
         title = f"Reconnect {account.label}" if account else "Connect a CalDAV account"
         with FormDialog(title, "The password is stored encrypted.", submit="Connect") as form:
@@ -111,7 +109,7 @@ class Connecting:
     async def _feed(self, account: AccountSummary | None = None) -> bool:
         def connect() -> Awaitable[int]:
             feed = (url.value or "", name.value or "")
-            return self._page.call(accounts.connect_feed, *feed, account_id=account.id if account else None)
+            return self._page.call(outside.connect_feed, *feed, account_id=account.id if account else None)
 
         title = f"A new address for {account.label}" if account else "Subscribe to a feed"
         with FormDialog(title, submit="Subscribe") as form:

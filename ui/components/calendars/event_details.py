@@ -5,9 +5,8 @@ from datetime import datetime
 
 from nicegui import ui
 
-from models.actor import ReachedCalendar
-from services.calendars.gate import VisibleEvent
-from services.calendars.values import shown_end
+from models.values.actor import AccessibleCalendar
+from services.events import VisibleEvent, shown_end
 from ui.components import Dialog, Page, box, button, format_day, format_span
 
 
@@ -26,7 +25,7 @@ def event_time(page: Page, event: VisibleEvent) -> str:
 
 async def show_event(
     page: Page,
-    calendar: ReachedCalendar,
+    calendar: AccessibleCalendar,
     event: VisibleEvent,
     delete: Callable[[], Awaitable[bool]] | None = None,
 ) -> None:

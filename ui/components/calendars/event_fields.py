@@ -7,11 +7,9 @@ from zoneinfo import ZoneInfo
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.events import EventChange, EventDraft, Moment
-from services.calendars.gate import VisibleEvent
-from services.calendars.values import shown_end
-from services.calendars.windows import DAY, parse_moment
+from models.values.errors import Invalid
+from models.values.events import EventChange, EventDraft, Moment
+from services.events import DAY, VisibleEvent, parse_moment, shown_end
 from ui.components import box
 
 _SINGLE_DATES = "RDATE"

@@ -6,15 +6,13 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
-from models.access import Switch
-from models.actor import ReachedCalendar
-from models.errors import Invalid
-from models.events import EventChange, Moment, Scope
-from models.tables import now
-from services import tasks
-from services.calendars import writing
-from services.calendars.copies import is_kept_in_step
-from services.calendars.gate import VisibleEvent
+from models.values.actor import AccessibleCalendar
+from models.values.clock import now
+from models.values.errors import Invalid
+from models.values.events import EventChange, Moment, Scope
+from models.values.grants import Switch
+from services import events, tasks
+from services.events import VisibleEvent, is_kept_in_step
 from ui.components import FormDialog, Page, button, confirm, toast
 from ui.components.calendars.event_details import show_event
 from ui.components.calendars.event_fields import EventFields
@@ -27,19 +25,19 @@ _SCOPES = {
 }
 
 
-def takes_events(calendar: ReachedCalendar) -> bool:
+def takes_events(calendar: AccessibleCalendar) -> bool:
     return calendar.is_builtin and calendar.allows(Switch.MANAGE)
 
 
-def _is_editable(calendar: ReachedCalendar, event: VisibleEvent) -> bool:
+def _is_editable(calendar: AccessibleCalendar, event: VisibleEvent) -> bool:
     return takes_events(calendar) and bool(event.event_id) and not (event.synced_copy or event.invitation)
 
 
-def _shows_own_tasks(calendar: ReachedCalendar) -> bool:
+def _shows_own_tasks(calendar: AccessibleCalendar) -> bool:
     return calendar.shows_tasks and calendar.permission == "owner"
 
 
-def _is_movable(calendar: ReachedCalendar, event: VisibleEvent) -> bool:
+def _is_movable(calendar: AccessibleCalendar, event: VisibleEvent) -> bool:
     return _shows_own_tasks(calendar) or _is_editable(calendar, event)
 
 
@@ -64,7 +62,7 @@ class EditableCalendar:
         with FormDialog("New event", submit="Add event") as form:
             fields = EventFields(self._page.zone, start, end)
             target = ui.select(names, label="Calendar", value=next(iter(names))).move(target_index=1)
-        if await form.ask(lambda: self._page.call(writing.create_event, target.value, fields.draft())):
+        if await form.ask(lambda: self._page.call(events.create_event, target.value, fields.draft())):
             await self._done("Event added")
 
     async def _open(self, event: VisibleEvent) -> None:
@@ -90,7 +88,7 @@ class EditableCalendar:
             scope = _chosen(scopes)
             if scope is Scope.OCCURRENCE and (change.rule or "rule" in change.clear):
                 raise Invalid("How it repeats can change only for the following events, or for all.")
-            await self._page.call(writing.update_event, event.key, change, scope, replace_description=True)
+            await self._page.call(events.update_event, event.key, change, scope, replace_description=True)
             return True
 
         async def delete() -> None:
@@ -110,10 +108,10 @@ class EditableCalendar:
         if event.recurring:
             with FormDialog(title, submit="Delete event", kind="danger") as form:
                 scopes = _scope_question("It repeats. Delete")
-            await form.ask(lambda: self._page.call(writing.delete_event, event.key, _chosen(scopes)))
+            await form.ask(lambda: self._page.call(events.delete_event, event.key, _chosen(scopes)))
             deleted = form.saved
         elif deleted := await confirm(title, "This cannot be undone.", action="Delete event"):
-            await self._page.call(writing.delete_event, event.key)
+            await self._page.call(events.delete_event, event.key)
         if deleted:
             await self._done("Event deleted")
         return deleted
@@ -124,11 +122,11 @@ class EditableCalendar:
             return
         change = EventChange(start=start, end=None if end == start else end)
         if not event.recurring:
-            await self._page.call(writing.update_event, event.key, change)
+            await self._page.call(events.update_event, event.key, change)
             return
         with FormDialog(f"Move “{event.title or 'this event'}”", submit="Move") as form:
             scopes = _scope_question("It repeats. Move")
-        await form.ask(lambda: self._page.call(writing.update_event, event.key, change, _chosen(scopes)))
+        await form.ask(lambda: self._page.call(events.update_event, event.key, change, _chosen(scopes)))
 
     async def _done(self, message: str) -> None:
         await self.view.refresh()

@@ -6,10 +6,10 @@ from pathlib import PurePath
 from nicegui import ui
 from nicegui.events import UploadEventArguments
 
-from models.calendars import Calendar
-from models.errors import Invalid
-from models.text import counted
-from services.calendars import builtin
+from models.tables.calendars import Calendar
+from models.values.errors import Invalid
+from models.values.text import counted
+from services.accounts import builtin
 from ui.components import Dialog, FormDialog, Page, callout, muted, toast, toast_failure
 
 MAX_FILE_MIB = 50

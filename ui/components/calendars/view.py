@@ -9,17 +9,15 @@ from dateutil.relativedelta import relativedelta
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from models.actor import Actor, ReachedCalendar
-from models.events import Moment, Window, instant
-from models.tables import today_in
-from services.calendars.gate import VisibleEvent
-from services.calendars.reading import Agenda, read_events
-from services.calendars.windows import parse_moment
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import today_in
+from models.values.events import Moment, Window, instant
+from services.events import Agenda, VisibleEvent, parse_moment, read_events
 from ui.components import Live, Page, box, button, callout, colour_dot, icon_button, stylesheet
 from ui.components.calendars.event_details import caption, show_event
 
 View = Literal["day", "week", "month"]
-Calendars = Mapping[int, ReachedCalendar]
+Calendars = Mapping[int, AccessibleCalendar]
 
 REFRESH_SECONDS = 60
 _STEPS = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}
@@ -51,7 +49,7 @@ class CalendarView(ui.element):
         on_open: Callable[[VisibleEvent], Awaitable[object]] | None = None,
         on_pick: Callable[[Moment, Moment], Awaitable[object]] | None = None,
         on_move: Callable[[VisibleEvent, Moment, Moment], Awaitable[object]] | None = None,
-        movable: Callable[[ReachedCalendar, VisibleEvent], bool] = lambda _calendar, _event: False,
+        movable: Callable[[AccessibleCalendar, VisibleEvent], bool] = lambda _calendar, _event: False,
     ) -> None:
         super().__init__("div")
         self.calendars: Calendars = {}

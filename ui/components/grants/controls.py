@@ -7,8 +7,8 @@ from typing import Any
 from nicegui import ui
 from nicegui.elements.mixins.value_element import ValueElement
 
-from models.access import Level, Switch
-from models.actor import ReachedCalendar
+from models.values.actor import AccessibleCalendar
+from models.values.grants import Level, Switch
 from services.access.actions import FOLLOW_GROUP_SCOPE, Family
 from ui.components import badge, colour_dot, icon_button, muted
 from ui.components.grants.draft import Draft, ScopeSet, modes_of, scope_sets
@@ -54,7 +54,7 @@ class Wiring:
         return self._after_change()
 
 
-def calendar_row(wiring: Wiring, draft: Draft, calendar: ReachedCalendar) -> None:
+def calendar_row(wiring: Wiring, draft: Draft, calendar: AccessibleCalendar) -> None:
     with _row(calendar.name):
         with ui.element().classes("k-grant-head"):
             with ui.element().classes("k-grant-name"):
@@ -76,7 +76,7 @@ def calendar_row(wiring: Wiring, draft: Draft, calendar: ReachedCalendar) -> Non
     wiring.show_while(switches, lambda: calendar.id in draft.calendars)
 
 
-def _switches(wiring: Wiring, draft: Draft, calendar: ReachedCalendar) -> None:
+def _switches(wiring: Wiring, draft: Draft, calendar: AccessibleCalendar) -> None:
     for switch in (Switch.CREATE, *_UNDER_CREATE):
         _switch(wiring, draft, calendar, switch)
     with ui.element().classes("k-grant-more") as rare:
@@ -96,7 +96,7 @@ def _switches(wiring: Wiring, draft: Draft, calendar: ReachedCalendar) -> None:
     wiring.follow(keep_granted_in_sight)
 
 
-def _switch(wiring: Wiring, draft: Draft, calendar: ReachedCalendar, switch: Switch) -> None:
+def _switch(wiring: Wiring, draft: Draft, calendar: AccessibleCalendar, switch: Switch) -> None:
     box = ui.checkbox().classes("k-nested" if switch in _UNDER_CREATE else "")
     has = partial(draft.has, calendar.id, switch)
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from models.access import CalendarGrant, Grants, Level, Switch
-from models.actor import ReachedCalendar
+from models.values.actor import AccessibleCalendar
+from models.values.grants import CalendarGrant, Grants, Level, Switch
 from services.access.actions import ACTIONS, Action, Family, ScopeKind
 from services.access.grants import capped
 
@@ -34,7 +34,7 @@ def modes_of(family: Family) -> list[Mode]:
 class Draft:
     """It never holds more than the user can pass on."""
 
-    def __init__(self, reachable: Mapping[int, ReachedCalendar], grants: Grants) -> None:
+    def __init__(self, reachable: Mapping[int, AccessibleCalendar], grants: Grants) -> None:
         self.reachable = reachable
         self.load(grants)
 

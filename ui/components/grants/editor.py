@@ -9,12 +9,13 @@ from typing import Self
 
 from nicegui import ui
 
-from models.access import Access, Grants
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.errors import Invalid
-from models.organisations import Role
-from models.text import counted
+from models.system.database import Db
+from models.tables.access import Access
+from models.tables.organisations import Role
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import Invalid
+from models.values.grants import Grants
+from models.values.text import counted
 from services.access import MCP_PATHS, as_granted, consent
 from services.access.actions import FAMILIES
 from services.access.actors import UNSAVED_ACCESS
@@ -71,7 +72,7 @@ class GrantEditor:
         page: Page,
         name: str,
         path: str,
-        reachable: Mapping[int, ReachedCalendar],
+        reachable: Mapping[int, AccessibleCalendar],
         choices: Mapping[str, ScopeChoices],
     ) -> None:
         self._page, self._name, self._path = page, name, path

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.tables import now
-from models.text import counted
+from models.values.clock import now
+from models.values.errors import Invalid
+from models.values.text import counted
 from ui.components import box, muted
 
 _NEVER, _SET_TIME = 0, -1

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from models.access import CalendarGrant, Grants, Level, Switch
-from models.actor import ReachedCalendar
+from models.values.actor import AccessibleCalendar
+from models.values.grants import CalendarGrant, Grants, Level, Switch
 from services.access.actions import FAMILIES
 
 
@@ -15,13 +15,13 @@ class Preset(NamedTuple):
     own_switches: frozenset[Switch] = frozenset()
     """For the user's own writable calendars. Writing in other people's is never preset."""
 
-    def grants(self, reachable: Mapping[int, ReachedCalendar]) -> Grants:
+    def grants(self, reachable: Mapping[int, AccessibleCalendar]) -> Grants:
         return Grants(
             calendars={calendar.id: self._grant(calendar) for calendar in reachable.values()},
             actions=dict.fromkeys(action.key for action in FAMILIES["planning"].actions),
         )
 
-    def _grant(self, calendar: ReachedCalendar) -> CalendarGrant:
+    def _grant(self, calendar: AccessibleCalendar) -> CalendarGrant:
         writable = calendar.permission == "owner" and calendar.allows(Switch.CREATE)
         return CalendarGrant(level=self.level, switches=self.own_switches if writable else frozenset())
 

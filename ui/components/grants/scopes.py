@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from models.actor import Actor
-from models.database import Db
+from models.system.database import Db
+from models.values.actor import Actor
 from services.access.actions import ScopeKind
 from services.automation import rule_names
 from services.groups import group_names

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from models.access import CalendarGrant, Grants, Level, Switch
-from models.actor import ReachedCalendar
+from models.values.actor import AccessibleCalendar
+from models.values.grants import CalendarGrant, Grants, Level, Switch
 from services.access.actions import FAMILIES
 
 LEVEL_NAMES = {Level.BUSY: "Busy", Level.TITLE: "Titles", Level.FULL: "Details"}
@@ -30,7 +30,7 @@ def listing(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def summary(name: str, grants: Grants, reachable: Mapping[int, ReachedCalendar]) -> str:
+def summary(name: str, grants: Grants, reachable: Mapping[int, AccessibleCalendar]) -> str:
     """Such as "Claude sees when you are busy in Work. It cannot change any event."."""
     shared = _Shared(grants, reachable)
     return " ".join((f"{name} {shared.sight()}.", *shared.powers(), *family_powers(grants)))
@@ -45,7 +45,7 @@ def in_short(grant: CalendarGrant) -> str:
 
 
 class _Shared:
-    def __init__(self, grants: Grants, reachable: Mapping[int, ReachedCalendar]) -> None:
+    def __init__(self, grants: Grants, reachable: Mapping[int, AccessibleCalendar]) -> None:
         self._reachable = reachable
         self._grants = {each: grants.calendars[each] for each in reachable if each in grants.calendars}
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from nicegui import ui
 
-from models.actor import ReachedCalendar
+from models.values.actor import AccessibleCalendar
 from services import groups
-from services.calendars.appearance import change_calendar
+from services.accounts.calendar_settings import change_calendar
 from services.groups.rights import is_at_least
 from ui.components import (
     FormDialog,
@@ -39,7 +39,7 @@ _LOWERING = (
 
 
 class CalendarsSection(GroupSection):
-    def draw(self, own_calendars: Sequence[ReachedCalendar]) -> None:
+    def draw(self, own_calendars: Sequence[AccessibleCalendar]) -> None:
         attached = {calendar.id for calendar, _ in self.group.calendars}
         offered = {calendar.id: calendar.name for calendar in own_calendars if calendar.id not in attached}
         with Section("Calendars", _TERMS) as section:
@@ -100,7 +100,7 @@ class CalendarsSection(GroupSection):
         if form.saved:
             await self.done("Permission changed")
 
-    async def _edit(self, calendar: ReachedCalendar) -> None:
+    async def _edit(self, calendar: AccessibleCalendar) -> None:
         with FormDialog("Edit calendar", "Name and colour change for everyone, in Kalends only.") as form:
             name = ui.input("Name", value=calendar.name).props("autofocus")
             colour = ui.input("Colour", value=calendar.color).props("type=color").classes("w-20")
@@ -110,7 +110,7 @@ class CalendarsSection(GroupSection):
         if form.saved:
             await self.refresh()
 
-    async def _detach(self, calendar: ReachedCalendar) -> None:
+    async def _detach(self, calendar: AccessibleCalendar) -> None:
         effect = "Members and their assistants lose it at once. No event is deleted."
         if await confirm(f"Stop sharing {calendar.name}?", effect, action="Stop sharing"):
             await self.page.write(groups.detach_calendars, self.group.id, [calendar.id])

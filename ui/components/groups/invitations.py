@@ -5,9 +5,9 @@ from functools import partial
 
 from nicegui import ui
 
-from models.actor import Actor
-from models.database import Db
-from models.groups import GroupInvitation
+from models.system.database import Db
+from models.tables.groups import GroupInvitation
+from models.values.actor import Actor
 from services import groups, mail
 from ui.components import (
     Dialog,

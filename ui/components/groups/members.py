@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from models.groups import Role
-from models.text import counted
+from models.tables.groups import Role
+from models.values.text import counted
 from services import groups
 from services.groups.rights import outranks
 from ui.components import ListRow, Section, badge, confirm, more_menu, rows

@@ -2,8 +2,8 @@
 
 from nicegui import html, ui
 
-from models.money import currency_names
-from models.organisations import Role
+from models.tables.organisations import Role
+from models.values.money import currency_names
 from services import identity, organisations
 from services.organisations import Standing
 from ui.components import stylesheet

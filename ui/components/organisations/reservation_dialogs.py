@@ -6,12 +6,12 @@ from functools import partial
 
 from nicegui import ui
 
-from models.actor import Actor
-from models.database import Db
-from models.money import format_money
-from models.organisations import Role
-from models.reservations import PaymentStatus, Status
-from models.tables import now
+from models.system.database import Db
+from models.tables.organisations import Role
+from models.tables.reservations import PaymentStatus, Status
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.money import format_money
 from services import billing, reservations
 from services.organisations import Standing
 from services.reservations import Booked, Customer, Offer
@@ -89,7 +89,7 @@ async def ask_to_book(
     async def book() -> None:
         customer, notes = details.typed()
         span = picker.span()
-        wish = reservations.Wish(
+        wish = reservations.BookingRequest(
             type_id=kind.id,
             start=span.start,
             end=span.end,

@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.events import Window
+from models.values.errors import Invalid
+from models.values.events import Window
 from services import reservations
 from services.organisations import Standing
 from services.reservations import Booked, Offer, Slot

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from nicegui import html, ui
 
-from models.events import Window
-from models.reservations import Status
-from models.tables import now
+from models.tables.reservations import Status
+from models.values.clock import now
+from models.values.events import Window
 from services.reservations import Booked, Offer
 from ui.components import box
 from ui.components.layout import Tone

@@ -8,13 +8,13 @@ from typing import Generic, Protocol, TypeVar
 from nicegui import ui
 from nicegui.elements.mixins.value_element import ValueElement
 
-from models.actor import Actor
-from models.errors import Invalid
+from models.values.actor import Actor
+from models.values.errors import Invalid
 from services.automation import Action, Condition, Definition
-from services.automation.checking import move_targets, watchable
-from services.automation.definition import MAX_ACTIONS, MAX_CONDITIONS
-from services.automation.placeholders import NAMES
-from services.automation.wording import sentence
+from services.automation.rules.definition import MAX_ACTIONS, MAX_CONDITIONS
+from services.automation.rules.placeholders import NAMES
+from services.automation.rules.validation import move_targets, watchable
+from services.automation.rules.wording import sentence
 from ui.components import Section, box, button, card, icon_button, muted
 from ui.components.rules.fields import ActionFields, ConditionFields, TriggerFields
 

@@ -5,14 +5,14 @@ from datetime import time
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.events import WEEKDAYS
+from models.values.errors import Invalid
+from models.values.events import WEEKDAYS
 from services import mail
 from services.automation import Action, Condition, Trigger
-from services.automation.checking import CHOICES
-from services.automation.conditions import OPERATORS, entries_of
-from services.automation.definition import EVENT_TRIGGERS
-from services.automation.wording import ACTIONS, ANCHORS, COLOURS, COMPARISONS, FIELDS, TRIGGERS
+from services.automation.rules.conditions import OPERATORS, entries_of
+from services.automation.rules.definition import EVENT_TRIGGERS
+from services.automation.rules.validation import CHOICES
+from services.automation.rules.wording import ACTIONS, ANCHORS, COLOURS, COMPARISONS, FIELDS, TRIGGERS
 from ui.components import box, colour_dot, muted, whole_number
 
 Names = dict[int, str]

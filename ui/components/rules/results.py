@@ -5,19 +5,19 @@ from typing import cast
 
 from nicegui import ui
 
-from models.actor import Actor, ReachedCalendar
-from models.database import Db
-from models.errors import NotFound
-from models.events import Scope
-from models.text import counted
+from models.system.database import Db
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import NotFound
+from models.values.events import Scope
+from models.values.text import counted
 from services import automation
 from services.automation import RuleView, RunView
-from services.automation.definition import TriggerKind
-from services.automation.dry_run import DryRun, Match
-from services.automation.outcomes import Outcome
-from services.automation.subjects import live_subject
-from services.automation.wording import ACTIONS, FIELDS, TRIGGERS, Names
-from services.calendars.gate import VisibleEvent
+from services.automation.rules.definition import TriggerKind
+from services.automation.rules.wording import ACTIONS, FIELDS, TRIGGERS, Names
+from services.automation.running.dry_run import DryRun, Match
+from services.automation.running.outcomes import Outcome
+from services.automation.running.subjects import live_subject
+from services.events import VisibleEvent
 from ui.components import (
     Dialog,
     ListRow,
@@ -116,7 +116,7 @@ def _draw_outcome(action: str, outcome: Outcome) -> None:
 async def _show_event(page: Page, event_id: str) -> None:
     """A run holds only the event's id, so this reads the event as it is now."""
 
-    async def load(actor: Actor) -> tuple[ReachedCalendar, VisibleEvent]:
+    async def load(actor: Actor) -> tuple[AccessibleCalendar, VisibleEvent]:
         subject = await live_subject(actor, event_id, Scope.OCCURRENCE)
         if subject is None or subject.event is None:
             raise NotFound("This event has since been moved, cancelled or deleted.")

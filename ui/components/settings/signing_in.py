@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from nicegui import html, ui
 
-from models.errors import Invalid
-from models.identity import SignIn
+from models.tables.users import SignIn
+from models.values.errors import Invalid
 from services import identity
 from ui.components import (
     Dialog,

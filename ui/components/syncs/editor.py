@@ -4,12 +4,12 @@ from datetime import datetime
 
 from nicegui import html, ui
 
-from models.access import Level, Switch
-from models.actor import ReachedCalendar
-from models.errors import Invalid
-from models.text import counted
+from models.values.actor import AccessibleCalendar
+from models.values.errors import Invalid
+from models.values.grants import Level, Switch
+from models.values.text import counted
 from services import syncs
-from services.calendars.values import shown_end
+from services.events import shown_end
 from services.syncs import Options, Preview, Route, SyncView
 from services.syncs.content import Content
 from ui.components import FormDialog, Page, box, callout, format_day, format_span, muted, whole_number
@@ -58,7 +58,7 @@ class _OptionFields:
         )
 
 
-async def new_sync(page: Page, calendars: list[ReachedCalendar]) -> bool:
+async def new_sync(page: Page, calendars: list[AccessibleCalendar]) -> bool:
     """Nothing is saved before the user has seen the preview."""
     own = {each.id: each.name for each in calendars if each.permission == "owner"}
     writable = {each.id: each.name for each in calendars if each.allows(Switch.SYNC_TARGET)}

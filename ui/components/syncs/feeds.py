@@ -4,7 +4,7 @@ from functools import partial
 
 from nicegui import ui
 
-from models.access import Level
+from models.values.grants import Level
 from services import feeds
 from services.feeds import FeedView
 from ui.components import (

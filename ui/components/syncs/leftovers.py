@@ -4,10 +4,10 @@ from collections import Counter
 
 from nicegui import ui
 
-from models.access import Switch
-from models.errors import Invalid
-from models.occurrence import Occurrence
-from models.text import counted
+from models.values.errors import Invalid
+from models.values.grants import Switch
+from models.values.occurrence import Occurrence
+from models.values.text import counted
 from services import syncs
 from ui.components import FormDialog, Page, box, muted
 

@@ -2,7 +2,7 @@
 
 from nicegui import html, ui
 
-from models.actor import ReachedCalendar
+from models.values.actor import AccessibleCalendar
 from services.syncs import SyncView
 from ui.components import box, colour_dot
 
@@ -22,7 +22,7 @@ def draw_picture(syncs: list[SyncView]) -> None:
     targets = list({target.id: target for _, target, _ in flows}.values())
     height = _ROW * max(len(sources), len(targets))
 
-    def middle(calendar: ReachedCalendar, column: list[ReachedCalendar]) -> float:
+    def middle(calendar: AccessibleCalendar, column: list[AccessibleCalendar]) -> float:
         return (height - _ROW * len(column)) / 2 + _ROW * (column.index(calendar) + 0.5)
 
     with box("k-card k-flows").props("role=img") as picture:
@@ -43,7 +43,7 @@ def draw_picture(syncs: list[SyncView]) -> None:
         _column(targets, "k-flow-targets")
 
 
-def _column(calendars: list[ReachedCalendar], classes: str) -> None:
+def _column(calendars: list[AccessibleCalendar], classes: str) -> None:
     with box(classes):
         for calendar in calendars:
             with box("k-flow-end"):

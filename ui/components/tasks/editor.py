@@ -4,11 +4,11 @@ from typing import Any
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.tasks import Label, Task
+from models.tables.tasks import Label, Task
+from models.values.errors import Invalid
 from services import tasks
 from services.tasks import TaskFields
-from services.tasks.checks import read_moment, read_time
+from services.tasks.dates import read_moment, read_time
 from services.tasks.fields import Clearable
 from services.tasks.labels import list_labels
 from services.tasks.spaces import Circle, circle

@@ -4,7 +4,7 @@ from functools import partial
 
 from nicegui import ui
 
-from models.tasks import Label
+from models.tables.tasks import Label
 from services.tasks import labels
 from ui.components import Dialog, Form, FormDialog, Live, Page, box, colour_dot, confirm, icon_button
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from nicegui import html, ui
 
-from models.tasks import OPEN, ChecklistItem
+from models.tables.tasks import OPEN, ChecklistItem
 from services import tasks
 from services.tasks import TaskFilter, TaskView, checklists
 from ui.components import Dialog, Form, Live, Page, Refresh, badge, box, button, icon_button, muted

@@ -6,10 +6,10 @@ from functools import partial
 
 from nicegui import html, ui
 
-from models.errors import Invalid
-from models.events import WEEKDAYS
-from services import routines
-from services.routines import Plan, Recurrence, RoutineView, Step
+from models.values.errors import Invalid
+from models.values.events import WEEKDAYS
+from services.tasks import routines
+from services.tasks.routines import Plan, Recurrence, RoutineView, Step
 from services.tasks.spaces import Circle, circle
 from ui.components import FormDialog, Page, box, button, icon_button, whole_number
 from ui.components.tasks.sharing import group_field

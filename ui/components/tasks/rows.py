@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from nicegui import html, ui
 
-from models.tables import now, today_in
+from models.values.clock import now, today_in
 from services import tasks
 from services.tasks import TaskFields, TaskView
 from services.tasks.assignments import MAX_REASON

@@ -2,8 +2,8 @@
 
 from nicegui import ui
 
-from models.errors import Invalid
-from models.text import counted
+from models.values.errors import Invalid
+from models.values.text import counted
 from services.tasks import withheld
 from ui.components import FormDialog, Page, muted, toast
 

@@ -1,0 +1,1 @@
+"""What a process runs on: settings, the database, secrets, logs and metrics."""

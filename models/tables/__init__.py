@@ -1,0 +1,1 @@
+"""The database tables, a module per feature."""

@@ -1,0 +1,45 @@
+"""What lets a user take back, or first approve, an assistant's write. Both are encrypted and expire."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import Field
+
+from models.system.secrets import Encrypted
+from models.tables.base import Row, owned_by
+from models.values.clock import now
+
+
+class UndoRecord(Row, table=True):
+    __tablename__ = "undo_record"
+
+    user_id: int = owned_by("user_account")
+    access_id: int = owned_by("access")
+    calendar_id: int = owned_by("calendar")
+    handle_ids: str
+    """The objects that its steps concern, written as `,3,7,`."""
+    created_at: datetime = Field(default_factory=now, index=True)
+    difference: dict[str, Any] = Field(sa_type=Encrypted)
+    steps: list[dict[str, Any]] = Field(sa_type=Encrypted)
+
+
+class Approval(Row, table=True):
+    user_id: int = owned_by("user_account")
+    access_id: int = owned_by("access")
+    calendar_id: int = owned_by("calendar")
+    kind: str
+    """`created`, `updated`, `deleted` or `answered`."""
+    status: str = "pending"
+    """Then `applying`, and at last `approved`, `rejected`, `failed`, `expired` or `withdrawn`."""
+    fingerprint: str
+    """A keyed checksum of the request, so that asking twice waits once."""
+    created_at: datetime = Field(default_factory=now)
+    expires_at: datetime = Field(index=True)
+    held: str | None = Field(default=None, sa_type=Encrypted)
+    """The request, the state that it rests on and the difference; erased with the decision."""
+    subject: dict[str, Any] | None = Field(default=None, sa_type=Encrypted)
+    """The event's id, title and time, and the scope: what the decision leaves of `held`."""
+    event_id: str | None = None
+    failure: str | None = Field(default=None, sa_type=Encrypted)
+    warnings: list[dict[str, Any]] | None = Field(default=None, sa_type=Encrypted)
+    """Of the approved write, for the assistant."""

@@ -1,0 +1,1 @@
+"""Value types, errors and checks on input. Nothing here touches the database."""

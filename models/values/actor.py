@@ -1,0 +1,119 @@
+"""Who is asking: a signed-in user, or an access acting for one. `services.access` loads it for each call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import time
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from models.tables.calendars import BUILTIN, TASKS
+from models.values.errors import Forbidden, NotFound
+from models.values.grants import CalendarGrant, Level, Switch
+
+
+class Principal(NamedTuple):
+    """The user, as far as rules need to know them."""
+
+    id: int
+    email: str
+    name: str
+    is_admin: bool
+    zone: ZoneInfo
+    work_start: time
+    work_end: time
+    work_days: frozenset[str]
+    keeps_undo: bool
+
+
+class AccessibleCalendar(NamedTuple):
+    """A calendar that exists for the actor, with what they may do in it now."""
+
+    id: int
+    name: str
+    color: str
+    owner_id: int
+    owner_zone: ZoneInfo
+    account_id: int
+    account_kind: str
+    account_revision: int
+    ref: str
+    version: int
+    delivers_mail: bool
+    never_blocks: bool
+    problem: str | None
+    """Why its latest read failed."""
+    account_problem: str | None
+    """Why it cannot be read until its account is reconnected."""
+    permission: str
+    """The user's own standing: `owner`, or through a group `admin`, `write` or `read`."""
+    grant: CalendarGrant
+
+    @property
+    def level(self) -> Level:
+        return self.grant.level
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.account_kind == BUILTIN
+
+    @property
+    def shows_tasks(self) -> bool:
+        return self.account_kind == TASKS
+
+    def allows(self, switch: Switch) -> bool:
+        return switch in self.grant.switches
+
+
+@dataclass(slots=True)
+class Trail:
+    """What the present call has touched, for its audit row."""
+
+    calendar_ids: set[int] = field(default_factory=set)
+    entry_id: int | None = None
+    incomplete: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Actor:
+    user: Principal
+    calendars: Mapping[int, AccessibleCalendar]
+    access_id: int | None = None
+    """None where the user acts in person."""
+    access_name: str | None = None
+    actions: Mapping[str, frozenset[int] | None] = field(default_factory=dict)
+    hidden_words: tuple[str, ...] = ()
+    confirmed_tasks: frozenset[int] = frozenset()
+    """The tasks made by rules whose events it was found to see. Until that is looked up, there are none."""
+    paused: bool = False
+    has_approvals: bool = False
+    """Some of its writes were held lately, so it may still want their outcome."""
+    trail: Trail = field(default_factory=Trail, compare=False)
+
+    @property
+    def is_assistant(self) -> bool:
+        return self.access_id is not None
+
+    def may(self, action: str) -> bool:
+        return not self.is_assistant or action in self.actions
+
+    def scope(self, action: str) -> frozenset[int] | None:
+        """The ids that `action` is limited to, or None for all that the user can reach."""
+        return self.actions.get(action, frozenset()) if self.is_assistant else None
+
+    def in_scope(self, action: str, thing_id: int) -> bool:
+        scope = self.scope(action)
+        return scope is None or thing_id in scope
+
+    def require(self, action: str) -> None:
+        if not self.may(action):
+            raise Forbidden(f"This access lacks the permission {action}. The user can grant it in Kalends.")
+
+    def require_in_person(self) -> None:
+        if self.is_assistant:
+            raise Forbidden("Only the user can do this, in Kalends itself.")
+
+    def calendar(self, calendar_id: int) -> AccessibleCalendar:
+        """An unshared calendar answers like an unknown one."""
+        if calendar_id not in self.calendars:
+            raise NotFound("No such calendar. List the calendars to get the valid ids.")
+        return self.calendars[calendar_id]

@@ -1,0 +1,44 @@
+"""An event as its provider holds it. It reaches people and assistants only through the visibility gate."""
+
+from dataclasses import dataclass
+
+from models.values.events import Moment, Person, Response
+
+DEFAULT_REMINDER = "as set for the calendar"
+
+
+@dataclass(slots=True, kw_only=True)
+class Occurrence:
+    """Cached and shared between callers, so never changed; not frozen only because that is slow to build."""
+
+    ref: str
+    """The provider's key for the single event or the whole series. It is stored, so it holds no content."""
+    recurrence_id: str | None = None
+    """Set on each occurrence of a series, as in `EventRef`."""
+    etag: str | None = None
+    start: Moment
+    end: Moment
+    time_zone: str | None = None
+    title: str = ""
+    location: str = ""
+    description: str = ""
+    """Whole, and as plain text."""
+    description_is_html: bool = False
+    rule: str | None = None
+    private: bool = False
+    tentative: bool = False
+    cancelled: bool = False
+    """Only `get` and writes return a cancelled event."""
+    free: bool = False
+    """Transparent, a working location, a birthday, or all-day at iCloud."""
+    organizer: Person | None = None
+    attendees: tuple[Person, ...] = ()
+    invitation: bool = False
+    """Someone other than the calendar's owner organises it."""
+    my_response: Response | None = None
+    color: str | None = None
+    tags: tuple[str, ...] = ()
+    reminders: tuple[str, ...] = ()
+    """Minutes before the start, or else the provider's own notation. Reading a window may omit them."""
+    meeting_url: str | None = None
+    copy_marker: str | None = None

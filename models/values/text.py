@@ -1,0 +1,50 @@
+"""Text that people type: checking it, and comparing it."""
+
+import re
+from functools import cache
+from unicodedata import normalize
+from zoneinfo import ZoneInfo, available_timezones
+
+from models.values.errors import Invalid
+
+
+def clean_line(text: str | None, what: str, limit: int = 200) -> str:
+    """A required name or title, on one line."""
+    line = " ".join((text or "").replace("\0", "").split())
+    if not line:
+        raise Invalid(f"{what} must not be empty.")
+    if len(line) > limit:
+        raise Invalid(f"{what} can have at most {limit} characters.")
+    return line
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def named_zone(name: str) -> ZoneInfo:
+    key = _zone_names().get(name.strip().replace(" ", "_").lower())
+    if key is None:
+        raise Invalid(f"{name[:60]!r} is not a time zone. Use an IANA name such as Europe/Berlin.")
+    return ZoneInfo(key)
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+# Soft hyphens, zero-width spaces and direction marks; and the dot that folding leaves of a Turkish İ.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]|(?<=i)\u0307")
+
+_APOSTROPHES = re.compile("[‘’ʼ]")
+
+_HYPHENS = re.compile("[\u2010\u2013]")
+
+
+def folded(text: str) -> str:
+    """The form in which texts are compared: without regard to case, spacing, encoding or typography."""
+    plain = normalize("NFKC", text).casefold()
+    if not plain.isascii():
+        plain = _HYPHENS.sub("-", _APOSTROPHES.sub("'", _INVISIBLE.sub("", plain)))
+    return " ".join(plain.split())

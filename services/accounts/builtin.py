@@ -1,0 +1,93 @@
+"""Calendars that live in Kalends itself: creating, importing, exporting and removing them."""
+
+import asyncio
+from uuid import uuid4
+
+from sqlmodel import select
+
+from models.system.database import Db, add, lock, write
+from models.tables.calendars import BUILTIN, Account, Calendar
+from models.tables.users import User
+from models.values.actor import Actor
+from models.values.errors import Forbidden, Invalid
+from models.values.text import clean_line
+from providers import builtin
+from providers.base import MAX_REPLY_BYTES as MAX_FILE_BYTES
+from providers.builtin import ImportResult
+from services.accounts.calendar_settings import administered, color_or_next
+from services.accounts.changes import CALENDAR_GONE, CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.outside import VANISHED
+from services.audit import record_user_action
+
+__all__ = [
+    "MAX_FILE_BYTES",
+    "ImportResult",
+    "create_calendar",
+    "export_calendar",
+    "import_file",
+    "remove_calendar",
+]
+
+
+def create_calendar(db: Db, actor: Actor, name: str, color: str | None = None) -> Calendar:
+    actor.require_in_person()
+    name, user_id = clean_line(name, "The calendar's name", 100), actor.user.id
+    lock(db, User, user_id)
+    home = db.exec(select(Account).where(Account.user_id == user_id, Account.kind == BUILTIN)).first()
+    home = home or add(db, Account(user_id=user_id, kind=BUILTIN, label="Kalends"))
+    color = color_or_next(db, user_id, color)
+    return add(
+        db,
+        Calendar(user_id=user_id, account_id=home.id, ref=uuid4().hex, name=name, color=color, writable=True),
+    )
+
+
+async def import_file(actor: Actor, data: bytes, into: int | str) -> tuple[int, ImportResult]:
+    """`into` is a built-in calendar's id, or its name; a new name makes a new one. Returns its id too."""
+    actor.require_in_person()
+    parsed = await asyncio.to_thread(builtin.parse_file, data, actor.user.zone)
+
+    def store(db: Db) -> tuple[int, ImportResult]:
+        calendar_id = _named(db, actor, into) if isinstance(into, str) else _builtin(db, actor, into).id
+        result = builtin.import_objects(db, calendar_id, parsed)
+        raise_version(db, [calendar_id])
+        announce(db, CALENDAR_IMPORTED, calendar_id)
+        return calendar_id, result
+
+    return await write(store)
+
+
+def export_calendar(db: Db, actor: Actor, calendar_id: int) -> bytes:
+    return builtin.export_calendar(db, _builtin(db, actor, calendar_id).id)
+
+
+def remove_calendar(db: Db, actor: Actor, calendar_id: int) -> None:
+    """A built-in calendar with its events, or an outside one that its provider no longer has."""
+    calendar = administered(db, actor, calendar_id)
+    if calendar.user_id != actor.user.id:
+        raise Forbidden("Only its owner can remove a calendar.")
+    if not actor.calendar(calendar_id).is_builtin and calendar.problem != VANISHED:
+        raise Invalid(
+            "This calendar belongs to an account. Remove the account, or delete it at the provider."
+        )
+    announce(db, CALENDAR_GONE, calendar_id)
+    record_user_action(db, actor.user.id, "calendar.removed", calendar_ids=[calendar_id])
+    db.delete(calendar)
+
+
+def _builtin(db: Db, actor: Actor, calendar_id: int) -> Calendar:
+    """For its owner alone, because a file holds, or replaces, private events too."""
+    calendar = administered(db, actor, calendar_id)
+    if calendar.user_id != actor.user.id:
+        raise Forbidden("Only its owner can import into a calendar or export it.")
+    if not actor.calendar(calendar_id).is_builtin:
+        raise Invalid("Only built-in calendars can be imported into and exported; this one lives elsewhere.")
+    return calendar
+
+
+def _named(db: Db, actor: Actor, name: str) -> int:
+    wanted = clean_line(name, "The calendar's name", 100).casefold()
+    for calendar in actor.calendars.values():
+        if calendar.is_builtin and calendar.permission == "owner" and calendar.name.casefold() == wanted:
+            return calendar.id
+    return create_calendar(db, actor, name).id

@@ -1,0 +1,41 @@
+"""Remembering why a calendar cannot be read, for `readable`, the Calendars page and notices."""
+
+import logging
+from collections.abc import Iterable
+
+from sqlmodel import col, update
+
+from models.system.database import Db
+from models.system.logs import log_failure
+from models.tables.calendars import Account, Calendar
+from models.values.errors import CredentialsRejected, KalendsError, ProviderError
+from services.notices import raise_notice, withdraw_notice
+
+log = logging.getLogger(__name__)
+
+
+def explained(error: Exception) -> KalendsError:
+    if isinstance(error, KalendsError):
+        return error
+    log_failure(log, "Reading a calendar", error)
+    return ProviderError("The provider's answer could not be processed.")
+
+
+def note_failure(db: Db, account_id: int, calendar_ids: Iterable[int], error: KalendsError) -> None:
+    _set_problem(db, calendar_ids, error.message)
+    if isinstance(error, CredentialsRejected) and (account := db.get(Account, account_id)):
+        if account.problem is None:
+            text = f"Reconnect {account.label}. {error.message}"
+            raise_notice(db, account.user_id, text, link="/calendars", key=f"reconnect:{account.id}")
+        account.problem = error.message
+
+
+def note_success(db: Db, account_id: int, calendar_ids: Iterable[int]) -> None:
+    _set_problem(db, calendar_ids, None)
+    if (account := db.get(Account, account_id)) and account.problem:
+        account.problem = None
+        withdraw_notice(db, account.user_id, f"reconnect:{account.id}")
+
+
+def _set_problem(db: Db, calendar_ids: Iterable[int], problem: str | None) -> None:
+    db.exec(update(Calendar).where(col(Calendar.id).in_(list(calendar_ids))).values(problem=problem))

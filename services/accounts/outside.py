@@ -1,0 +1,211 @@
+"""Connecting, reconnecting and removing outside accounts, and finding their calendars."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from sqlmodel import col, select
+
+from models.system.database import Db, add, lock, read, write
+from models.tables.calendars import INSIDE, Account, Calendar
+from models.values.actor import Actor
+from models.values.errors import Invalid, KalendsError, NotFound, ProviderError
+from models.values.text import clean_line
+from providers.base import Connection, Discovery
+from providers.kinds import open_provider
+from services.accounts.calendar_settings import color_or_next
+from services.accounts.changes import CALENDAR_GONE, announce
+from services.accounts.health import explained, note_failure, note_success
+from services.accounts.pool import account_provider
+from services.accounts.private_hosts import private_hosts
+from services.audit import record_user_action
+from services.notices import raise_notice, withdraw_notice
+
+VANISHED = "This calendar is no longer at its provider."
+
+
+@dataclass(frozen=True)
+class AccountSummary:
+    id: int
+    kind: str
+    label: str
+    problem: str | None
+    calendars: list[Calendar]
+    url: str | None
+    """To fill in the reconnect form; a feed's address is a secret, and stays out."""
+    username: str | None
+
+
+def list_accounts(db: Db, actor: Actor) -> list[AccountSummary]:
+    actor.require_in_person()
+    calendars = db.exec(
+        select(Calendar).where(Calendar.user_id == actor.user.id).order_by(col(Calendar.id))
+    ).all()
+    return [
+        AccountSummary(
+            account.id,
+            account.kind,
+            account.label,
+            account.problem,
+            [calendar for calendar in calendars if calendar.account_id == account.id],
+            account.secrets.get("url") if "username" in account.secrets else None,
+            account.secrets.get("username"),
+        )
+        for account in db.exec(
+            select(Account).where(Account.user_id == actor.user.id).order_by(col(Account.id))
+        )
+    ]
+
+
+def own_account(db: Db, actor: Actor, account_id: int) -> Account:
+    actor.require_in_person()
+    account = db.get(Account, account_id)
+    if account is None or account.user_id != actor.user.id or account.kind in INSIDE:
+        raise NotFound("No such account.")
+    return account
+
+
+async def connect_caldav(
+    actor: Actor, url: str, username: str, password: str, *, account_id: int | None = None
+) -> int:
+    """Returns the account's id. With `account_id`, or for a login already there, it reconnects."""
+    url, username = clean_line(url, "The server's address", 2000), clean_line(username, "The user name")
+    if not password:
+        raise Invalid("The password must not be empty.")
+    secrets = {"url": url, "username": username, "password": password}
+    found = await discover(actor, "caldav", secrets)
+    host = urlsplit(url if "://" in url else f"//{url}").netloc.rpartition("@")[2]
+    return await write(
+        save_account, actor, "caldav", f"{username} at {host}", secrets, found, account_id=account_id
+    )
+
+
+async def connect_feed(actor: Actor, url: str, name: str, *, account_id: int | None = None) -> int:
+    secrets = {"url": clean_line(url, "The feed's address", 4000), "name": clean_line(name, "The name", 100)}
+    found = await discover(actor, "feed", secrets)
+    return await write(save_account, actor, "feed", secrets["name"], secrets, found, account_id=account_id)
+
+
+async def discover(actor: Actor, kind: str, secrets: dict[str, str]) -> Discovery:
+    """Try credentials before anything is stored. Tokens that are refreshed meanwhile land in `secrets`."""
+    actor.require_in_person()
+
+    async def keep(refreshed: Mapping[str, str]) -> None:
+        secrets.update(refreshed)
+
+    connection = Connection(
+        account_id=0,
+        secrets=secrets,
+        owner_email=actor.user.email,
+        addresses=frozenset({actor.user.email}),
+        zone=actor.user.zone,
+        private_hosts=await read(private_hosts),
+        save_secrets=keep,
+    )
+    provider = open_provider(kind, connection)
+    try:
+        return await provider.list_calendars()
+    finally:
+        await provider.close()
+
+
+def save_account(
+    db: Db,
+    actor: Actor,
+    kind: str,
+    label: str,
+    secrets: Mapping[str, str],
+    found: Discovery,
+    *,
+    account_id: int | None = None,
+) -> int:
+    """New calendars start unshared; those that the account already had keep their ids and grants."""
+    account = (
+        own_account(db, actor, account_id) if account_id else _same_account(db, actor, kind, label, secrets)
+    )
+    if account is None:
+        account = add(db, Account(user_id=actor.user.id, kind=kind, label=label))
+    elif account.kind != kind:
+        raise Invalid("This account belongs to another provider. Connect a new one instead.")
+    account.label, account.secrets, account.revision = label, dict(secrets), account.revision + 1
+    calendars = _store_calendars(db, account, found)
+    note_success(db, account.id, [calendar.id for calendar in calendars])
+    record_user_action(db, actor.user.id, "account.connected", calendar_ids=[each.id for each in calendars])
+    return account.id
+
+
+def remove_account(db: Db, actor: Actor, account_id: int) -> None:
+    """Forgets the credentials and what Kalends knows of its calendars. The provider keeps its events."""
+    account = own_account(db, actor, account_id)
+    calendar_ids = _calendar_ids(db, account.id)
+    for calendar_id in calendar_ids:
+        announce(db, CALENDAR_GONE, calendar_id)
+    withdraw_notice(db, actor.user.id, f"reconnect:{account.id}")
+    record_user_action(db, actor.user.id, "account.removed", calendar_ids=calendar_ids)
+    db.delete(account)
+
+
+async def check_account(actor: Actor, account_id: int) -> None:
+    """Look for new calendars now, and raise if the provider cannot be reached."""
+    await read(own_account, actor, account_id)
+    if failure := await refresh_account(account_id):
+        raise failure
+
+
+async def refresh_account(account_id: int) -> KalendsError | None:
+    """Bring the account's calendars up to date, or record and return why that failed."""
+    try:
+        found = await (await account_provider(account_id)).list_calendars()
+    except Exception as error:
+        failure = explained(error)
+        await write(lambda db: note_failure(db, account_id, _calendar_ids(db, account_id), failure))
+        return failure
+    await write(_store_refreshed, account_id, found)
+    return None
+
+
+def _store_refreshed(db: Db, account_id: int, found: Discovery) -> None:
+    if account := lock(db, Account, account_id):
+        known = set(_calendar_ids(db, account_id))
+        for calendar in _store_calendars(db, account, found):
+            if calendar.id not in known:
+                text = (
+                    f"Found the calendar {calendar.name} at {account.label}. It is shared with no assistant."
+                )
+                raise_notice(db, account.user_id, text, link="/calendars")
+
+
+def _calendar_ids(db: Db, account_id: int) -> list[int]:
+    return list(db.exec(select(Calendar.id).where(Calendar.account_id == account_id)))
+
+
+def _same_account(db: Db, actor: Actor, kind: str, label: str, secrets: Mapping[str, str]) -> Account | None:
+    accounts = db.exec(select(Account).where(Account.user_id == actor.user.id, Account.kind == kind))
+    # Without a login, the address is all that tells accounts apart: their labels are the user's choice.
+    if "url" in secrets and "username" not in secrets:
+        return next((account for account in accounts if account.secrets["url"] == secrets["url"]), None)
+    return next((account for account in accounts if account.label == label), None)
+
+
+def _store_calendars(db: Db, account: Account, found: Discovery) -> list[Calendar]:
+    addresses = sorted(address.lower() for address in found.addresses)
+    if addresses != account.addresses:
+        account.addresses, account.revision = addresses, account.revision + 1
+    known = {row.ref: row for row in db.exec(select(Calendar).where(Calendar.account_id == account.id))}
+    present = []
+    for remote in {remote.ref: remote for remote in found.calendars}.values():
+        calendar = known.pop(remote.ref, None) or add(
+            db,
+            Calendar(
+                user_id=account.user_id,
+                account_id=account.id,
+                ref=remote.ref,
+                name=" ".join(remote.name.replace("\0", "").split())[:100] or "Calendar",
+                color=color_or_next(db, account.user_id, remote.color),
+                never_blocks=remote.never_blocks,
+            ),
+        )
+        calendar.writable, calendar.delivers_mail = remote.writable, remote.delivers_mail
+        present.append(calendar)
+    note_failure(db, account.id, [calendar.id for calendar in known.values()], ProviderError(VANISHED))
+    return present

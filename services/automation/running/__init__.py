@@ -1,0 +1,1 @@
+"""One run of a rule: its event, whose rights it has, and its actions."""

@@ -1,0 +1,76 @@
+"""With whose rights a rule acts: those of the assistants that caused the run or wrote its event."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+
+from sqlmodel import col, select
+
+from models.system.database import Db
+from models.tables.access import Access
+from models.tables.calendars import EventHandle
+from models.values.actor import Actor
+from models.values.errors import Unauthorized
+from models.values.grants import CalendarGrant, Grants, Switch
+from services.access import access_actor, as_granted
+from services.automation.running.subjects import Invocation, Subject
+from services.events.handles import Record, split_event_id
+from services.events.visibility.hiding import lines_of, own_text_marks
+
+
+def assistant_now(db: Db, access_id: int, owner: Actor) -> Actor:
+    """One that was revoked or paused since its write has no rights; the owner's never take their place."""
+    with suppress(Unauthorized):
+        if not (assistant := access_actor(db, access_id)).paused:
+            return assistant
+    return as_granted(owner, Grants(), access_id=access_id, name="A stopped assistant")
+
+
+def with_authors(db: Db, invocation: Invocation, subject: Subject | None) -> Invocation:
+    """Limit a run to the rights that every assistant has whose words its event holds.
+
+    Otherwise an assistant could word an event so that a rule does, with the owner's rights, what the
+    assistant may not. Whoever runs a rule by hand has chosen to, and acts with their own rights.
+    """
+    if subject is None or subject.record is None or invocation.trigger == "manual":
+        return invocation
+    causer = [invocation.assistant] if invocation.assistant else []
+    others = _author_ids(db, subject.record) - {each.access_id for each in causer}
+    assistants = causer + [assistant_now(db, each, invocation.owner) for each in sorted(others)]
+    return replace(invocation, assistant=reduce(_common_rights, assistants)) if assistants else invocation
+
+
+def _author_ids(db: Db, record: Record) -> set[int]:
+    """A synced copy holds the words of its original."""
+    original = record.handle.copy_of and db.get(EventHandle, split_event_id(record.handle.copy_of)[0])
+    marks = set((original or record.handle).own_texts or ())
+    if not marks:
+        return set()
+    lines = lines_of(record.occurrence)
+    # Not only those that reach the calendar now: the author's user may have left its group since.
+    return {each for each in db.exec(select(col(Access.id))) if marks & own_text_marks(each, lines)}
+
+
+def _common_rights(first: Actor, second: Actor) -> Actor:
+    """It acts in the name of the first. Tasks are personal, so assistants of two users share none."""
+    calendars = {
+        calendar.id: calendar._replace(
+            grant=_common_grant(calendar.grant, second.calendars[calendar.id].grant)
+        )
+        for calendar in first.calendars.values()
+        if calendar.id in second.calendars
+    }
+    of_one_user = first.user.id == second.user.id
+    return replace(
+        first,
+        calendars=calendars,
+        actions={key: ids for key, ids in first.actions.items() if of_one_user and second.may(key)},
+        hidden_words=(*first.hidden_words, *second.hidden_words),
+    )
+
+
+def _common_grant(first: CalendarGrant, second: CalendarGrant) -> CalendarGrant:
+    asks_first = (first.switches | second.switches) & {Switch.APPROVE}
+    return CalendarGrant(
+        level=min(first.level, second.level), switches=first.switches & second.switches | asks_first
+    )

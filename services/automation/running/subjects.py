@@ -1,0 +1,145 @@
+"""What a run is about: its invocation, and the event as the rule's owner sees it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import now
+from models.values.errors import KalendsError, NotFound
+from models.values.events import Scope, Window
+from models.values.grants import Level
+from services.automation.rules.definition import Definition, TriggerKind
+from services.automation.rules.placeholders import Data, Values
+from services.events.handles import Record
+from services.events.read.cache import contents_of
+from services.events.read.lookup import address
+from services.events.read.origins import seen_in
+from services.events.read.windows import MAX_SPAN_DAYS, today
+from services.events.visibility.gate import VisibleEvent, visibility_for, visible
+
+
+@dataclass(frozen=True)
+class Subject:
+    calendar: AccessibleCalendar
+    event_id: str
+    record: Record | None
+    """This and `event` are None for a deleted event whose content is no longer known."""
+    event: VisibleEvent | None
+    scope: Scope = Scope.OCCURRENCE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    trigger: TriggerKind
+    key: tuple[object, ...]
+    """The same whenever this invocation is met again. A rule runs once for it."""
+    owner: Actor
+    assistant: Actor | None = None
+    """The access that caused it or wrote its event, with whose rights events and tasks are written."""
+    data: Data = field(default_factory=dict)
+
+    def values(self, definition: Definition, subject: Subject | None) -> Values:
+        return Values(
+            rule_name=definition.name,
+            today=today(self.owner),
+            data=self.data,
+            calendar_name=subject.calendar.name if subject else "",
+            event=subject.event if subject else None,
+        )
+
+
+class Found(NamedTuple):
+    subjects: list[Subject]
+    incomplete: list[AccessibleCalendar]
+    """The calendars that could not be read, or not wholly."""
+
+
+def subject_of(owner: Actor, calendar: AccessibleCalendar, record: Record, scope: Scope) -> Subject | None:
+    """None for an event that is private to someone else."""
+    event = visible(record, visibility_for(owner, calendar))
+    return Subject(calendar, record.event_id, record, event, scope) if event.level is Level.FULL else None
+
+
+def seen_by(actor: Actor, subject: Subject) -> VisibleEvent | None:
+    calendar = actor.calendars.get(subject.calendar.id)
+    return visible(subject.record, visibility_for(actor, calendar)) if calendar and subject.record else None
+
+
+async def live_subject(owner: Actor, event_id: str, scope: Scope) -> Subject | None:
+    try:
+        found = await address(owner, event_id, to_edit=False)
+    except NotFound:
+        return None
+    is_seen = found.event.level is Level.FULL
+    return (
+        Subject(found.calendar, found.record.event_id, found.record, found.event, scope) if is_seen else None
+    )
+
+
+def days_from(start: datetime, days: int, owner: Actor) -> Window:
+    return Window(start, start.astimezone(owner.user.zone) + timedelta(days=days))
+
+
+async def overlapping(owner: Actor, calendar_ids: Iterable[int], window: Window) -> Found:
+    """Without a sync's copies of tasks, or each task that a rule makes would set it off again."""
+    calendars = [owner.calendars[each] for each in calendar_ids if each in owner.calendars]
+    of_tasks = {each.id for each in owner.calendars.values() if each.shows_tasks}
+    timed, incomplete, bounds = [], [], (window.start.timestamp(), window.end.timestamp())
+    for calendar, contents in zip(calendars, await contents_of(calendars, window), strict=True):
+        if isinstance(contents, KalendsError) or contents.problems:
+            incomplete.append(calendar)
+        if not isinstance(contents, KalendsError):
+            seen = await seen_in(owner, calendar, contents, window, {})
+            timed += [
+                (event.starts_at, Subject(calendar, event.key, record, event))
+                for record, event in zip(contents.records, seen.events, strict=True)
+                if event.level is Level.FULL
+                and event.overlaps(*bounds)
+                and record.handle.copy_source_id not in of_tasks
+            ]
+    return Found([subject for _, subject in sorted(timed, key=lambda pair: pair[0])], incomplete)
+
+
+async def upcoming(
+    owner: Actor, definition: Definition, start: datetime | None = None, days: int | None = None
+) -> Found:
+    """What a rule looks at when no single event sets it off. To a rule on changes, a series is one."""
+    window = days_from(start or now(), days or definition.trigger.days_ahead, owner)
+    found = await overlapping(owner, definition.calendar_ids, window)
+    if definition.trigger.kind not in ("created", "updated", "deleted"):
+        return found
+    return found._replace(subjects=list(map(_whole, _by_object(found.subjects).values())))
+
+
+async def as_series(owner: Actor, subject: Subject) -> Subject:
+    """The series that an occurrence belongs to."""
+    assert subject.record is not None
+    assert subject.event is not None
+    if not subject.event.recurring:
+        return subject
+    start = datetime.fromtimestamp(subject.event.starts_at, owner.user.zone)
+    around = days_from(start - timedelta(days=MAX_SPAN_DAYS), 2 * MAX_SPAN_DAYS, owner)
+    found = await overlapping(owner, [subject.calendar.id], around)
+    occurrences = _by_object(found.subjects).get(subject.record.handle.id, [])
+    return _whole([subject, *(each for each in occurrences if each.event_id != subject.event_id)])
+
+
+def _by_object(subjects: Iterable[Subject]) -> dict[int, list[Subject]]:
+    grouped: dict[int, list[Subject]] = {}
+    for subject in subjects:
+        assert subject.record is not None
+        grouped.setdefault(subject.record.handle.id, []).append(subject)
+    return grouped
+
+
+def _whole(occurrences: Sequence[Subject]) -> Subject:
+    """By its most usual occurrence, so that one exception's text is not written over the whole series."""
+
+    def texts(subject: Subject) -> object:
+        return subject.event and (subject.event.title, subject.event.description, subject.event.tags)
+
+    counts = Counter(map(texts, occurrences))
+    return replace(max(occurrences, key=lambda each: counts[texts(each)]), scope=Scope.SERIES)

@@ -1,0 +1,72 @@
+"""Running rules on what a scan noticed, but not on what Kalends itself wrote.
+
+A write through Kalends has had its run already, with the rights of whoever made it.
+"""
+
+from datetime import datetime, timedelta
+
+from sqlmodel import col, select
+
+from models.system.database import Db, read
+from models.tables.automation import OwnWrite
+from models.tables.jobs import Job
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.events import Scope
+from services import jobs
+from services.accounts.changes import CALENDAR_IMPORTED, EVENT_CHANGED
+from services.automation.rules.definition import CHANGE_TRIGGERS
+from services.automation.rules.storage import Rule, watching
+from services.automation.running.engine import run_judged, run_rules
+from services.automation.running.subjects import Invocation, Subject, as_series, live_subject, subject_of
+from services.automation.triggers.snapshots import Change
+from services.automation.triggers.writes import Owned, by_owner, record_of_deleted
+from services.events.handles import split_event_id
+
+_LOOK_AGAIN = timedelta(seconds=5)
+
+
+async def on_noticed(noticed: jobs.Payload) -> datetime | None:
+    calendar_id, since = noticed["calendar_id"], datetime.fromisoformat(noticed["since"])
+    if await read(_has_unsorted_writes, calendar_id):
+        return now() + _LOOK_AGAIN
+    own, owned = await read(_context, calendar_id, since)
+    for kind, event_id, scope, verdicts in noticed["changes"]:
+        if own & {(None, kind), (split_event_id(event_id)[0], kind)}:
+            continue
+        for owner, rules in owned:
+            if concerned := [rule for rule in rules if rule.definition.trigger.kind == kind]:
+                await _run(owner, concerned, Change(kind, event_id, Scope(scope), verdicts), noticed)
+    return None
+
+
+def _has_unsorted_writes(db: Db, calendar_id: int) -> bool:
+    waiting = select(Job).where(col(Job.kind).in_((EVENT_CHANGED, CALENDAR_IMPORTED)))
+    return any(job.payload["calendar_id"] == calendar_id for job in db.exec(waiting))
+
+
+def _context(db: Db, calendar_id: int, since: datetime) -> tuple[set[tuple[int | None, str]], Owned]:
+    """A rule that is younger than the earlier scan cannot tell what came before it, so it waits."""
+    writes = db.exec(select(OwnWrite).where(OwnWrite.calendar_id == calendar_id, OwnWrite.at >= since))
+    own = {(each.handle_id, kind) for each in writes for kind in each.explains}
+    rules = watching(db, calendar_id, *CHANGE_TRIGGERS)
+    return own, by_owner(db, calendar_id, (rule for rule in rules if rule.active_since <= since))
+
+
+async def _run(owner: Actor, rules: list[Rule], change: Change, noticed: jobs.Payload) -> None:
+    invocation = Invocation(trigger=change.kind, key=(change.event_id, noticed["since"]), owner=owner)
+    if change.verdicts is not None:
+        judged = [(rule, change.verdicts[str(rule.id)]) for rule in rules if str(rule.id) in change.verdicts]
+        await run_judged(invocation, await _deleted(owner, change.event_id, noticed), judged)
+    elif subject := await live_subject(owner, change.event_id, change.scope):
+        await run_rules(
+            invocation, await as_series(owner, subject) if change.scope is Scope.SERIES else subject, rules
+        )
+
+
+async def _deleted(owner: Actor, event_id: str, noticed: jobs.Payload) -> Subject:
+    calendar, remains = owner.calendars[noticed["calendar_id"]], noticed["remains"].get(event_id)
+    record = await read(record_of_deleted, event_id, remains) if remains else None
+    return (record and subject_of(owner, calendar, record, Scope.OCCURRENCE)) or Subject(
+        calendar, event_id, None, None
+    )

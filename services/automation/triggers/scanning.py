@@ -1,0 +1,195 @@
+"""Noticing what was created, changed or deleted at a provider, by comparing keyed checksums."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from cachetools import LRUCache
+from sqlmodel import col, delete, select
+
+from models.system.database import Db, lock, read, write
+from models.system.runtime import runtime
+from models.tables.automation import CalendarScan, OwnWrite
+from models.tables.calendars import Calendar, EventHandle
+from models.values.actor import AccessibleCalendar
+from models.values.clock import now
+from models.values.errors import KalendsError, NotFound
+from models.values.events import EventRef, Scope, Window, instant
+from services import jobs
+from services.accounts.pool import provider_for
+from services.automation.rules.definition import CHANGE_TRIGGERS
+from services.automation.rules.storage import watching
+from services.automation.triggers.snapshots import Change, Mark, Marks, compare, fingerprint, marks_of
+from services.automation.triggers.writes import Owned, by_owner
+from services.events.handles import Handle, Record, split_event_id
+from services.events.read.cache import Contents, contents_of
+from services.events.write.deleted_events import remains_of
+
+NOTICED = "automation.noticed"
+SCAN_EVERY = timedelta(minutes=5)
+SETTLING_TIME = timedelta(seconds=30)
+"""Long enough for a write that Kalends made during the scan to be recorded as its own."""
+
+_BACK, _AHEAD, _DAY = timedelta(days=7), timedelta(days=365), timedelta(days=1)
+_MAX_REMEMBERED_EVENTS = 50_000
+
+
+class _Watched(NamedTuple):
+    calendar: AccessibleCalendar
+    on_deletion: Owned
+    earlier: CalendarScan | None
+
+
+def _last_seen() -> LRUCache[int, dict[str, Record]]:
+    """In memory only: what a deleted event said, for placeholders."""
+    return LRUCache(
+        _MAX_REMEMBERED_EVENTS, getsizeof=lambda records: min(len(records) + 1, _MAX_REMEMBERED_EVENTS)
+    )
+
+
+async def scan(payload: jobs.Payload) -> datetime | None:
+    began_at, calendar_id = now(), payload["calendar_id"]
+    watched = await read(_watched, calendar_id)
+    if watched is None:
+        await write(_forget, calendar_id)
+        runtime().shared(_last_seen).pop(calendar_id, None)
+        return None
+    if not watched.calendar.account_problem:
+        # An unreadable calendar keeps its marks, and is compared with them once it answers again.
+        with suppress(KalendsError):
+            await _scan(watched, began_at)
+    return began_at + SCAN_EVERY
+
+
+def _watched(db: Db, calendar_id: int) -> _Watched | None:
+    """None once no rule of an active user watches it."""
+    owned = by_owner(db, calendar_id, watching(db, calendar_id, *CHANGE_TRIGGERS))
+    if not owned:
+        return None
+    on_deletion = [
+        (owner, [each for each in rules if each.definition.trigger.kind == "deleted"])
+        for owner, rules in owned
+    ]
+    calendar = owned[0][0].calendars[calendar_id]
+    return _Watched(calendar, [each for each in on_deletion if each[1]], db.get(CalendarScan, calendar_id))
+
+
+def _forget(db: Db, calendar_id: int) -> None:
+    db.exec(delete(CalendarScan).where(col(CalendarScan.calendar_id) == calendar_id))
+    db.exec(delete(OwnWrite).where(col(OwnWrite.calendar_id) == calendar_id))
+
+
+async def _contents(calendar: AccessibleCalendar, window: Window) -> Contents:
+    (contents,) = await contents_of([calendar], window, live=True)
+    if isinstance(contents, KalendsError):
+        raise contents
+    return contents
+
+
+def _starts_at(record: Record, calendar: AccessibleCalendar) -> datetime:
+    return instant(record.occurrence.start, calendar.owner_zone)
+
+
+async def _scan(watched: _Watched, began_at: datetime) -> None:
+    calendar, earlier = watched.calendar, watched.earlier
+    contents = await _contents(calendar, Window(began_at - _BACK - _DAY, began_at + _AHEAD + _DAY))
+    # Providers differ in what they add around a window, so its edges are drawn here.
+    records = [
+        each
+        for each in contents.records
+        if not each.is_copy and _starts_at(each, calendar) < began_at + _AHEAD
+    ]
+    marks = await asyncio.to_thread(marks_of, records, calendar.id, watched.on_deletion)
+    scanned = CalendarScan(
+        calendar_id=calendar.id, began_at=began_at, problems=len(contents.problems), marks=marks
+    )
+    changes: list[Change] = []
+    if earlier is None:
+        scanned.marks = await _known_around(calendar, began_at) | marks
+    else:
+        changes = await _changes(calendar, earlier, scanned, records)
+    remembered = runtime().shared(_last_seen).get(calendar.id, {})
+    remains = {
+        change.event_id: remains_of(remembered[change.event_id].occurrence)
+        for change in changes
+        if change.kind == "deleted" and change.event_id in remembered
+    }
+    await write(_store, earlier, scanned, {"changes": changes, "remains": remains})
+    if watched.on_deletion:
+        runtime().shared(_last_seen)[calendar.id] = {record.event_id: record for record in records}
+
+
+async def _known_around(calendar: AccessibleCalendar, at: datetime) -> Marks:
+    """So that an older event which is moved into the scanned days does not count as created."""
+    known: Marks = {}
+    for window in (Window(at - _AHEAD, at), Window(at + _AHEAD, at + 2 * _AHEAD)):
+        known |= {str(record.handle.id): {} for record in (await _contents(calendar, window)).records}
+    return known
+
+
+async def _changes(
+    calendar: AccessibleCalendar, earlier: CalendarScan, scanned: CalendarScan, records: list[Record]
+) -> list[Change]:
+    """It also completes the marks of `scanned` with those that must outlast this scan."""
+    before = {
+        handle: {each: Mark(*mark) for each, mark in marks.items()} for handle, marks in earlier.marks.items()
+    }
+    first_day = scanned.began_at - _BACK
+    arrivals = {
+        each.event_id
+        for each in records
+        if not first_day < _starts_at(each, calendar) < earlier.began_at + _AHEAD
+    }
+    found = await asyncio.to_thread(compare, before, scanned.marks, f"{first_day:%Y%m%d}", arrivals)
+    scanned.marks = {handle: {} for handle in before} | scanned.marks
+    changes = found.changes
+    if scanned.problems < earlier.problems:
+        # What was unreadable before may not be new.
+        changes = [change for change in changes if change.kind != "created"]
+    for missing in found.missing:
+        event_id, mark = next(iter(missing.items()))
+        try:
+            if change := await _fate(calendar, event_id, mark, trust_absence=not scanned.problems):
+                changes.append(change)
+        except KalendsError:
+            scanned.marks[str(split_event_id(event_id)[0])] |= missing
+    return changes
+
+
+async def _fate(
+    calendar: AccessibleCalendar, event_id: str, mark: Mark, *, trust_absence: bool
+) -> Change | None:
+    """What became of an event that the scan no longer lists. Raises where that cannot be told."""
+    handle_id, recurrence_id = split_event_id(event_id)
+    row = await read(lambda db: db.get_one(EventHandle, handle_id))
+    provider = await provider_for(calendar)
+    try:
+        occurrence = await provider.get(calendar.ref, EventRef(row.ref, recurrence_id))
+    except NotFound:
+        # An occurrence that cannot be read is not found either, but its object is still there.
+        if not trust_absence and recurrence_id and await provider.snapshot(calendar.ref, row.ref):
+            raise
+        return Change("deleted", event_id, Scope.OCCURRENCE, mark.verdicts)
+    if occurrence.cancelled:
+        return Change("deleted", event_id, Scope.OCCURRENCE, mark.verdicts)
+    has_moved = fingerprint(Record(occurrence, Handle.of(row))) != mark.checksum
+    return Change("updated", event_id, Scope.OCCURRENCE) if has_moved else None
+
+
+def _store(db: Db, earlier: CalendarScan | None, scanned: CalendarScan, noticed: jobs.Payload) -> None:
+    """Of two scans from the same marks, only the first counts."""
+    calendar_id = scanned.calendar_id
+    if lock(db, Calendar, calendar_id) is None:
+        return
+    since = db.exec(select(CalendarScan.began_at).where(CalendarScan.calendar_id == calendar_id)).first()
+    if since != (earlier and earlier.began_at):
+        return
+    db.merge(scanned)
+    if since:
+        db.exec(
+            delete(OwnWrite).where(col(OwnWrite.calendar_id) == calendar_id, col(OwnWrite.at) < since - _DAY)
+        )
+    if since and noticed["changes"]:
+        span = {"calendar_id": calendar_id, "since": since.isoformat()}
+        jobs.enqueue(db, NOTICED, noticed | span, at=now() + SETTLING_TIME)

@@ -1,1 +1,0 @@
-"""Reading and writing calendars on any provider, always through the visibility gate."""

@@ -1,0 +1,113 @@
+"""Handles give each object at a provider a small integer, from which event ids are made."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from models.system.database import Db, lock, read, table_of, upsert, write
+from models.system.runtime import runtime
+from models.tables.base import MAX_ID
+from models.tables.calendars import EventHandle
+from models.values.occurrence import Occurrence
+
+_BATCH = 5000
+_EVENT_ID = re.compile(r"([0-9]{1,10})(?:_([0-9]{8}(?:T[0-9]{6}Z)?))?")
+
+_table = table_of(EventHandle)
+_BY_REFS = select(*_table.c["ref", "id", "created_by", "copy_source_id", "copy_of", "own_texts"]).where(
+    _table.c.calendar_id == bindparam("calendar_id"), _table.c.ref.in_(bindparam("refs", expanding=True))
+)
+
+
+class Handle(NamedTuple):
+    id: int
+    created_by: int | None = None
+    copy_source_id: int | None = None
+    copy_of: str | None = None
+    own_texts: Collection[str] | None = None
+
+    @classmethod
+    def of(cls, row: EventHandle) -> "Handle":
+        return cls(row.id, row.created_by, row.copy_source_id, row.copy_of, row.own_texts)
+
+
+class Record(NamedTuple):
+    """An occurrence, with what Kalends itself knows of its object."""
+
+    occurrence: Occurrence
+    handle: Handle
+
+    @property
+    def event_id(self) -> str:
+        recurrence_id = self.occurrence.recurrence_id
+        return f"{self.handle.id}_{recurrence_id}" if recurrence_id else str(self.handle.id)
+
+    @property
+    def is_copy(self) -> bool:
+        return self.handle.copy_source_id is not None or self.occurrence.copy_marker is not None
+
+
+def split_event_id(event_id: str) -> tuple[int, str | None]:
+    """The handle's id and the recurrence id. Malformed text gives an id that no handle has."""
+    match = _EVENT_ID.fullmatch(event_id.strip())
+    return (int(match[1]), match[2]) if match and int(match[1]) <= MAX_ID else (0, None)
+
+
+async def with_handles(calendar_id: int, occurrences: list[Occurrence]) -> list[Record]:
+    await writes_recorded(calendar_id)
+    refs = list(dict.fromkeys(occurrence.ref for occurrence in occurrences))
+    handles = await read(_find, calendar_id, refs) if refs else {}
+    if new := [ref for ref in refs if ref not in handles]:
+        handles |= await write(_make, calendar_id, new)
+    return [Record(occurrence, handles[occurrence.ref]) for occurrence in occurrences]
+
+
+def handle_row(db: Db, calendar_id: int, ref: str) -> EventHandle:
+    """The object's handle, made if it is new, and locked for changes."""
+    handles = _find(db, calendar_id, [ref]) or _make(db, calendar_id, [ref])
+    row = lock(db, EventHandle, handles[ref].id)
+    assert row is not None
+    return row
+
+
+def _find(db: Db, calendar_id: int, refs: list[str]) -> dict[str, Handle]:
+    return {
+        row[0]: Handle(*row[1:])
+        for first in range(0, len(refs), _BATCH)
+        for row in db.connection().execute(
+            _BY_REFS, {"calendar_id": calendar_id, "refs": refs[first : first + _BATCH]}
+        )
+    }
+
+
+def _make(db: Db, calendar_id: int, refs: list[str]) -> dict[str, Handle]:
+    # In one order, so that two processes that insert the same refs cannot deadlock.
+    rows = [{"calendar_id": calendar_id, "ref": ref} for ref in sorted(refs)]
+    db.connection().execute(upsert(EventHandle).on_conflict_do_nothing(), rows)
+    return _find(db, calendar_id, refs)
+
+
+def _by_calendar() -> defaultdict[int, set[asyncio.Event]]:
+    return defaultdict(set)
+
+
+@contextmanager
+def in_flight(calendar_id: int) -> Iterator[None]:
+    writes, ended = runtime().shared(_by_calendar)[calendar_id], asyncio.Event()
+    writes.add(ended)
+    try:
+        yield
+    finally:
+        writes.remove(ended)
+        ended.set()
+
+
+async def writes_recorded(calendar_id: int) -> None:
+    """Between reading events and reading their handles, or an access could see its own text being hidden."""
+    for ended in tuple(runtime().shared(_by_calendar).get(calendar_id, ())):
+        await ended.wait()

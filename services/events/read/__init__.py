@@ -1,0 +1,1 @@
+"""Reading events: from the provider, through the cache and the visibility gate, to an agenda."""

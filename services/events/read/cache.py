@@ -1,0 +1,224 @@
+"""The window cache. It sits below the gate, and serves only what the provider confirmed within a minute."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from cachetools import LRUCache, TTLCache
+from sqlmodel import col, select
+
+from models.system.database import Db, read, write
+from models.system.runtime import runtime
+from models.tables.calendars import Calendar
+from models.values.actor import AccessibleCalendar
+from models.values.errors import KalendsError, ProviderError
+from models.values.events import EventRef, Window
+from models.values.grants import Level
+from providers.base import READ_DEADLINE_SECONDS, Reading
+from services.accounts.health import explained, note_failure, note_success
+from services.accounts.pool import provider_for
+from services.events.handles import Record, with_handles
+from services.events.visibility.gate import Visibility, VisibleEvent, visible
+
+FRESH_SECONDS = 60
+MAX_CACHED_BYTES = 96 * 2**20
+_WINDOWS_PER_CALENDAR = 4
+_VISIBILITIES_PER_WINDOW = 3
+_BYTES_PER_RECORD = 2000
+
+
+class _Stamp(NamedTuple):
+    version: int
+    account_revision: int
+    zone: str
+
+
+class Origins(Protocol):
+    """The levels at which one actor sees what a calendar's records stand for. Equal ones answer alike."""
+
+    def level_of(self, record: Record) -> Level: ...
+
+
+@dataclass(eq=False)
+class Contents:
+    """What one calendar holds in a window, and perhaps a little more around it."""
+
+    records: list[Record]
+    problems: list[str]
+    reach: Window | None = None
+    placeholders: frozenset[str] | None = None
+    """The titles that syncs give their busy copies here, once they have been asked for."""
+    looked_up: dict[EventRef, Record | None] = field(default_factory=dict)
+    """Events that were expected here and fetched singly; None for one that is gone."""
+    _seen: LRUCache[tuple[Visibility, Origins | None], list[VisibleEvent]] = field(
+        default_factory=lambda: LRUCache(_VISIBILITIES_PER_WINDOW)
+    )
+
+    def through(self, visibility: Visibility, origins: Origins | None = None) -> list[VisibleEvent]:
+        if (visibility, origins) not in self._seen:
+            self._seen[visibility, origins] = [
+                visible(record, visibility, origins.level_of(record))
+                if origins
+                else visible(record, visibility)
+                for record in self.records
+            ]
+        return self._seen[visibility, origins]
+
+    @cached_property
+    def by_event_id(self) -> dict[str, Record]:
+        return {record.event_id: record for record in self.records}
+
+    @cached_property
+    def copy_source_ids(self) -> frozenset[int]:
+        """The calendars whose events have synced copies here."""
+        return frozenset(filter(None, (record.handle.copy_source_id for record in self.records)))
+
+
+@dataclass
+class _Fetch:
+    window: Window
+    stamp: _Stamp
+    began_at: float
+    task: asyncio.Task[Contents | KalendsError]
+    size: int = _BYTES_PER_RECORD
+
+    def is_current(self, stamp: _Stamp) -> bool:
+        # The wall clock, unlike the monotonic one, goes on while a laptop sleeps.
+        return self.stamp == stamp and 0 <= time.time() - self.began_at <= FRESH_SECONDS
+
+    def lasts(self, seconds: float) -> bool:
+        return time.time() + seconds - self.began_at <= FRESH_SECONDS
+
+    def covers(self, window: Window) -> bool:
+        return self.window.start <= window.start and window.end <= self.window.end
+
+
+class _Cache:
+    def __init__(self) -> None:
+        self._fetches: TTLCache[int, list[_Fetch]] = TTLCache(
+            MAX_CACHED_BYTES, FRESH_SECONDS, getsizeof=_size
+        )
+        self._running: set[asyncio.Task[Contents | KalendsError]] = set()
+
+    def shared_fetch(
+        self, calendar: AccessibleCalendar, window: Window, needed_for: float = 0
+    ) -> asyncio.Task[Contents | KalendsError]:
+        """A fetch that will still be fresh `needed_for` seconds from now."""
+        stamp = _Stamp(calendar.version, calendar.account_revision, calendar.owner_zone.key)
+        current = [fetch for fetch in self._fetches.get(calendar.id, ()) if fetch.is_current(stamp)]
+        if covering := [fetch for fetch in current if fetch.covers(window) and fetch.lasts(needed_for)]:
+            return next((fetch for fetch in covering if fetch.task.done()), covering[0]).task
+        window = _whole_days(window)
+        fetch = _Fetch(window, stamp, time.time(), self.own_fetch(calendar, window))
+        fetch.task.add_done_callback(lambda _: self._settle(calendar.id, fetch))
+        self._store(calendar.id, [fetch, *current[: _WINDOWS_PER_CALENDAR - 1]])
+        return fetch.task
+
+    def own_fetch(
+        self, calendar: AccessibleCalendar, window: Window
+    ) -> asyncio.Task[Contents | KalendsError]:
+        task = asyncio.create_task(_fetch(calendar, window))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
+    def _settle(self, calendar_id: int, fetch: _Fetch) -> None:
+        """Count what it brought, or forget a failure so that the next call tries again."""
+        fetches = self._fetches.get(calendar_id, [])
+        result = None if fetch.task.cancelled() else fetch.task.result()
+        if isinstance(result, Contents):
+            fetch.size += sum(
+                _BYTES_PER_RECORD + len(record.occurrence.description) for record in result.records
+            )
+        else:
+            fetches = [other for other in fetches if other is not fetch]
+        self._store(calendar_id, fetches)
+
+    def _store(self, calendar_id: int, fetches: list[_Fetch]) -> None:
+        self._fetches.pop(calendar_id, None)
+        if 0 < _size(fetches) <= MAX_CACHED_BYTES:
+            self._fetches[calendar_id] = fetches
+
+
+async def contents_of(
+    calendars: list[AccessibleCalendar], window: Window, *, live: bool = False, patience: float | None = None
+) -> list[Contents | KalendsError]:
+    """Each calendar's contents, or why it could not be read in time. `live` asks the providers anew."""
+    cache = runtime().shared(_Cache)
+    tasks = [(cache.own_fetch if live else cache.shared_fetch)(calendar, window) for calendar in calendars]
+    patience = patience or READ_DEADLINE_SECONDS
+    if not all(task.done() for task in tasks):
+        if not live:
+            # What is fresh now must not grow stale while the answer waits for another calendar.
+            tasks = [cache.shared_fetch(calendar, window, READ_DEADLINE_SECONDS) for calendar in calendars]
+        await asyncio.wait(tasks, timeout=patience)
+    return [task.result() if task.done() else _too_slow(patience) for task in tasks]
+
+
+def _too_slow(seconds: float) -> ProviderError:
+    return ProviderError(f"The provider did not answer within {seconds:g} seconds.", reason="timeout")
+
+
+async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, bool]:
+    """Also whether it was overdue. The calendar is marked unreadable from that moment on."""
+    reading = asyncio.create_task((await provider_for(calendar)).read(calendar.ref, window))
+    try:
+        _, overdue = await asyncio.wait([reading], timeout=READ_DEADLINE_SECONDS)
+        if overdue and not calendar.problem:
+            await write(note_failure, calendar.account_id, [calendar.id], _too_slow(READ_DEADLINE_SECONDS))
+        return await reading, bool(overdue)
+    finally:
+        reading.cancel()
+
+
+async def _fetch(calendar: AccessibleCalendar, window: Window) -> Contents | KalendsError:
+    try:
+        async with asyncio.timeout(FRESH_SECONDS):
+            reading, was_overdue = await _read(calendar, window)
+        records = await with_handles(calendar.id, reading.occurrences)
+        if was_overdue or calendar.problem or calendar.account_problem:
+            await write(note_success, calendar.account_id, [calendar.id])
+        return Contents(records, reading.problems, reading.reach)
+    except Exception as error:
+        failure = explained(error)
+    if failure.message != calendar.problem:
+        try:
+            await write(note_failure, calendar.account_id, [calendar.id], failure)
+        except Exception as error:
+            return explained(error)
+    return failure
+
+
+def _size(fetches: list[_Fetch]) -> int:
+    return sum(fetch.size for fetch in fetches)
+
+
+def _whole_days(window: Window) -> Window:
+    """So that "from now" asked twice, or in two zones' idea of a day, is one fetch."""
+
+    def midnight(moment: datetime) -> datetime:
+        return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
+    return Window(midnight(window.start), midnight(window.end) + timedelta(days=1))
+
+
+async def latest_contents(
+    calendars: list[AccessibleCalendar], window: Window
+) -> list[Contents | KalendsError]:
+    """Providers are asked anew. A built-in calendar changes only through Kalends, so its version suffices."""
+    builtin_ids = [calendar.id for calendar in calendars if calendar.is_builtin]
+    versions = await read(_versions, builtin_ids) if builtin_ids else {}
+    stored = [each._replace(version=versions[each.id]) for each in calendars if each.id in versions]
+    others = [each for each in calendars if each.id not in versions]
+    known, asked = await asyncio.gather(contents_of(stored, window), contents_of(others, window, live=True))
+    by_id = {each.id: contents for each, contents in zip(stored + others, known + asked, strict=True)}
+    return [by_id[calendar.id] for calendar in calendars]
+
+
+def _versions(db: Db, calendar_ids: list[int]) -> dict[int, int]:
+    return dict(
+        db.exec(select(Calendar.id, Calendar.version).where(col(Calendar.id).in_(calendar_ids))).all()
+    )

@@ -1,0 +1,81 @@
+"""Confirming synced copies: a copy shows no more than its original shows, and says, now."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sqlmodel import col, or_, select
+
+from models.system.database import Db, read
+from models.tables.syncs import Sync
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import KalendsError
+from models.values.events import Window
+from models.values.grants import Level
+from models.values.text import folded
+from services.events.handles import Record
+from services.events.read.cache import Contents, contents_of
+from services.events.visibility.gate import Visibility, visibility_for, visible
+
+Readings = Mapping[int, Contents | KalendsError]
+"""By calendar id."""
+
+
+class Originals(NamedTuple):
+    """The calendars that one calendar's copies were made from, as one actor sees them."""
+
+    sources: tuple[tuple[Visibility, Contents], ...]
+    placeholders: frozenset[str]
+    unreadable_ids: tuple[int, ...]
+
+    def level_of(self, record: Record) -> Level:
+        for visibility, source in self.sources:
+            if visibility.calendar_id == record.handle.copy_source_id and (
+                original := source.by_event_id.get(record.handle.copy_of or "")
+            ):
+                return min(visible(original, visibility).level, self._level_in_step(record, original))
+        return Level.BUSY
+
+    def _level_in_step(self, record: Record, of_original: Record) -> Level:
+        """A stopped sync leaves copies that still say what the user has since taken out of the original."""
+        copy, original = record.occurrence, of_original.occurrence
+        has_its_title = copy.title in self.placeholders or is_part_of(copy.title, original.title)
+        if not has_its_title or (copy.start, copy.end) != (original.start, original.end):
+            return Level.BUSY
+        texts = ((copy.location, original.location), (copy.description, original.description))
+        return Level.FULL if all(is_part_of(*pair) for pair in texts) else Level.TITLE
+
+
+async def originals_for(
+    actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, at_hand: Readings
+) -> Originals | None:
+    """None where no original could change what the actor sees. Calendars `at_hand` are not read again."""
+    if not contents.copy_source_ids or calendar.level is Level.BUSY:
+        return None
+    shared = (actor.calendars[each] for each in sorted(contents.copy_source_ids & actor.calendars.keys()))
+    sources = [source for source in shared if source.level > Level.BUSY]
+    if not sources or visibility_for(actor, calendar).is_owner_in_person:
+        return None
+    missing = [source for source in sources if source.id not in at_hand]
+    fetched = await contents_of(missing, window)
+    readings = {**at_hand, **{source.id: each for source, each in zip(missing, fetched, strict=True)}}
+    if contents.placeholders is None:
+        contents.placeholders = await read(_placeholders, calendar.id)
+    return Originals(
+        tuple(
+            (visibility_for(actor, source), found)
+            for source in sources
+            if isinstance(found := readings[source.id], Contents)
+        ),
+        contents.placeholders,
+        tuple(source.id for source in sources if isinstance(readings[source.id], KalendsError)),
+    )
+
+
+def is_part_of(copied: str, original: str) -> bool:
+    """Whether the original still says what was copied. Copies may be cut short or spaced differently."""
+    return copied == original or folded(copied) in folded(original)
+
+
+def _placeholders(db: Db, calendar_id: int) -> frozenset[str]:
+    into_it = or_(Sync.target_id == calendar_id, col(Sync.two_way) & (col(Sync.source_id) == calendar_id))
+    return frozenset(str(options["placeholder"]) for options in db.exec(select(Sync.options).where(into_it)))

@@ -1,0 +1,69 @@
+"""Events as an actor sees them, with synced copies and tasks limited by what they were derived from."""
+
+from typing import NamedTuple
+
+from models.system.database import Db, read
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.events import Caveat, Window, instant
+from models.values.grants import Level
+from services.access import groups_in_scope
+from services.events.handles import Record
+from services.events.read.cache import Contents
+from services.events.read.copy_origins import Readings, originals_for
+from services.events.read.task_origins import with_task_origins
+from services.events.read.windows import DAY
+from services.events.visibility.gate import VisibleEvent, needs_origin, visibility_for, visible
+from services.events.visibility.tasks import TaskVisibility
+
+
+class Seen(NamedTuple):
+    events: list[VisibleEvent]
+    """One for each record, in their order."""
+    warnings: list[Caveat]
+    """For each calendar that could not be read to confirm an origin."""
+
+
+class _ShownTasks(NamedTuple):
+    ids: frozenset[int]
+
+    def level_of(self, record: Record) -> Level:
+        return Level.FULL if int(record.occurrence.ref) in self.ids else Level.BUSY
+
+
+async def seen_in(
+    actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, at_hand: Readings
+) -> Seen:
+    """Origins are confirmed for the events in `window`. Calendars `at_hand` are not read again."""
+    visibility = visibility_for(actor, calendar)
+    if (
+        visibility.reads_tasks
+        and visibility.shows_tasks
+        and actor.is_assistant
+        and calendar.level > Level.BUSY
+    ):
+        actor, warnings = await with_task_origins(actor)
+        return Seen(contents.through(visibility, await read(_shown_tasks, actor, contents)), warnings)
+    originals = await originals_for(actor, calendar, contents, window, at_hand)
+    unreadable = (actor.calendars[each] for each in originals.unreadable_ids) if originals else ()
+    return Seen(
+        contents.through(visibility, originals), [_unconfirmed(calendar, each) for each in unreadable]
+    )
+
+
+async def seen_alone(actor: Actor, calendar: AccessibleCalendar, record: Record) -> VisibleEvent:
+    visibility = visibility_for(actor, calendar)
+    if not needs_origin(record, visibility):
+        return visible(record, visibility)
+    start = instant(record.occurrence.start, actor.user.zone)
+    [event], _ = await seen_in(actor, calendar, Contents([record], []), Window(start - DAY, start + DAY), {})
+    return event
+
+
+def _shown_tasks(db: Db, actor: Actor, contents: Contents) -> _ShownTasks:
+    visibility = TaskVisibility(db, actor, "tasks.list", groups_in_scope(db, actor, "tasks.list"))
+    return _ShownTasks(visibility.shown_among([int(record.occurrence.ref) for record in contents.records]))
+
+
+def _unconfirmed(calendar: AccessibleCalendar, source: AccessibleCalendar) -> Caveat:
+    message = f"{source.name} could not be read, so its synced copies in {calendar.name} show only as busy."
+    return Caveat("origin_unreadable", message, {"calendar_id": source.id})

@@ -1,0 +1,80 @@
+"""Showing each series once. It works on what the gate let through, so it reveals nothing more."""
+
+import asyncio
+from collections import Counter, defaultdict
+from dataclasses import replace
+from datetime import datetime
+
+from cachetools import TTLCache
+
+from models.system.runtime import runtime
+from models.values.actor import Actor
+from models.values.errors import KalendsError
+from models.values.events import Caveat
+from services.events.handles import split_event_id
+from services.events.read.cache import FRESH_SECONDS
+from services.events.read.lookup import get_event
+from services.events.visibility.gate import VisibleEvent
+
+_LOOKUPS_AT_ONCE = 4
+_PATIENCE_SECONDS = 10
+
+_SeriesVersion = tuple[int, int]
+
+
+def collapsed(events: list[VisibleEvent]) -> list[VisibleEvent]:
+    """One occurrence stands for each series. Below the level `full`, no event is known to repeat."""
+    by_series: dict[int, list[VisibleEvent]] = defaultdict(list)
+    for event in events:
+        if event.recurring:
+            by_series[_series_id(event)].append(event)
+    kept = {_first_typical(occurrences).key for occurrences in by_series.values()}
+    return [event for event in events if not event.recurring or event.key in kept]
+
+
+async def with_rules(actor: Actor, events: list[VisibleEvent]) -> tuple[list[VisibleEvent], list[Caveat]]:
+    """Some providers list occurrences without their rule, which then takes one request a series."""
+    known, turn = runtime().shared(_known_rules), asyncio.Semaphore(_LOOKUPS_AT_ONCE)
+    deadline = asyncio.get_running_loop().time() + _PATIENCE_SECONDS
+    failed: list[VisibleEvent] = []
+
+    async def rule_of(event: VisibleEvent) -> str | None:
+        key = (_series_id(event), actor.calendars[event.calendar_id].version)
+        if (rule := known.get(key)) is None:
+            try:
+                async with asyncio.timeout_at(deadline), turn:
+                    live = await get_event(actor, event.key)
+            except (KalendsError, TimeoutError):
+                failed.append(event)
+                return None
+            rule = known[key] = live.rule or ""
+        return rule or None
+
+    lacking = [event for event in events if event.recurring and event.rule is None]
+    one_each = {_series_id(event): event for event in reversed(lacking)}
+    rules = dict(zip(one_each, await asyncio.gather(*map(rule_of, one_each.values())), strict=True))
+    completed = {event.key: replace(event, rule=rules[_series_id(event)]) for event in lacking}
+    actor.trail.incomplete |= bool(failed)
+    message = f"The rule of {len(failed)} series could not be read. Try again, or get each of these events."
+    warnings = [Caveat("rule_unreadable", message, {"ids": sorted(e.key for e in failed)})] if failed else []
+    return [completed.get(event.key, event) for event in events], warnings
+
+
+def _known_rules() -> TTLCache[_SeriesVersion, str]:
+    return TTLCache(20_000, FRESH_SECONDS)
+
+
+def _series_id(event: VisibleEvent) -> int:
+    return split_event_id(event.key)[0]
+
+
+def _first_typical(occurrences: list[VisibleEvent]) -> VisibleEvent:
+    """An occurrence that was moved or renamed would misdescribe its series."""
+    counts = Counter(map(_shape, occurrences))
+    return max(occurrences, key=lambda event: counts[_shape(event)])
+
+
+def _shape(event: VisibleEvent) -> tuple[object, ...]:
+    start = event.start
+    clock = (start.time(), event.ends_at - event.starts_at) if isinstance(start, datetime) else None
+    return event.title, event.location, clock

@@ -1,0 +1,117 @@
+"""Confirming the events that rules made tasks from: an assistant sees such a task only beside its event."""
+
+import asyncio
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from sqlmodel import col, select
+
+from models.system.database import Db, read
+from models.tables.tasks import TaskOrigin
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.clock import now
+from models.values.errors import KalendsError, NotFound
+from models.values.events import Caveat, EventRef, Window
+from models.values.grants import Level
+from providers.base import READ_DEADLINE_SECONDS
+from services.accounts.pool import provider_for
+from services.events.handles import Record, with_handles
+from services.events.read.cache import Contents, contents_of
+from services.events.read.copy_origins import is_part_of, originals_for
+from services.events.read.windows import DAY, earliest_readable
+from services.events.visibility.gate import visibility_for, visible
+
+MAX_LOOKUPS = 100
+"""How many events of one calendar that are not where they used to be are asked for one by one."""
+
+_READ_AHEAD = timedelta(days=366)
+
+
+class _Checked(NamedTuple):
+    task_ids: list[int]
+    complete: bool
+
+
+async def with_task_origins(actor: Actor) -> tuple[Actor, list[Caveat]]:
+    """The actor with its `confirmed_tasks`, and a warning for each calendar that could not confirm all."""
+    if not actor.is_assistant or not actor.calendars:
+        return actor, []
+    grouped = groupby(await read(_possible, actor), attrgetter("calendar_id"))
+    origins = {actor.calendars[calendar_id]: list(group) for calendar_id, group in grouped}
+    checked = await asyncio.gather(*(_check(actor, *each) for each in origins.items()))
+    warnings = [
+        Caveat(
+            "origin_unreadable",
+            f"{calendar.name} could not be read in full, so tasks that rules made from it may be missing.",
+            {"calendar_id": calendar.id},
+        )
+        for calendar, result in zip(origins, checked, strict=True)
+        if not result.complete
+    ]
+    confirmed = frozenset(task_id for result in checked for task_id in result.task_ids)
+    return replace(actor, confirmed_tasks=confirmed), warnings
+
+
+def _possible(db: Db, actor: Actor) -> list[TaskOrigin]:
+    """The origins that the actor's grants and look-back do not rule out: by calendar, the newest first."""
+    origins = select(TaskOrigin).where(
+        col(TaskOrigin.calendar_id).in_(actor.calendars), TaskOrigin.starts_at >= earliest_readable(actor)
+    )
+    ordered = db.exec(origins.order_by(col(TaskOrigin.calendar_id), col(TaskOrigin.id).desc()))
+    return [each for each in ordered if each.level <= actor.calendars[each.calendar_id or 0].level]
+
+
+async def _check(actor: Actor, calendar: AccessibleCalendar, origins: list[TaskOrigin]) -> _Checked:
+    starts = [min(origin.starts_at, now() + _READ_AHEAD) for origin in origins]
+    window = Window(min(starts) - DAY, max(starts) + DAY)
+    [contents] = await contents_of([calendar], window)
+    if isinstance(contents, KalendsError):
+        return _Checked([], complete=False)
+    targets = [EventRef(origin.ref, origin.recurrence_id) for origin in origins]
+    records = await _find(calendar, contents, targets)
+    visibility, originals = (
+        visibility_for(actor, calendar),
+        await originals_for(actor, calendar, contents, window, {}),
+    )
+
+    def is_seen(origin: TaskOrigin, record: Record) -> bool:
+        event = visible(record, visibility, originals.level_of(record) if originals else Level.BUSY)
+        # The task must not go on saying what the user has since taken out of the event.
+        return event.level >= origin.level and all(
+            is_part_of(text, getattr(record.occurrence, name)) for name, text in (origin.copied or {}).items()
+        )
+
+    found = zip(origins, map(records.get, targets), strict=True)
+    return _Checked(
+        [origin.task_id for origin, record in found if record and is_seen(origin, record)],
+        complete=records.keys() >= set(targets) and not (originals and originals.unreadable_ids),
+    )
+
+
+async def _find(
+    calendar: AccessibleCalendar, contents: Contents, targets: list[EventRef]
+) -> dict[EventRef, Record | None]:
+    """None for an event that is gone. One that could not be asked for is left out."""
+    listed = {EventRef(each.occurrence.ref, each.occurrence.recurrence_id): each for each in contents.records}
+    missing = [each for each in dict.fromkeys(targets) if each not in listed][:MAX_LOOKUPS]
+    if unknown := [each for each in missing if each not in contents.looked_up]:
+        lookups = [asyncio.create_task(_look_up(calendar, contents, each)) for each in unknown]
+        _, late = await asyncio.wait(lookups, timeout=READ_DEADLINE_SECONDS)
+        for lookup in late:
+            lookup.cancel()
+    return contents.looked_up | listed
+
+
+async def _look_up(calendar: AccessibleCalendar, contents: Contents, target: EventRef) -> None:
+    try:
+        occurrence = await (await provider_for(calendar)).get(calendar.ref, target)
+    except NotFound:
+        contents.looked_up[target] = None
+    except KalendsError:
+        return
+    else:
+        [record] = await with_handles(calendar.id, [occurrence])
+        contents.looked_up[target] = None if occurrence.cancelled else record

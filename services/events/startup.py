@@ -1,0 +1,44 @@
+"""Readying a process that serves, so that its first call is as quick as its later ones."""
+
+import gc
+import sys
+from contextlib import suppress
+
+from sqlmodel import col, func, select
+
+from models.system.database import Db, read
+from models.tables.calendars import BUILTIN, Account, Calendar
+from models.values.clock import now
+from models.values.errors import Unauthorized
+from models.values.events import Window
+from services.access import user_actor
+from services.access.actors import authenticate
+from services.accounts.pool import account_provider
+from services.events.read.cache import contents_of
+
+# A small call needs the interpreter's lock some thirty times, and waits this long for it each time while
+# a thread parses a calendar. Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0002
+# An answer is thousands of short-lived objects. Python's default of 700 would walk them again and again.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
+
+async def warm_up() -> None:
+    """Imports the providers in use and compiles the queries of a read. It contacts no provider."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    with suppress(Unauthorized):
+        await read(authenticate, "")
+    for account in await read(_one_of_each_kind):
+        # An account that is broken says so when it is read, and must not keep the server from starting.
+        with suppress(Exception):
+            await account_provider(account.id)
+            calendars = (await read(user_actor, account.user_id)).calendars.values()
+            builtin = [calendar for calendar in calendars if calendar.account_kind == account.kind == BUILTIN]
+            await contents_of(builtin[:1], Window(now(), now()), live=True)
+    gc.freeze()
+
+
+def _one_of_each_kind(db: Db) -> list[Account]:
+    firsts = select(func.min(Account.id)).join(Calendar).group_by(col(Account.kind))
+    return list(db.exec(select(Account).where(col(Account.id).in_(firsts))))

@@ -1,0 +1,1 @@
+"""What an actor may see of an event or a task."""

@@ -1,0 +1,178 @@
+"""The visibility gate: the one function that decides what an actor sees of an occurrence."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.events import Moment, Person, Response, instant
+from models.values.grants import Level, Switch
+from models.values.text import folded
+from services.events.handles import Handle, Record
+from services.events.visibility.hiding import folded_words, is_hidden
+
+SHORT_DESCRIPTION = 200
+
+
+@dataclass(slots=True, kw_only=True)
+class VisibleEvent:
+    """Fields above the `level` keep their defaults. It is cached and shared, so never changed."""
+
+    calendar_id: int
+    level: Level
+    start: Moment
+    """In the actor's zone, or a date."""
+    end: Moment
+    """Exclusive."""
+    starts_at: float
+    ends_at: float
+    all_day: bool
+    blocks_time: bool
+    tentative: bool
+    key: str
+    """Its event id at every level, for services to match events by. It is never shown."""
+    copy_of: str | None = None
+    """The `key` of a synced copy's original. It is never shown."""
+    event_id: str | None = None
+    title: str | None = None
+    location: str = ""
+    description: str = ""
+    time_zone: str | None = None
+    recurring: bool = False
+    rule: str | None = None
+    cancelled: bool = False
+    private: bool = False
+    synced_copy: bool = False
+    invitation: bool = False
+    my_response: Response | None = None
+    color: str | None = None
+    tags: tuple[str, ...] = ()
+    meeting_url: str | None = None
+    organizer: Person | None = None
+    attendees: tuple[Person, ...] = ()
+    encoded: object = field(default=None, init=False, compare=False, repr=False)
+    """Where the tools keep its JSON, which lives as long as it is cached."""
+    _searchable_text: str | None = field(default=None, init=False, compare=False, repr=False)
+
+    @property
+    def searchable_text(self) -> str:
+        if self._searchable_text is None:
+            self._searchable_text = "\n".join(
+                map(folded, (self.title or "", self.location, self.description))
+            )
+        return self._searchable_text
+
+    def overlaps(self, starts_at: float, ends_at: float) -> bool:
+        """An event without length counts where it stands."""
+        return self.starts_at < ends_at and (self.ends_at > starts_at or self.starts_at >= starts_at)
+
+
+class Visibility(NamedTuple):
+    """All that decides how one calendar looks to one actor. Equal ones see the same."""
+
+    calendar_id: int
+    level: Level
+    switches: frozenset[Switch]
+    never_blocks: bool
+    zone: ZoneInfo
+    access_id: int | None
+    hidden_words: tuple[str, ...]
+    is_owner_in_person: bool
+    shows_tasks: bool
+    reads_tasks: bool
+
+
+def visibility_for(actor: Actor, calendar: AccessibleCalendar) -> Visibility:
+    return Visibility(
+        calendar_id=calendar.id,
+        level=calendar.level,
+        switches=calendar.grant.switches,
+        never_blocks=calendar.never_blocks,
+        zone=actor.user.zone,
+        access_id=actor.access_id,
+        hidden_words=folded_words(actor.hidden_words),
+        is_owner_in_person=not actor.is_assistant and calendar.permission == "owner",
+        shows_tasks=calendar.shows_tasks,
+        reads_tasks=calendar.permission == "owner" and actor.may("tasks.list"),
+    )
+
+
+def shows_only_as_busy(record: Record, visibility: Visibility) -> bool:
+    """Whether the event shows only as busy and can be neither found nor addressed, whatever the level."""
+    occurrence = record.occurrence
+    if occurrence.private and Switch.PRIVATE not in visibility.switches:
+        return True
+    if visibility.shows_tasks:
+        return not visibility.reads_tasks
+    if visibility.access_id is None or not visibility.hidden_words:
+        return False
+    # A copy may lack the very field in which its original holds a hidden word.
+    return record.is_copy or is_hidden(record, visibility.hidden_words, visibility.access_id)
+
+
+def is_creator(handle: Handle, visibility: Visibility) -> bool:
+    """Whether the access created the event, and may therefore still address it."""
+    created_by = handle.created_by
+    return (
+        created_by is not None and created_by == visibility.access_id and Switch.CREATE in visibility.switches
+    )
+
+
+def needs_origin(record: Record, visibility: Visibility) -> bool:
+    """Whether it stands for something else, a synced original or a task, whose level limits its own."""
+    return (record.is_copy or visibility.shows_tasks) and not visibility.is_owner_in_person
+
+
+def visible(record: Record, visibility: Visibility, origin_level: Level = Level.BUSY) -> VisibleEvent:
+    """A synced copy or a task's entry is busy unless the caller has confirmed the level of its origin."""
+    occurrence, veiled = record.occurrence, shows_only_as_busy(record, visibility)
+    level = Level.BUSY if veiled else visibility.level
+    if needs_origin(record, visibility):
+        level = min(level, origin_level)
+    start, end = _local(occurrence.start, visibility.zone), _local(occurrence.end, visibility.zone)
+    event = VisibleEvent(
+        calendar_id=visibility.calendar_id,
+        level=level,
+        start=start,
+        end=end,
+        starts_at=instant(occurrence.start, visibility.zone).timestamp(),
+        ends_at=instant(occurrence.end, visibility.zone).timestamp(),
+        all_day=not isinstance(start, datetime),
+        blocks_time=not (occurrence.free or visibility.never_blocks or occurrence.my_response == "declined"),
+        tentative=occurrence.tentative,
+        key=record.event_id,
+        copy_of=record.handle.copy_of,
+    )
+    if level >= Level.TITLE:
+        event.title = occurrence.title
+    if level is Level.FULL:
+        _add_details(event, record, visibility)
+    elif not veiled and is_creator(record.handle, visibility):
+        event.event_id = event.key
+    return event
+
+
+def _add_details(event: VisibleEvent, record: Record, visibility: Visibility) -> None:
+    occurrence = record.occurrence
+    event.event_id = event.key
+    event.location = occurrence.location
+    event.description = occurrence.description
+    event.time_zone = occurrence.time_zone
+    event.recurring = occurrence.recurrence_id is not None
+    event.rule = occurrence.rule
+    event.cancelled = occurrence.cancelled
+    event.private = occurrence.private
+    event.synced_copy = record.is_copy
+    event.invitation = occurrence.invitation
+    event.my_response = occurrence.my_response if occurrence.invitation else None
+    event.color = occurrence.color
+    event.tags = occurrence.tags
+    event.meeting_url = occurrence.meeting_url
+    if Switch.PEOPLE in visibility.switches:
+        event.organizer = occurrence.organizer
+        event.attendees = occurrence.attendees
+
+
+def _local(moment: Moment, zone: ZoneInfo) -> Moment:
+    return moment.astimezone(zone) if isinstance(moment, datetime) else moment

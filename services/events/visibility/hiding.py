@@ -1,0 +1,69 @@
+"""Hiding rules: an event that mentions one of an access's hidden words shows to it only as busy."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from models.system.secrets import checksum
+from models.values.actor import Actor
+from models.values.events import instant
+from models.values.occurrence import Occurrence
+from models.values.text import folded
+from services.events.handles import Record
+
+_TEXT_FIELDS = ("title", "location", "description")
+
+
+def lines_of(occurrence: Occurrence) -> set[str]:
+    """What a write can add to an event: each line of text, and each value that a rule can test."""
+    is_timed = isinstance(occurrence.start, datetime)
+    length = instant(occurrence.end, UTC) - instant(occurrence.start, UTC)
+    values = {f"length={is_timed},{length}", f"tentative={occurrence.tentative}"}
+    values |= {f"{field}={folded(getattr(occurrence, field))}" for field in _TEXT_FIELDS}
+    return values | {_named(field, line) for field, line in _lines(occurrence) if line.strip()}
+
+
+def own_text_marks(access_id: int, lines: Iterable[str]) -> set[str]:
+    return {checksum("own text", access_id, line)[:16] for line in lines}
+
+
+def is_hidden(record: Record, words: tuple[str, ...], access_id: int) -> bool:
+    """`words` are folded. Lines that the access wrote itself never match, or it could probe for them."""
+    lines = _lines(record.occurrence)
+    if not _mentions(lines, words):
+        return False
+    own = set(record.handle.own_texts or ())
+    return not own or _mentions(
+        (each for each in lines if not own_text_marks(access_id, [_named(*each)]) <= own), words
+    )
+
+
+def hides_text(actor: Actor, text: str, author_id: int | None) -> bool:
+    """Whether a text of a task, routine or item mentions a hiding word of an actor who did not write it."""
+    if not actor.hidden_words or (author_id is not None and author_id == actor.access_id):
+        return False
+    plain = folded(text)
+    return any(word in plain for word in folded_words(actor.hidden_words))
+
+
+@lru_cache(maxsize=1024)
+def folded_words(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(folded, words))
+
+
+def _lines(occurrence: Occurrence) -> list[tuple[str, str]]:
+    texts = [(field, getattr(occurrence, field)) for field in _TEXT_FIELDS]
+    texts += [("tag", tag) for tag in occurrence.tags]
+    people = filter(None, (occurrence.organizer, *occurrence.attendees))
+    texts += [("person", text) for person in people for text in (person.name, person.email)]
+    return [(field, line) for field, text in texts for line in text.splitlines()]
+
+
+def _named(field: str, line: str) -> str:
+    """With its field, or one description full of guesses would clear whatever title the user types later."""
+    return f"{field}:{folded(line)}"
+
+
+def _mentions(lines: Iterable[tuple[str, str]], words: tuple[str, ...]) -> bool:
+    text = folded(" ".join(line for _, line in lines))
+    return any(word in text for word in words)

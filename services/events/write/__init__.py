@@ -1,0 +1,1 @@
+"""Changing events: plan, hold for approval or apply, and undo."""

@@ -1,0 +1,249 @@
+"""Carrying out a plan at the provider, and recording what it did."""
+
+import asyncio
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from models.system.database import Db, write
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import KalendsError, ProviderError
+from models.values.events import Caveat, Scope
+from providers.base import Provider, Snapshot, Written
+from services import audit, jobs
+from services.accounts.changes import CALENDAR_IMPORTED, EVENT_CHANGED, announce, raise_version
+from services.accounts.health import note_failure
+from services.accounts.pool import provider_for
+from services.events.handles import Handle, Record, handle_row
+from services.events.visibility.gate import VisibleEvent, visibility_for, visible
+from services.events.write.authorship import writing_own_text
+from services.events.write.deleted_events import remains_for_rules
+from services.events.write.expectations import note_unconfirmed
+from services.events.write.overlaps import clashes
+from services.events.write.ownership import checksum_after_edit, content_checksum
+from services.events.write.plan import Plan
+from services.events.write.requests import Create, Delete, Reply, Update
+from services.events.write.unconfirmed import check_before_create, forget_unconfirmed
+from services.events.write.undo_steps import is_undoable, keep_for_undo
+
+
+@dataclass(frozen=True)
+class Applied:
+    event_id: str
+    calendar_id: int
+    event: VisibleEvent | None
+    """What the provider stored; None once it is gone."""
+    warnings: list[Caveat] = field(default_factory=list)
+
+
+async def apply(actor: Actor, plan: Plan, cause: str | None) -> Applied:
+    calendar = plan.calendar
+    # A caller that hangs up must not leave a write that cannot be undone.
+    written, event_id, record = await asyncio.shield(_write_and_record(actor, plan, cause))
+    event = visible(record, visibility_for(actor, calendar)) if record else None
+    warnings = _caveats(plan, written)
+    # Nobody reads a rule's warnings, so its writes spare the providers the live check.
+    if record and event and cause is None and _takes_new_time(plan):
+        warnings += await clashes(
+            actor,
+            event,
+            whole_series=bool(record.occurrence.recurrence_id) and plan.scope is not Scope.OCCURRENCE,
+            new_title=plan.request.draft.title if isinstance(plan.request, Create) else None,
+        )
+        # The audit row of a write names the calendar written, not all that were checked for overlaps.
+        actor.trail.calendar_ids = {calendar.id}
+    return Applied(event_id, calendar.id, event, warnings)
+
+
+@dataclass
+class _Attempt:
+    """One write, with the states of its objects at the provider."""
+
+    actor: Actor
+    plan: Plan
+    key: str
+    """For any object that it makes."""
+    earlier: Snapshot | None = None
+    after: dict[str, Snapshot | None] | None = None
+    """By ref. None where they were not needed, or could not be read."""
+
+    @property
+    def is_own(self) -> bool:
+        return self.plan.existing.is_own if self.plan.existing else self.actor.is_assistant
+
+    @property
+    def needs_states(self) -> bool:
+        return self.is_own or is_undoable(self.actor, self.plan)
+
+
+async def _write_and_record(
+    actor: Actor, plan: Plan, cause: str | None
+) -> tuple[Written, str, Record | None]:
+    provider, existing = await provider_for(plan.calendar), plan.existing
+    attempt = _Attempt(actor, plan, plan.request.key if isinstance(plan.request, Create) else uuid4().hex)
+    if attempt.needs_states and existing:
+        attempt.earlier = existing.snapshot or await provider.snapshot(
+            plan.calendar.ref, existing.target.ref, existing.record.occurrence.etag
+        )
+    elif attempt.needs_states:
+        await check_before_create(attempt.key)
+    if actor.trail.entry_id is not None:
+        await write(audit.note_calendars, actor)
+    async with writing_own_text(actor, plan, provider) as marks_of:
+        try:
+            written = await _send(provider, plan, attempt.key)
+        except Exception as error:
+            await write(_record_failure, attempt, error)
+            raise
+        if attempt.needs_states:
+            attempt.after = await _states_after(provider, plan, written)
+        marks = await marks_of(written.occurrence)
+        return written, *await write(_record, attempt, written, marks, cause)
+
+
+async def _states_after(
+    provider: Provider, plan: Plan, written: Written
+) -> dict[str, Snapshot | None] | None:
+    """The write has happened, so a failure to read must not fail it."""
+    etags: dict[str, str | None] = {plan.existing.target.ref: None} if plan.existing else {}
+    if written.occurrence:
+        etags[written.occurrence.ref] = written.occurrence.etag
+    try:
+        return {ref: await provider.snapshot(plan.calendar.ref, ref, etag) for ref, etag in etags.items()}
+    except KalendsError:
+        return None
+
+
+async def _send(provider: Provider, plan: Plan, key: str) -> Written:
+    request, calendar = plan.request, plan.calendar.ref
+    if isinstance(request, Create):
+        return await provider.create(calendar, request.draft, key)
+    assert plan.existing is not None
+    target, etag = plan.existing.target, plan.existing.record.occurrence.etag
+    match request:
+        case Update():
+            return await provider.update(calendar, target, request.change, plan.scope, etag, key)
+        case Delete():
+            return await provider.delete(calendar, target, plan.scope, etag)
+        case Reply():
+            return await provider.respond(calendar, target, request.response, plan.scope, request.comment)
+
+
+def _record_failure(db: Db, attempt: _Attempt, error: Exception) -> None:
+    plan = attempt.plan
+    # The write may have happened all the same.
+    raise_version(db, [plan.calendar.id])
+    if isinstance(error, ProviderError):
+        announce(db, CALENDAR_IMPORTED, plan.calendar.id)
+        if attempt.needs_states:
+            note_unconfirmed(db, attempt.actor, plan, attempt.key, attempt.earlier)
+    if isinstance(error, KalendsError) and error.reason == "reconnect":
+        note_failure(db, plan.calendar.account_id, [plan.calendar.id], error)
+
+
+def _record(
+    db: Db, attempt: _Attempt, written: Written, marks: set[str], cause: str | None
+) -> tuple[str, Record | None]:
+    actor, plan = attempt.actor, attempt.plan
+    raise_version(db, [plan.calendar.id])
+    _record_states(db, attempt, written)
+    record = _with_handle(db, actor, plan, written, marks)
+    before = plan.existing.record if plan.existing else None
+    about = record or before
+    assert about is not None
+    is_gone = record is None or record.occurrence.cancelled
+    changed = {
+        "at": now().isoformat(),
+        "earlier_event_id": before.event_id if before else None,
+        "was": remains_for_rules(db, plan.calendar.id, before.occurrence) if before and is_gone else None,
+        "calendar_id": plan.calendar.id,
+        "event_id": about.event_id,
+        "kind": "updated" if isinstance(plan.request, Reply) else plan.request.kind,
+        "scope": plan.scope,
+        "user_id": actor.user.id,
+        "access_id": actor.access_id,
+        "cause": cause,
+    }
+    jobs.enqueue(db, EVENT_CHANGED, changed)
+    return about.event_id, record
+
+
+def _record_states(db: Db, attempt: _Attempt, written: Written) -> None:
+    """Keep the earlier state for undo, and note in each handle whether its event is its creator's own."""
+    actor, plan, after = attempt.actor, attempt.plan, attempt.after
+    old = handle_row(db, plan.calendar.id, plan.existing.target.ref) if plan.existing else None
+    new = handle_row(db, plan.calendar.id, written.occurrence.ref) if written.occurrence else None
+    forget_unconfirmed(db, attempt.key, old.id if old else None)
+    if new and new.request_key == attempt.key:
+        # A repeated request_id wrote nothing, and the user may have edited the event since.
+        return
+    if after is None and attempt.needs_states:
+        note_unconfirmed(db, actor, plan, attempt.key, attempt.earlier)
+    elif after is not None and is_undoable(actor, plan):
+        keep_for_undo(db, actor, plan, written, attempt.earlier, after)
+    not_own = checksum_after_edit(old, actor.access_id) if old else None
+    for handle in filter(None, (old, new)):
+        if not attempt.is_own:
+            handle.content_checksum = not_own
+        else:
+            handle.content_checksum = content_checksum(after[handle.ref]) if after else None
+
+
+def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_marks: set[str]) -> Record | None:
+    if written.occurrence is None:
+        return None
+    row = handle_row(db, plan.calendar.id, written.occurrence.ref)
+    marks = new_marks.union(row.own_texts or ())
+    if isinstance(plan.request, Create):
+        row.created_by, row.request_key = actor.access_id, plan.request.key
+    elif plan.existing and plan.existing.record.handle.id != row.id:
+        # The second half of a split series belongs to whoever made the first.
+        before = plan.existing.record
+        row.created_by = before.handle.created_by
+        marks.update(before.handle.own_texts or ())
+    row.own_texts = sorted(marks) or None
+    return Record(written.occurrence, Handle.of(row))
+
+
+def _takes_new_time(plan: Plan) -> bool:
+    request = plan.request
+    return isinstance(request, Create) or (isinstance(request, Update) and request.takes_new_time)
+
+
+def _caveats(plan: Plan, written: Written) -> list[Caveat]:
+    caveats = []
+    if written.guests_notified:
+        who = "organiser was" if isinstance(plan.request, Reply) else "guests were"
+        caveats.append(Caveat("guests_notified", f"The {who} notified."))
+    elif isinstance(plan.request, Reply):
+        message = "The server took the answer, but did not confirm that it reached the organiser."
+        caveats.append(Caveat("delivery_unconfirmed", message))
+    elif plan.involves_others:
+        caveats.append(
+            Caveat("guests_not_notified", "The guests were not notified: this calendar sent no mail.")
+        )
+    if kept := _kept_of_its_own(plan, written):
+        message = f"This occurrence keeps its own {kept}. To change that too, use the scope `occurrence`."
+        caveats.append(Caveat("occurrence_differs", message))
+    if written.not_stored:
+        caveats.append(
+            Caveat("not_stored", f"This calendar has no place for: {', '.join(written.not_stored)}.")
+        )
+    return caveats
+
+
+def _kept_of_its_own(plan: Plan, written: Written) -> str:
+    """The texts that a change to a series did not change in the very occurrence that was addressed."""
+    if not (isinstance(plan.request, Update) and plan.existing and written.occurrence):
+        return ""
+    change, before, after = plan.request.change, plan.existing.record.occurrence, written.occurrence
+    # `recurring` is false below `full`, where this warning would let an assistant test guesses at a text.
+    if plan.scope is Scope.OCCURRENCE or not plan.existing.event.recurring:
+        return ""
+    wanted = {"title": change.title, "location": change.location, "description": change.description}
+    wanted |= {name: "" for name in wanted if name in change.clear}
+    return " and ".join(
+        name
+        for name, text in wanted.items()
+        if text is not None and text.strip() != getattr(after, name).strip() == getattr(before, name).strip()
+    )

@@ -1,0 +1,135 @@
+"""Holding a write until the user approves it. Nothing reaches the provider meanwhile."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlmodel import col, select
+
+from models.system.database import Db, add, write
+from models.system.runtime import settings
+from models.system.secrets import checksum
+from models.tables.approvals import Approval
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.errors import RateLimited
+from models.values.events import Scope, instant
+from models.values.occurrence import Occurrence
+from providers.base import Preview
+from providers.content import Part, content_of
+from services.events.write.difference import Difference, difference_of
+from services.events.write.overlaps import Placement, Span
+from services.events.write.plan import Plan
+from services.events.write.preview import preview
+from services.events.write.requests import Create, Delete, Request, Update
+from services.notices import raise_notice
+
+HOLD_TIME = timedelta(hours=24)
+MAX_WAITING = 100
+
+
+class HeldWrite(BaseModel):
+    request: Annotated[Request, Field(discriminator="kind")]
+    etag: str | None
+    difference: Difference
+    cause: str | None
+    touched: str | None = None
+    """As `touched_by` gave it. None in a request from release 0.1.0, which has only the etag to go by."""
+    placement: Placement | None = None
+    """None where the write takes up no new time."""
+
+
+@dataclass(frozen=True)
+class Held:
+    approval_id: int
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "pending": True,
+            "approval_id": self.approval_id,
+            "approval_url": f"{settings().public_url}/approvals?id={self.approval_id}",
+            "message": "Nothing has changed yet. Give the user the link; get_approval tells the outcome.",
+        }
+
+
+def touched_by(plan: Plan) -> str:
+    """A checksum of the dates that the write touches. An etag also changes with a series' other dates."""
+    if not plan.reached:
+        return ""
+    addressed, *rest = plan.reached
+    parts = {part.recurrence_id or "": _part(part) for part in rest}
+    # Ending a series early rewrites its rule, which leaves each remaining date as it was.
+    rules = [addressed.rule] if addressed.rule and plan.scope is not Scope.OCCURRENCE else []
+    # Deleting the whole object also takes what Kalends does not read, such as attachments.
+    deletes_all = isinstance(plan.request, Delete) and plan.scope is Scope.SERIES
+    return checksum(
+        content_of(_part(addressed), {}, rules, ()),
+        content_of(parts.pop("", None), parts, (), ()),
+        addressed.etag if deletes_all else None,
+    )
+
+
+def _part(event: Occurrence) -> Part:
+    return Part(event, [event.time_zone, event.reminders, event.meeting_url, event.my_response])
+
+
+async def hold(actor: Actor, plan: Plan, cause: str | None) -> Held:
+    foreseen = await preview(actor, plan)
+    held = HeldWrite(
+        request=plan.request,
+        etag=plan.existing.record.occurrence.etag if plan.existing else None,
+        difference=difference_of(plan, foreseen.written, actor.user.zone),
+        cause=cause,
+        touched=touched_by(plan),
+        placement=_placement(actor, plan, foreseen),
+    )
+    return await write(_keep, actor, plan, held)
+
+
+def _placement(actor: Actor, plan: Plan, foreseen: Preview) -> Placement | None:
+    request, zone = plan.request, actor.user.zone
+    if isinstance(request, Update) and not request.takes_new_time:
+        return None
+    spans = sorted(
+        Span(instant(each.start, zone).timestamp(), instant(each.end, zone).timestamp())
+        for each in foreseen.dates
+        if not (each.free or each.cancelled or plan.calendar.never_blocks)
+    )
+    event_id = plan.existing.record.event_id if plan.existing else None
+    return Placement(spans, event_id, plan.scope) if spans else None
+
+
+def _keep(db: Db, actor: Actor, plan: Plan, held: HeldWrite) -> Held:
+    assert actor.access_id is not None
+    # A request_id makes one event, even if the repeated call words it differently.
+    asked = held.model_dump_json(include={"request", "cause", "touched"})
+    fingerprint = checksum("approval", plan.request.key if isinstance(plan.request, Create) else asked)
+    waiting = dict(
+        db.exec(
+            select(Approval.fingerprint, Approval.id).where(
+                Approval.access_id == actor.access_id,
+                col(Approval.status).in_(("pending", "applying")),
+                Approval.expires_at > now(),
+            )
+        ).all()
+    )
+    if fingerprint in waiting:
+        return Held(waiting[fingerprint])
+    if len(waiting) >= MAX_WAITING:
+        raise RateLimited(
+            f"{MAX_WAITING} changes already wait for approval. Ask the user to decide on them first."
+        )
+    approval = Approval(
+        user_id=actor.user.id,
+        access_id=actor.access_id,
+        calendar_id=plan.calendar.id,
+        kind=plan.request.kind,
+        fingerprint=fingerprint,
+        expires_at=now() + HOLD_TIME,
+        held=held.model_dump_json(),
+    )
+    add(db, approval)
+    text = f"{actor.access_name} asks to make a change in {plan.calendar.name}."
+    raise_notice(db, actor.user.id, text, link=f"/approvals?id={approval.id}", key=f"approval:{approval.id}")
+    return Held(approval.id)

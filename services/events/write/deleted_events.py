@@ -1,0 +1,53 @@
+"""What a deleted event was. It travels in an encrypted job, and goes once the rules have seen it."""
+
+from datetime import date, datetime
+from typing import Any
+
+from sqlmodel import select
+
+from models.system.database import Db
+from models.tables.automation import AutomationRule, RuleCalendar
+from models.values.events import Moment, Person
+from models.values.occurrence import Occurrence
+
+_KEPT = (
+    "ref",
+    "recurrence_id",
+    "title",
+    "location",
+    "description",
+    "tags",
+    "private",
+    "tentative",
+    "copy_marker",
+)
+
+
+def remains_for_rules(db: Db, calendar_id: int, occurrence: Occurrence) -> dict[str, Any] | None:
+    """Only where one of the user's own rules watches the calendar does content reach the job table."""
+    watching = (
+        select(AutomationRule.id)
+        .join(RuleCalendar)
+        .where(RuleCalendar.calendar_id == calendar_id, AutomationRule.enabled)
+    )
+    return remains_of(occurrence) if db.exec(watching).first() else None
+
+
+def remains_of(occurrence: Occurrence) -> dict[str, Any]:
+    times = {"start": occurrence.start.isoformat(), "end": occurrence.end.isoformat()}
+    people = [person[:2] for person in filter(None, (occurrence.organizer, *occurrence.attendees))]
+    return {name: getattr(occurrence, name) for name in _KEPT} | times | {"attendees": people}
+
+
+def occurrence_from(remains: dict[str, Any]) -> Occurrence:
+    restored: dict[str, Any] = {
+        "start": _moment(remains["start"]),
+        "end": _moment(remains["end"]),
+        "tags": tuple(remains["tags"]),
+        "attendees": tuple(Person(*each) for each in remains.get("attendees", ())),
+    }
+    return Occurrence(**remains | restored)
+
+
+def _moment(text: str) -> Moment:
+    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)

@@ -1,0 +1,215 @@
+"""Whether an actor may make a write, decided on the live event. Nothing here changes anything."""
+
+from dataclasses import dataclass, replace
+
+from sqlmodel import col, select
+
+from models.system.database import Db, read
+from models.tables.calendars import EventHandle
+from models.tables.syncs import SyncCopy
+from models.values.actor import AccessibleCalendar, Actor
+from models.values.errors import Forbidden, Invalid
+from models.values.events import Scope
+from models.values.grants import Switch
+from models.values.occurrence import Occurrence
+from services.access import is_granted
+from services.accounts.pool import provider_for
+from services.events.handles import split_event_id
+from services.events.read.lookup import Addressed, address
+from services.events.visibility.gate import SHORT_DESCRIPTION, shows_only_as_busy, visibility_for
+from services.events.write.requests import Create, Delete, Reply, Request, Update
+from services.events.write.validation import checked_change, checked_draft, refuse_shifted_weekdays
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    """With its values checked and completed."""
+    calendar: AccessibleCalendar
+    existing: Addressed | None = None
+    scope: Scope = Scope.SERIES
+    involves_others: bool = False
+    """Other people may hear of it. Some servers send mail without saying so, so any guest counts."""
+    reached: tuple[Occurrence, ...] = ()
+    """What the write touches, as it is now: the addressed occurrence, then any `Provider.parts`."""
+
+    @property
+    def needs_approval(self) -> bool:
+        changes_users_event = self.existing is not None and not self.existing.is_own
+        return self.calendar.allows(Switch.APPROVE) and (changes_users_event or self.involves_others)
+
+
+async def plan(actor: Actor, request: Request) -> Plan:
+    if isinstance(request, Create):
+        return _plan_create(actor, request)
+    existing = await address(actor, request.event_id, to_edit=True)
+    if existing.record.is_copy:
+        await _protect_copy(actor, request, existing)
+    if isinstance(request, Reply):
+        planned = _plan_reply(request, existing)
+        return replace(planned, reached=await reached_parts(actor, request, existing, planned.scope))
+    if existing.record.occurrence.invitation:
+        raise _not_organizer(actor, existing.calendar)
+    scope = _scope(request.scope, existing.record.occurrence)
+    reached = await reached_parts(actor, request, existing, scope)
+    planned = Plan(request, existing.calendar, existing, scope, any(map(_has_guests, reached)), reached)
+    if any(part.invitation for part in reached):
+        raise _not_organizer(actor, existing.calendar)
+    if planned.involves_others and not any(map(existing.calendar.allows, (Switch.PEOPLE, Switch.MANAGE))):
+        raise Forbidden(
+            "This change would mail other people, which needs `people` or `manage` on the calendar."
+        )
+    return _plan_update(actor, request, planned) if isinstance(request, Update) else planned
+
+
+def _plan_create(actor: Actor, request: Create) -> Plan:
+    calendar = _target_calendar(actor, request.calendar_id)
+    actor.trail.calendar_ids.add(calendar.id)
+    draft = checked_draft(request.draft, actor.user.zone)
+    if draft.attendees:
+        _require_people(calendar)
+    checked = replace(request, calendar_id=calendar.id, draft=draft)
+    return Plan(checked, calendar, involves_others=bool(draft.attendees))
+
+
+def _target_calendar(actor: Actor, calendar_id: int | None) -> AccessibleCalendar:
+    writable = [calendar for calendar in actor.calendars.values() if calendar.allows(Switch.CREATE)]
+    choices = ", ".join(f"{calendar.id} ({calendar.name})" for calendar in writable) or "none"
+    if calendar_id is None:
+        if len(writable) != 1:
+            raise Invalid(f"Say which calendar, with calendar_id. Writable calendars: {choices}.")
+        return writable[0]
+    calendar = actor.calendar(calendar_id)
+    if not calendar.allows(Switch.CREATE):
+        raise Forbidden(f"Creating events in {calendar.name} is not allowed. Writable calendars: {choices}.")
+    return calendar
+
+
+def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
+    assert planned.existing is not None
+    occurrence = planned.existing.record.occurrence
+    change = checked_change(request.change, occurrence, request.all_day, actor.user.zone)
+    if request.changes_guests:
+        _require_people(planned.calendar)
+    if planned.scope is Scope.OCCURRENCE and request.changes_rule:
+        raise Invalid("One occurrence has no rule of its own. Use the scope `following` or `series`.")
+    if planned.scope is not Scope.OCCURRENCE:
+        refuse_shifted_weekdays(change, occurrence, actor.user.zone)
+    if change.description is not None and not request.replace_description:
+        _refuse_lossy_description(occurrence, planned.reached)
+    checked = replace(request, change=change, all_day=None)
+    return replace(
+        planned, request=checked, involves_others=planned.involves_others or request.changes_guests
+    )
+
+
+def _refuse_lossy_description(occurrence: Occurrence, reached: tuple[Occurrence, ...]) -> None:
+    """Other changed occurrences keep a description of their own."""
+    replaced = [occurrence, *(part for part in reached if part.recurrence_id is None)]
+    if any(each.description_is_html or len(each.description) > SHORT_DESCRIPTION for each in replaced):
+        raise Invalid(
+            "The stored description is longer or richer than the text you were shown, and would be lost. "
+            "Use append_description, or set replace_description if the user wants it replaced."
+        )
+
+
+def _plan_reply(request: Reply, existing: Addressed) -> Plan:
+    calendar, occurrence = existing.calendar, existing.record.occurrence
+    if calendar.permission != "owner":
+        raise Forbidden("Only the owner of a calendar answers its invitations.", reason="not_owner")
+    if not occurrence.invitation:
+        raise Forbidden(
+            "The user organises this event, so there is nothing to answer. Change or delete it instead.",
+            reason="is_organizer",
+        )
+    if not calendar.delivers_mail:
+        raise Forbidden(
+            "This calendar cannot deliver an answer to the organiser. Reply in the calendar app.",
+            reason="replies_unsupported",
+        )
+    if request.scope is Scope.FOLLOWING:
+        raise Invalid("A reply is for one `occurrence` or the whole `series`.")
+    scope = _scope(request.scope, occurrence, "`occurrence` or `series`")
+    return Plan(request, calendar, existing, scope, involves_others=True)
+
+
+def _scope(
+    given: Scope | None, occurrence: Occurrence, choices: str = "`occurrence`, `following` or `series`"
+) -> Scope:
+    if occurrence.recurrence_id is None:
+        return Scope.SERIES
+    if given is None:
+        raise Invalid(
+            f"This event repeats. Ask the user which dates they mean, then pass the scope: {choices}."
+        )
+    return given
+
+
+def _has_guests(occurrence: Occurrence) -> bool:
+    organizer = occurrence.organizer.email.lower() if occurrence.organizer else None
+    return any(guest.email.lower() != organizer for guest in occurrence.attendees)
+
+
+def _require_people(calendar: AccessibleCalendar) -> None:
+    if not calendar.allows(Switch.PEOPLE):
+        raise Forbidden(f"Inviting or removing people needs the switch `people` on {calendar.name}.")
+
+
+async def _protect_copy(actor: Actor, request: Request, existing: Addressed) -> None:
+    if await read(is_kept_in_step, actor, existing.record.event_id):
+        raise _synced_copy(actor, existing)
+    if actor.is_assistant or not isinstance(request, Delete):
+        raise Forbidden(
+            "This is a synced copy that no sync here keeps in step. It cannot be changed, but the user can "
+            "delete it on the Syncs page or in the calendar app.",
+            reason="synced_copy",
+        )
+
+
+def _synced_copy(actor: Actor, existing: Addressed) -> Forbidden:
+    source = actor.calendars.get(existing.record.handle.copy_source_id or 0)
+    where = f"in {source.name} (calendar {source.id})" if source else "in its own calendar"
+    return Forbidden(
+        f"This is a synced copy, and the next sync would undo a change. Change the original {where}.",
+        reason="synced_copy",
+    )
+
+
+def _not_organizer(actor: Actor, calendar: AccessibleCalendar) -> Forbidden:
+    can_reply = (
+        calendar.delivers_mail and calendar.permission == "owner" and is_granted(actor, "calendar.respond")
+    )
+    way = "with respond_to_event" if can_reply and actor.is_assistant else "in the calendar app"
+    return Forbidden(
+        f"Someone else organises this meeting, so it cannot be changed or deleted here. Answer it {way}.",
+        reason="not_organizer",
+    )
+
+
+async def reached_parts(
+    actor: Actor, request: Update | Delete | Reply, existing: Addressed, scope: Scope
+) -> tuple[Occurrence, ...]:
+    """The addressed occurrence and, as in `Provider.parts`, the rest. Refuses to harm what is veiled."""
+    calendar, occurrence = existing.calendar, existing.record.occurrence
+    if occurrence.recurrence_id is None or scope is Scope.OCCURRENCE:
+        return (occurrence,)
+    since = occurrence.recurrence_id if scope is Scope.FOLLOWING else ""
+    parts = await (await provider_for(calendar)).parts(calendar.ref, occurrence.ref, occurrence.etag)
+    reached = [part for part in parts if part.recurrence_id is None or part.recurrence_id >= since]
+    visibility = visibility_for(actor, calendar)
+    if any(shows_only_as_busy(existing.record._replace(occurrence=part), visibility) for part in reached):
+        raise Forbidden(
+            "This would reach dates of the series that are not shared in detail. "
+            "Use the scope `occurrence`, or ask the user to do it.",
+            reason="partly_hidden",
+        )
+    return occurrence, *reached
+
+
+def is_kept_in_step(db: Db, actor: Actor, event_id: str) -> bool:
+    """False for a copy whose sync is gone, and for one that was imported or duplicated, marker and all."""
+    same_event = (col(SyncCopy.calendar_id) == EventHandle.calendar_id) & (
+        col(SyncCopy.ref) == EventHandle.ref
+    )
+    home = select(EventHandle.calendar_id).join(SyncCopy, same_event)
+    return db.exec(home.where(EventHandle.id == split_event_id(event_id)[0])).first() in actor.calendars

@@ -1,0 +1,237 @@
+"""Finding out what became of an assistant's write that the provider did not confirm.
+
+Once the provider answers again, the event is compared with what the write would have left. If it fits, the
+write gets the handle and the undo record that a confirmed one has.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, TypedDict, cast
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement
+from sqlmodel import col, delete, select
+
+from models.system.database import Db, lock, read, write
+from models.system.secrets import checksum
+from models.tables.calendars import Account, Calendar, EventHandle, UnconfirmedWrite
+from models.values.clock import now
+from models.values.errors import KalendsError
+from models.values.events import EventRef, Moment, Window, instant
+from models.values.occurrence import Occurrence
+from providers.base import Provider, Snapshot, Written
+from providers.ical.rules import format_recurrence_id
+from services import jobs
+from services.accounts.changes import CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.pool import account_provider
+from services.events.handles import handle_row
+from services.events.visibility.hiding import own_text_marks
+from services.events.write.difference import Difference, with_outcome
+from services.events.write.ownership import (
+    EDITED,
+    checksum_after_edit,
+    content_checksum,
+    only_texts,
+    snapshot_lines,
+)
+from services.events.write.undo_records import UNDO_TIME, Earlier, earlier_state, keep, step_of
+
+CHECK_WRITE = "write.check"
+LATEST_ARRIVAL = timedelta(minutes=10)
+"""How long after its failure a write may still take effect."""
+_SHORTEST_WAIT, _LONGEST_WAIT = timedelta(seconds=10), timedelta(hours=1)
+
+
+class Expectation(BaseModel):
+    """What a write leaves if it was made. Of the event's texts it holds only keyed checksums."""
+
+    is_own: bool
+    may_create: bool
+    """It makes a new object, or may do so by splitting a series."""
+    earlier_content: str
+    earlier_lines: set[str]
+    written_lines: set[str]
+    required_lines: set[str]
+    """The written ones without tags, which not every provider stores."""
+    provider_adds_text: bool
+    """Such as the joining details of an online meeting."""
+    window: Window
+    slot: str | None
+    """The `slot_checksum` of an occurrence in the window, where its times can be foreseen."""
+    removed: list[str | None]
+    """For a deletion, the recurrence id that is no longer in the window."""
+
+
+class UndoDraft(TypedDict):
+    difference: dict[str, Any]
+    """As `difference_before` gave it, with its times in `zone`."""
+    zone: str
+    earlier: Earlier | None
+
+
+class _Found(NamedTuple):
+    changed: dict[str, Snapshot | None]
+    """By ref, the objects that are no longer as before the write."""
+    fits: bool
+    """The write accounts for all that differs."""
+    written: Written
+    """What the provider would have answered."""
+
+
+def slot_checksum(start: Moment, end: Moment, *, private: bool) -> str:
+    return checksum("slot", format_recurrence_id(start), format_recurrence_id(end), private)
+
+
+async def check_before_edit(handle: EventHandle) -> None:
+    """Check the writes that may have reached this event: after another, nobody could tell them apart."""
+    reaching = col(UnconfirmedWrite.handle_id) == handle.id
+    if handle.created_by is None:
+        reaching |= col(UnconfirmedWrite.handle_id).is_(None)
+    await _check_all(reaching & (col(UnconfirmedWrite.calendar_id) == handle.calendar_id))
+
+
+async def check_before_create(key: str) -> None:
+    """Check the earlier attempts under the same `request_id`."""
+    await _check_all(col(UnconfirmedWrite.key) == key)
+
+
+async def _check_all(which: ColumnElement[bool]) -> None:
+    newest_first = select(UnconfirmedWrite.id).where(which).order_by(col(UnconfirmedWrite.id).desc())
+    for write_id in await read(lambda db: db.exec(newest_first).all()):
+        await _check(write_id)
+
+
+def forget_unconfirmed(db: Db, key: str, handle_id: int | None) -> None:
+    """Drop the other attempts at a write that was made: they share its key, or name an outdated etag."""
+    same = col(UnconfirmedWrite.key) == key
+    if handle_id is not None:
+        same |= col(UnconfirmedWrite.handle_id) == handle_id
+    db.exec(delete(UnconfirmedWrite).where(same))
+
+
+async def check_in_background(payload: jobs.Payload) -> datetime | None:
+    row = await read(lambda db: db.get(UnconfirmedWrite, payload["id"]))
+    if row is None:
+        return None
+    age = now() - row.created_at
+    try:
+        is_over = age >= UNDO_TIME or (await _check(row.id) and age >= LATEST_ARRIVAL)
+    except KalendsError:
+        is_over = False
+    if is_over:
+        await write(lambda db: db.exec(delete(UnconfirmedWrite).where(col(UnconfirmedWrite.id) == row.id)))
+        return None
+    return now() + min(max(age / 2, _SHORTEST_WAIT), _LONGEST_WAIT)
+
+
+async def _check(write_id: int) -> bool:
+    """False where the provider could not be asked."""
+    if (loaded := await read(_load, write_id)) is None:
+        return False
+    row, calendar, old_ref = loaded
+    found = await _look(await account_provider(calendar.account_id), calendar.ref, row, old_ref)
+    if found.changed:
+        await write(_record, write_id, found)
+    return True
+
+
+def _load(db: Db, write_id: int) -> tuple[UnconfirmedWrite, Calendar, str | None] | None:
+    if (row := db.get(UnconfirmedWrite, write_id)) is None:
+        return None
+    calendar = db.get_one(Calendar, row.calendar_id)
+    # A rejected login is not tried again unasked.
+    if db.get_one(Account, calendar.account_id).problem:
+        return None
+    return row, calendar, db.get_one(EventHandle, row.handle_id).ref if row.handle_id else None
+
+
+async def _look(provider: Provider, calendar: str, row: UnconfirmedWrite, old_ref: str | None) -> _Found:
+    expected = Expectation.model_validate(row.expectation)
+    new_ref = await provider.find_created(calendar, row.key, expected.window) if expected.may_create else None
+    present = {ref: await provider.snapshot(calendar, ref) for ref in (old_ref, new_ref) if ref}
+    changed = {
+        ref: snapshot
+        for ref, snapshot in present.items()
+        if ref == new_ref or content_checksum(snapshot) != expected.earlier_content
+    }
+    if not changed:
+        return _Found({}, fits=False, written=Written())
+    texts = own_text_marks(row.access_id, only_texts(set().union(*map(snapshot_lines, present.values()))))
+    other_texts = texts - expected.earlier_lines - expected.written_lines
+    reading = await provider.read(calendar, expected.window)
+    dates = sorted((each for each in reading.occurrences if each.ref in present), key=_start)
+    placed = [
+        each
+        for each in dates
+        if each.ref == (new_ref or old_ref)
+        and expected.slot in (None, slot_checksum(each.start, each.end, private=each.private))
+    ]
+    fits = (
+        (expected.provider_adds_text or not other_texts)
+        and expected.required_lines <= texts
+        and (expected.slot is None or bool(placed))
+        and not any(each.recurrence_id in expected.removed for each in dates)
+    )
+    if not (fits and placed) or expected.removed:
+        return _Found(changed, fits, Written())
+    # A listing may lack the rule and the reminders.
+    stored = await provider.get(calendar, EventRef(placed[0].ref, placed[0].recurrence_id))
+    parts = snapshot.parts if (snapshot := present[stored.ref]) and stored.recurrence_id else ()
+    series = next((part for part in parts if part.recurrence_id is None), None)
+    return _Found(changed, fits, Written(occurrence=stored, series=series))
+
+
+def _start(occurrence: Occurrence) -> datetime:
+    return instant(occurrence.start, UTC)
+
+
+def _record(db: Db, write_id: int, found: _Found) -> None:
+    if (row := lock(db, UnconfirmedWrite, write_id)) is None:
+        return
+    expected = Expectation.model_validate(row.expectation)
+    old = lock(db, EventHandle, row.handle_id) if row.handle_id else None
+    handles = {ref: handle_row(db, row.calendar_id, ref) for ref in found.changed}
+    if found.fits and row.undo:
+        _keep_for_undo(
+            db, row, [(handles[ref], snapshot) for ref, snapshot in found.changed.items()], found.written
+        )
+    not_own = checksum_after_edit(old, row.access_id) if old else EDITED
+    for ref, handle in handles.items():
+        snapshot = found.changed[ref]
+        added = own_text_marks(row.access_id, snapshot_lines(snapshot)) - expected.earlier_lines
+        own = added if found.fits else added & expected.written_lines
+        inherited = old.own_texts if old else handle.own_texts
+        handle.own_texts = sorted(own.union(inherited or ())) or None
+        handle.created_by = old.created_by if old else row.access_id
+        handle.content_checksum = content_checksum(snapshot) if found.fits and expected.is_own else not_own
+        if old is None:
+            handle.request_key = row.key
+    raise_version(db, [row.calendar_id])
+    announce(db, CALENDAR_IMPORTED, row.calendar_id)
+    # What does not fit this attempt may still fit another.
+    if found.fits:
+        forget_unconfirmed(db, row.key, row.handle_id)
+    else:
+        db.delete(row)
+
+
+def _keep_for_undo(
+    db: Db, row: UnconfirmedWrite, changed: list[tuple[EventHandle, Snapshot | None]], written: Written
+) -> None:
+    draft = cast(UndoDraft, row.undo)
+    difference = with_outcome(
+        Difference.model_validate(draft["difference"]), written, ZoneInfo(draft["zone"])
+    )
+    steps = []
+    for handle, after in changed:
+        earlier = draft["earlier"] if handle.id == row.handle_id else None
+        steps.append(step_of(handle, earlier or earlier_state(handle, None), after))
+    keep(
+        db,
+        difference.model_dump(mode="json"),
+        steps,
+        user_id=row.user_id,
+        access_id=row.access_id,
+        calendar_id=row.calendar_id,
+        at=row.created_at,
+    )

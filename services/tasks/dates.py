@@ -1,0 +1,47 @@
+"""Days and times as people and assistants enter them for tasks, routines and items."""
+
+from datetime import date, datetime
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from models.values.checks import bounded
+from models.values.errors import Invalid
+from models.values.events import Moment
+from services.events.read.windows import parse_moment
+
+LAST_DAY = date(2999, 12, 31)
+M = TypeVar("M", bound=Moment)
+
+
+def plausible(moment: M, what: str) -> M:
+    bounded(moment.year, f"The year of {what}", 1900, LAST_DAY.year)
+    return moment
+
+
+def read_moment(text: str | None, what: str, zone: ZoneInfo) -> Moment | None:
+    """A date, or a time, which without an offset is on the clock of `zone`."""
+    moment = parse_moment(text, what) if text else None
+    if not isinstance(moment, datetime) or moment.tzinfo:
+        return moment
+    moment = moment.replace(tzinfo=zone)
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise Invalid(
+            f"{what} falls into a clock change in {zone.key}. Choose another time, or give its offset."
+        )
+    return moment
+
+
+def read_time(text: str | None, what: str, zone: ZoneInfo) -> datetime | None:
+    moment = read_moment(text, what, zone)
+    if moment is None or isinstance(moment, datetime):
+        return moment
+    raise Invalid(f"{what} needs a time of day, as in {moment}T09:00.")
+
+
+def read_day(text: str | None, what: str) -> date | None:
+    if not text:
+        return None
+    try:
+        return plausible(date.fromisoformat(text.strip()), what)
+    except ValueError:
+        raise Invalid(f"{what} must be a day that exists, written as YYYY-MM-DD.") from None

@@ -1,0 +1,30 @@
+"""Routines: steps that become tasks again and again, for one person or for a group in turns."""
+
+from services.tasks.routines.history import Streak, streak, streaks
+from services.tasks.routines.plans import Plan, Step
+from services.tasks.routines.recurrence import Recurrence
+from services.tasks.routines.runs import day_to_skip, skip, start_now
+from services.tasks.routines.templates import (
+    RoutineView,
+    clone_routine,
+    delete_routine,
+    list_routines,
+    save_routine,
+)
+
+__all__ = [
+    "Plan",
+    "Recurrence",
+    "RoutineView",
+    "Step",
+    "Streak",
+    "clone_routine",
+    "day_to_skip",
+    "delete_routine",
+    "list_routines",
+    "save_routine",
+    "skip",
+    "start_now",
+    "streak",
+    "streaks",
+]

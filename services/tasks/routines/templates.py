@@ -1,0 +1,109 @@
+"""Listing, writing and copying routines."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from sqlmodel import col, select
+
+from models.system.database import Db, add
+from models.tables.routines import Routine, RoutineRun
+from models.values.actor import Actor
+from models.values.clock import today_in
+from models.values.errors import Forbidden, Invalid
+from services.tasks.effects import zone_of
+from services.tasks.routines.plans import SYSTEM_PLANS, Plan
+from services.tasks.routines.recurrence import Recurrence
+from services.tasks.routines.turns import whose_turn
+from services.tasks.spaces import spaces_for
+
+MAX_ROUTINES = 200
+
+
+class RoutineView(NamedTuple):
+    id: int
+    plan: Plan
+    group_id: int | None = None
+    next_day: date | None = None
+    next_assignee_id: int | None = None
+
+    @property
+    def is_system(self) -> bool:
+        return self.id in SYSTEM_PLANS
+
+
+def list_routines(db: Db, actor: Actor, group_id: int | None = None) -> list[RoutineView]:
+    """The user's and their groups' routines, then the ready-made ones."""
+    covered = spaces_for(db, actor, "routines.list").covers(Routine, group_id)
+    routines = db.exec(select(Routine).where(covered).order_by(col(Routine.id))).all()
+    return [*_views(db, routines), *(RoutineView(*system) for system in SYSTEM_PLANS.items())]
+
+
+def clone_routine(db: Db, actor: Actor, routine_id: int, group_id: int | None = None) -> RoutineView:
+    spaces = spaces_for(db, actor, "routines.clone")
+    if (plan := SYSTEM_PLANS.get(routine_id)) is None:
+        # The copy shows all of the original.
+        spaces_for(db, actor, "routines.list").get(db, Routine, routine_id)
+        plan = Plan.of(spaces.get(db, Routine, routine_id))
+    spaces.check_group(group_id)
+    return _saved(db, actor, _blank(db, actor, group_id), plan)
+
+
+def save_routine(
+    db: Db, actor: Actor, routine_id: int | None, plan: Plan, group_id: int | None
+) -> RoutineView:
+    actor.require_in_person()
+    spaces = spaces_for(db, actor, "routines.list")
+    spaces.check_group(group_id)
+    routine = _blank(db, actor, group_id) if routine_id is None else spaces.locked(db, Routine, routine_id)
+    if group_id != routine.group_id and routine.user_id != actor.user.id:
+        raise Forbidden("Only the person who made a routine can move it out of its group.")
+    routine.move_to(group_id)
+    return _saved(db, actor, routine, plan)
+
+
+def delete_routine(db: Db, actor: Actor, routine_id: int) -> None:
+    """The tasks that it has made stay."""
+    actor.require_in_person()
+    spaces = spaces_for(db, actor, "routines.list")
+    routine = spaces.locked(db, Routine, routine_id)
+    if not spaces.runs(routine):
+        raise Forbidden("A group's routine can be deleted by its author or the group's admins.")
+    db.delete(routine)
+
+
+def _blank(db: Db, actor: Actor, group_id: int | None) -> Routine:
+    if len(db.exec(select(Routine.id).where(Routine.user_id == actor.user.id)).all()) >= MAX_ROUTINES:
+        raise Invalid(f"One person can have at most {MAX_ROUTINES} routines. Delete one in Kalends first.")
+    today = today_in(actor.user.zone)
+    return Routine(user_id=actor.user.id, group_id=group_id, name="", starts_on=today)
+
+
+def _saved(db: Db, actor: Actor, routine: Routine, plan: Plan) -> RoutineView:
+    earlier, texts = Recurrence.of(routine), routine.texts
+    routine.sqlmodel_update(plan.columns())
+    routine.note_author(actor.access_id, texts)
+    recurrence, zone = Recurrence.of(routine), zone_of(db, routine.user_id)
+    if recurrence != earlier:
+        today = today_in(zone)
+        if replace(recurrence, at=earlier.at) != earlier:
+            # "Every two weeks" counts from the first day that fits.
+            routine.starts_on = replace(recurrence, interval=1).first_from(today, today) or today
+        first = today + timedelta(days=1) if recurrence.has_come(today, zone) else today
+        routine.next_day = recurrence.first_from(first, routine.starts_on)
+    return _views(db, [add(db, routine)])[0]
+
+
+def _views(db: Db, routines: Sequence[Routine]) -> list[RoutineView]:
+    turns = whose_turn(db, routines)
+    ahead = select(RoutineRun.routine_id, col(RoutineRun.day)).join(Routine)
+    ahead = ahead.where(col(Routine.id).in_([routine.id for routine in routines]))
+    dealt_with = set(db.exec(ahead.where(col(RoutineRun.day) >= col(Routine.next_day))))
+    views = []
+    for routine in routines:
+        plan, day = Plan.of(routine), routine.next_day
+        while day and (routine.id, day) in dealt_with:
+            day = plan.recurrence.first_from(day + timedelta(days=1), routine.starts_on)
+        views.append(RoutineView(routine.id, plan, routine.group_id, day, turns.get(routine.id)))
+    return views
