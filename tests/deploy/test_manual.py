@@ -16,7 +16,7 @@ def commands_in(group, path="kalends"):
 
 def test_the_manual_names_every_command_and_setting():
     modules_in("ui.cli")
-    manual = (ROOT / "docs/running.md").read_text().replace("[serve]", "serve")
+    manual = (ROOT / "docs/reference/commands.md").read_text().replace("[serve]", "serve")
     settings = (f"`KALENDS_{name.upper()}`" for name in Settings.model_fields)
     assert [
         name for name in (*commands_in(typer.main.get_command(cli)), *settings) if name not in manual
