@@ -33,7 +33,7 @@ async def call_tool(actor: Actor, path: str, name: str, given: dict[str, Any] | 
     try:
         return results.success(await _guarded(actor, path, all_tools().get(name), given))
     except KalendsError as error:
-        return results.failure(error)
+        return results.failure(error, name)
 
 
 async def read_resource(actor: Actor, path: str, uri: str) -> str:

@@ -138,7 +138,7 @@ def _server() -> Server[Any]:
 
 def _protocol_error(error: KalendsError) -> MCPError:
     code = types.INVALID_PARAMS if error.status_code < 500 else types.INTERNAL_ERROR
-    return MCPError(code, error.message, error.as_json())
+    return MCPError(code, str(error), error.as_json())
 
 
 def _caller(context: Context) -> tuple[Actor, str]:
@@ -165,7 +165,7 @@ async def _listen(
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     assert context.request is not None
     if context.request.scope["actor"] is None:
-        return results.failure(Unavailable())
+        return results.failure(Unavailable(), params.name)
     return await dispatch.call_tool(*_caller(context), params.name, params.arguments)
 
 

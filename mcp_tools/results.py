@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_jsonable_python
 
+from mcp_tools.errors import error_text
 from models.values.errors import KalendsError
 
 
@@ -44,7 +45,8 @@ def success(result: Result) -> CallToolResult:
     return CallToolResult(content=[TextContent(text=text)], structured_content=orjson.loads(text))
 
 
-def failure(error: KalendsError) -> CallToolResult:
+def failure(error: KalendsError, tool_name: str) -> CallToolResult:
+    text = error_text(error, tool_name)
     return CallToolResult(
-        content=[TextContent(text=error.message)], structured_content=error.as_json(), is_error=True
+        content=[TextContent(text=text)], structured_content=error.as_json(text), is_error=True
     )

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from models.system.runtime import runtime
 from models.system.secrets import checksum
-from models.values.errors import Forbidden, Invalid, ProviderError
+from models.values.errors import Forbidden, Invalid, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
 from providers.base import Connection, Discovery, Preview, Reading, RemoteCalendar, Snapshot, Written
@@ -72,12 +72,12 @@ def _read_content(reply: httpx.Response, earlier: _Content | None) -> _Content:
         raise ProviderError(
             "The feed's address gives a web page or other data, not a calendar. "
             "Check that it is the calendar's ICS or webcal address.",
-            reason="not_a_calendar",
+            reason=Reason.NOT_A_CALENDAR,
         ) from None
     except TooLarge as error:
-        raise ProviderError(error.message, reason="too_large", retriable=False) from None
+        raise ProviderError(error.message, reason=Reason.TOO_LARGE, retriable=False) from None
     except Invalid:
-        raise ProviderError("The feed arrived cut off. Try again later.", reason="cut_off") from None
+        raise ProviderError("The feed arrived cut off. Try again later.", reason=Reason.CUT_OFF) from None
     known, items = earlier.items if earlier else {}, {}
     for uid, text in file.objects:
         key = fingerprint(text)
@@ -98,7 +98,7 @@ def _failure(status: int) -> ProviderError:
 
 
 def _read_only() -> NoReturn:
-    raise Forbidden("This calendar is a subscription and cannot be changed.", reason="read_only")
+    raise Forbidden("This calendar is a subscription and cannot be changed.", reason=Reason.READ_ONLY)
 
 
 class FeedProvider:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import orjson
 
 from models.system.runtime import runtime, settings
-from models.values.errors import Conflict, Invalid, ProviderError
+from models.values.errors import Conflict, Invalid, ProviderError, Reason
 
 # The library takes half a second to import, and most servers never take a payment.
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def require_settings() -> None:
     if missing := missing_settings():
         raise Conflict(
             f"Stripe is not set up on this server. Whoever runs it must set {' and '.join(missing)}.",
-            reason="stripe_not_configured",
+            reason=Reason.STRIPE_NOT_CONFIGURED,
         )
 
 
@@ -171,7 +171,7 @@ async def refund_rest(account_id: str, intent_id: str) -> None:
             )
         )
     except ProviderError as error:
-        if error.reason != ALREADY_REFUNDED:
+        if error.outside_code != ALREADY_REFUNDED:
             raise
 
 
@@ -264,6 +264,6 @@ def _translated(request: Callable[["stripe.StripeClient"], T]) -> T:
         cause = code or f"HTTP {status}"
         raise ProviderError(
             f"Stripe refused the request ({cause}). The log in the Stripe dashboard has the details.",
-            reason=code,
+            outside_code=code,
             retriable=False,
         ) from None

@@ -1,7 +1,5 @@
 """The `primecal_calendars_*` tools that change events."""
 
-import re
-from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -13,26 +11,12 @@ from mcp_tools.primecal.event_arguments import InZone, OneEvent, ZoneName
 from mcp_tools.primecal.json_views import Json, camel_keys, clock_zone, event_json, warnings_json
 from mcp_tools.registry import PRIMECAL_PATH, Call, tool
 from models.values.actor import Actor
-from models.values.errors import Invalid, KalendsError
+from models.values.errors import Invalid
 from models.values.events import Clearable, EventChange, EventDraft, Scope, Status
 from services import events
 from services.events import WallClock, address
 
 _SCOPE = "Needed for a recurring event. Ask the user; do not guess."
-
-_OWN_NAMES = {
-    "calendar_id": "`calendarId`",
-    "request_id": "`requestId`",
-    "append_description": "`appendDescription`",
-    "replace_description": "`replaceDescription`",
-    "recurrence rule": "`recurrenceRule`",
-    "a `recurrence` with": "a `recurrenceRule` with",
-    "rule cannot be both": "`recurrenceRule` cannot be both",
-    "repeat hourly at most": "repeat hourly at most: change `recurrenceRule`",
-    "A tag": "Each of `tags`",
-    "with respond_to_event, or in": "in",
-    "with respond_to_event": "in the calendar app",
-}
 
 ClearableName = Literal["location", "description", "color", "tags", "recurrenceRule"]
 
@@ -82,13 +66,7 @@ def _one_calendar_id(outer: int | None, inner: int | None) -> int | None:
     return inner if outer is None else outer
 
 
-async def _answer(zone: ZoneInfo, verb: str, write: Awaitable[events.Applied | events.Held]) -> Json:
-    try:
-        outcome = await write
-    except KalendsError as error:
-        # The write path words its refusals for the fields and tools of `/mcp`.
-        error.message = re.sub("|".join(_OWN_NAMES), lambda name: _OWN_NAMES[name[0]], error.message)
-        raise
+def _answer(zone: ZoneInfo, verb: str, outcome: events.Applied | events.Held) -> Json:
     if isinstance(outcome, events.Held):
         return camel_keys(outcome.as_json())
     stored = event_json(outcome.event, zone) if outcome.event else {}
@@ -124,8 +102,8 @@ async def create_event(call: Call, args: CreateEvent) -> Json:
         tags=tuple(given.tags or ()),
     )
     calendar_id = _one_calendar_id(args.calendar_id, given.calendar_id)
-    write = events.create_event(actor, calendar_id, draft, request_id=args.request_id)
-    return await _answer(zone, "created", write)
+    outcome = await events.create_event(actor, calendar_id, draft, request_id=args.request_id)
+    return _answer(zone, "created", outcome)
 
 
 class UpdateEvent(OneEvent):
@@ -165,7 +143,7 @@ async def update_event(call: Call, args: UpdateEvent) -> Json:
         tags=tuple(given.tags) if given.tags else None,
         clear=frozenset(map(_clearable, args.clear)),
     )
-    write = events.update_event(
+    outcome = await events.update_event(
         actor,
         args.event_id,
         change,
@@ -174,7 +152,7 @@ async def update_event(call: Call, args: UpdateEvent) -> Json:
         replace_description=args.replace_description,
         calendar_id=_one_calendar_id(args.calendar_id, given.calendar_id),
     )
-    return await _answer(given.zone_or(actor.user.zone), "updated", write)
+    return _answer(given.zone_or(actor.user.zone), "updated", outcome)
 
 
 class DeleteEvent(OneEvent):
@@ -187,4 +165,4 @@ async def delete_event(call: Call, args: DeleteEvent) -> Json:
     invitation."""
     actor = args.in_zone(call.actor)
     await args.check_calendar(actor)
-    return await _answer(actor.user.zone, "deleted", events.delete_event(actor, args.event_id, args.scope))
+    return _answer(actor.user.zone, "deleted", await events.delete_event(actor, args.event_id, args.scope))

@@ -115,5 +115,5 @@ class Actor:
     def calendar(self, calendar_id: int) -> AccessibleCalendar:
         """An unshared calendar answers like an unknown one."""
         if calendar_id not in self.calendars:
-            raise NotFound("No such calendar. List the calendars to get the valid ids.")
+            raise NotFound("No such calendar.", advice="List the calendars to get the valid ids.")
         return self.calendars[calendar_id]

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from models.values.errors import ProviderError
+from models.values.errors import ProviderError, Reason
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.caldav.multistatus import Resource, normal_path
 from providers.caldav.session import MovedAway, Session, described, failure, listed
@@ -69,7 +69,7 @@ async def _entrance(session: Session, given: httpx.URL) -> tuple[httpx.URL, Reso
         try:
             reply = await session.propfind(url, "D:current-user-principal", *_PRINCIPAL, *_CALENDAR)
         except ProviderError as error:
-            if error.reason not in ("redirect", "plain_http", "private_address"):
+            if error.reason not in (Reason.REDIRECT, Reason.PLAIN_HTTP, Reason.PRIVATE_ADDRESS):
                 raise
             detour = detour or error
             continue
@@ -85,7 +85,7 @@ async def _entrance(session: Session, given: httpx.URL) -> tuple[httpx.URL, Reso
         message = (
             f"The server redirects to {host}. If you trust that host with the password, use its address."
         )
-        raise ProviderError(message, reason="redirect", retriable=False)
+        raise ProviderError(message, reason=Reason.REDIRECT, retriable=False)
     raise detour or (session.rejection() if statuses == {403} else _no_caldav())
 
 
@@ -93,7 +93,7 @@ def _no_caldav() -> ProviderError:
     return ProviderError(
         "The server answers, but no CalDAV service was found at that address. Look up the CalDAV address in "
         "your provider's help. A link to an .ics file is connected as a feed instead.",
-        reason="not_caldav",
+        reason=Reason.NOT_CALDAV,
         retriable=False,
     )
 
@@ -108,7 +108,7 @@ async def _enter(session: Session, connection: Connection) -> tuple[httpx.URL, R
         may_be_plain = "://" not in typed and is_allowed(
             plain.host, plain.port or 80, connection.private_hosts
         )
-        if not (may_be_plain and error.reason in ("no_tls", "refused")):
+        if not (may_be_plain and error.reason in (Reason.NO_TLS, Reason.REFUSED)):
             raise
     return await _entrance(session, plain)
 

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
-from models.values.errors import ProviderError
+from models.values.errors import ProviderError, Reason
 from models.values.events import Window
 
 NAMESPACES = {
@@ -99,7 +99,7 @@ def resources(body: bytes, needless: Callable[[str], bool] | None = None) -> lis
         message = (
             "The server's reply is not CalDAV. It may be down for maintenance, or behind a sign-in page."
         )
-        raise ProviderError(message, reason="bad_reply")
+        raise ProviderError(message, reason=Reason.BAD_REPLY)
     return [
         Resource(
             (response.findtext("{DAV:}href") or "").strip(),

@@ -8,14 +8,23 @@ from typing import NamedTuple
 import httpx
 from lxml import etree
 
-from models.values.errors import Conflict, Forbidden, Invalid, KalendsError, NotFound, ProviderError
+from models.values.errors import Conflict, Forbidden, Invalid, KalendsError, NotFound, ProviderError, Reason
 from providers.caldav.multistatus import multiget, normal_path, xml_of
 from providers.caldav.session import Session, failure, listed
 from providers.ical import Stored
 
 _MULTIGET_SIZE = 200
 _WEB_PAGE = (b"<!doctype html", b"<html")
-_NEVER_SENT = ("private_address", "plain_http", "dns", "refused", "tls", "no_tls", "redirect", "reconnect")
+_NEVER_SENT = (
+    Reason.PRIVATE_ADDRESS,
+    Reason.PLAIN_HTTP,
+    Reason.DNS,
+    Reason.REFUSED,
+    Reason.TLS,
+    Reason.NO_TLS,
+    Reason.REDIRECT,
+    Reason.RECONNECT,
+)
 
 
 class Listing(NamedTuple):
@@ -33,7 +42,7 @@ def listing_of(
         if path.rstrip("/") == own_path or path.endswith("/"):
             if resource.status == 507:
                 message = "The server cut its answer short. Ask for a shorter span."
-                raise ProviderError(message, reason="too_large", retriable=False)
+                raise ProviderError(message, reason=Reason.TOO_LARGE, retriable=False)
             if resource.status >= 400:
                 raise failure(httpx.Response(resource.status))
         elif text := resource.text("C:calendar-data"):
@@ -102,7 +111,7 @@ class _OutcomeUnknown(ProviderError):
         super().__init__(
             "The server did not confirm the change, so it may or may not have been made. Read the calendar "
             "before trying again.",
-            reason="outcome_unknown",
+            reason=Reason.OUTCOME_UNKNOWN,
             retriable=False,
         )
 

@@ -1,6 +1,6 @@
 """The provider: a CalDAV server as a store of iCalendar objects."""
 
-from models.values.errors import Invalid, KalendsError, ProviderError
+from models.values.errors import Invalid, KalendsError, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.base import Connection, Discovery, Reading, Written
 from providers.caldav import objects
@@ -90,7 +90,7 @@ class CalDavProvider(StoredEvents):
             await self.put(calendar, ref, before.text, stored)
         except KalendsError:
             message = f"{undelivered}, but your own calendar may show it. Reply in your calendar app."
-            raise ProviderError(message, reason="undeliverable", retriable=False) from None
+            raise ProviderError(message, reason=Reason.UNDELIVERABLE, retriable=False) from None
         raise Invalid(
-            f"{undelivered}, so nothing changed. Reply in your calendar app.", reason="undeliverable"
+            f"{undelivered}, so nothing changed. Reply in your calendar app.", reason=Reason.UNDELIVERABLE
         )

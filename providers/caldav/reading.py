@@ -15,7 +15,7 @@ from cachetools import LRUCache
 
 from models.system.runtime import runtime
 from models.values.clock import now
-from models.values.errors import ProviderError
+from models.values.errors import ProviderError, Reason
 from models.values.events import Window
 from providers.base import Reading
 from providers.caldav.multistatus import event_query
@@ -104,7 +104,7 @@ class Reader:
         try:
             reply = await self._session.report(calendar, query)
         except ProviderError as error:
-            if error.reason != "too_large":
+            if error.reason != Reason.TOO_LARGE:
                 raise
             return None
         return None if reply.status_code in _SEARCH_FAILED else reply

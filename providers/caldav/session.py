@@ -6,7 +6,7 @@ from functools import partial
 
 import httpx
 
-from models.values.errors import CredentialsRejected, ProviderError
+from models.values.errors import CredentialsRejected, ProviderError, Reason
 from providers.base import Connection
 from providers.caldav.multistatus import Resource, propfind, resources
 from providers.guard import fetch, guarded_client, same_server
@@ -54,7 +54,7 @@ class MovedAway(ProviderError):
         message = (
             "The server redirects to another host, which is not sent the password. Connect to that host."
         )
-        super().__init__(message, reason="redirect", retriable=False)
+        super().__init__(message, reason=Reason.REDIRECT, retriable=False)
         self.url = url
 
 

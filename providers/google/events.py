@@ -5,7 +5,7 @@ import math
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from models.values.errors import Invalid
+from models.values.errors import Invalid, Reason
 from models.values.events import EventChange, EventDraft, Moment, Person, Response
 from models.values.occurrence import DEFAULT_REMINDER, Occurrence
 from providers.html_text import append_to_html, html_to_text, looks_like_html
@@ -179,7 +179,8 @@ class GoogleFormat(EventFormat):
     def detail_fields(self, event: Json, change: EventChange) -> Json:
         if change.status == "cancelled":
             raise Invalid(
-                "Google keeps no cancelled events. Delete the event instead.", reason="keeps_no_cancelled"
+                "Google keeps no cancelled events. Delete the event instead.",
+                reason=Reason.KEEPS_NO_CANCELLED,
             )
         fields = {
             "summary": change.title,

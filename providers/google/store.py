@@ -8,7 +8,7 @@ from urllib.parse import quote
 from models.system.runtime import settings
 from models.system.secrets import checksum
 from models.values.clock import now
-from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError
+from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError, Reason
 from models.values.events import Response, Window, instant
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.google.events import READ_FIELDS, GoogleFormat, without_nulls
@@ -56,7 +56,7 @@ STYLE = ApiStyle(
         ),
         "forbiddenForNonOrganizer": lambda: Forbidden(
             "Google lets only this event's organiser change that, in their own calendar.",
-            reason="not_organizer",
+            reason=Reason.NOT_ORGANIZER,
         ),
     },
 )
@@ -147,7 +147,7 @@ class GoogleStore(Store):
         me = _own_entry(event)
         if me is None:
             raise Invalid(
-                "You are not on this event's guest list, so you cannot answer it.", reason="not_invited"
+                "You are not on this event's guest list, so you cannot answer it.", reason=Reason.NOT_INVITED
             )
         # Google's `self` is the calendar being read, which may be a colleague's.
         mine = self._form.addresses

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from models.values.errors import Invalid, ProviderError
+from models.values.errors import Invalid, ProviderError, Reason
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -19,7 +19,7 @@ class PrivateAddress(ProviderError):
         super().__init__(
             "The server is on a private network, which Kalends does not contact unasked. An admin can allow "
             "its host on the connect page or in KALENDS_PRIVATE_HOSTS.",
-            reason="private_address",
+            reason=Reason.PRIVATE_ADDRESS,
             retriable=False,
         )
         self.host = host
@@ -84,7 +84,7 @@ def web_url(address: str | httpx.URL, base: httpx.URL | None = None) -> httpx.UR
     except (httpx.InvalidURL, ValueError):
         pass
     message = "That is not a web address. It should look like https://example.org/path."
-    raise ProviderError(message, reason="bad_address", retriable=False)
+    raise ProviderError(message, reason=Reason.BAD_ADDRESS, retriable=False)
 
 
 def port_of(url: httpx.URL) -> int:

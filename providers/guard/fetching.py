@@ -8,7 +8,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
-from models.values.errors import ProviderError
+from models.values.errors import ProviderError, Reason
 from providers.base import MAX_REPLY_BYTES
 from providers.guard.addresses import same_server, web_url
 from providers.guard.transport import GuardedTransport
@@ -78,19 +78,19 @@ async def fetch(
 
 
 def _bad_redirect(what: str) -> ProviderError:
-    return ProviderError(f"{what} Check the address.", reason="redirect", retriable=False)
+    return ProviderError(f"{what} Check the address.", reason=Reason.REDIRECT, retriable=False)
 
 
 def _explained(error: BaseException) -> ProviderError:
     if isinstance(error, TimeoutError | httpx.TimeoutException):
-        return ProviderError("The server did not answer in time. Try again later.", reason="timeout")
+        return ProviderError("The server did not answer in time. Try again later.", reason=Reason.TIMEOUT)
     if isinstance(error, httpx.ConnectError | ssl.SSLError):
         # The transport has named all other failures to connect.
         return _tls_failure(error)
     if isinstance(error, zlib.error | httpx.InvalidURL):
-        return ProviderError("The server's reply is damaged. Try again later.", reason="bad_reply")
+        return ProviderError("The server's reply is damaged. Try again later.", reason=Reason.BAD_REPLY)
     message = "The connection broke off, or the server does not speak HTTP. Try again later."
-    return ProviderError(message, reason="connection_lost")
+    return ProviderError(message, reason=Reason.CONNECTION_LOST)
 
 
 def _tls_failure(error: BaseException | None) -> ProviderError:
@@ -101,6 +101,6 @@ def _tls_failure(error: BaseException | None) -> ProviderError:
             "The server's TLS certificate is not trusted: it has expired, is for another name or is "
             "self-signed. An admin can name a private authority in SSL_CERT_FILE."
         )
-        return ProviderError(message, reason="tls", retriable=False)
+        return ProviderError(message, reason=Reason.TLS, retriable=False)
     message = "No TLS connection could be made. If the server speaks plain HTTP, use an http:// address."
-    return ProviderError(message, reason="no_tls")
+    return ProviderError(message, reason=Reason.NO_TLS)

@@ -11,7 +11,7 @@ from functools import cache
 import httpcore
 import httpx
 
-from models.values.errors import ProviderError
+from models.values.errors import ProviderError, Reason
 from providers.base import MAX_REPLY_BYTES
 from providers.guard.addresses import PrivateAddress, entry_for, is_allowed, is_public, port_of
 
@@ -31,7 +31,7 @@ async def _resolve(host: str, port: int) -> list[str]:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         message = "The server's name was not found (DNS). Check the address for typing mistakes."
-        raise ProviderError(message, reason="dns") from None
+        raise ProviderError(message, reason=Reason.DNS) from None
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
@@ -65,7 +65,7 @@ class _CheckedNetwork(httpcore.AsyncNetworkBackend):
             return await self._network.connect_tcp(last, port, timeout)
         except httpcore.ConnectError:
             message = "The server refused the connection or is unreachable. Check that it runs, and the port."
-            raise ProviderError(message, reason="refused") from None
+            raise ProviderError(message, reason=Reason.REFUSED) from None
 
 
 class _BoundedBody(httpx.AsyncByteStream):
@@ -102,7 +102,7 @@ class _BoundedBody(httpx.AsyncByteStream):
 def _too_large(max_bytes: int) -> ProviderError:
     limit = f"{max_bytes / 2**20:g} MiB" if max_bytes >= 2**20 else f"{max_bytes:,} bytes"
     message = f"The server's reply is too large: the limit is {limit}."
-    return ProviderError(message, reason="too_large", retriable=False)
+    return ProviderError(message, reason=Reason.TOO_LARGE, retriable=False)
 
 
 class GuardedTransport(httpx.AsyncHTTPTransport):
@@ -122,7 +122,7 @@ class GuardedTransport(httpx.AsyncHTTPTransport):
         if request.url.scheme != "https" and not is_allowed(host, port, self._private_hosts):
             await _public_addresses(host, port)  # A private host gets the advice that helps it.
             message = "The address is not encrypted. Use one that begins with https://."
-            raise ProviderError(message, reason="plain_http", retriable=False)
+            raise ProviderError(message, reason=Reason.PLAIN_HTTP, retriable=False)
         reply = await super().handle_async_request(request)
         max_bytes = request.extensions.get("max_bytes", MAX_REPLY_BYTES)
         if request.method != "HEAD" and int(reply.headers.get("content-length", 0)) > max_bytes:

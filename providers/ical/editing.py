@@ -139,7 +139,11 @@ class _Editor(_Addressed):
 
     def edit_one(self) -> str | None:
         if self.key is not None and (self.new_rule or "rule" in self.change.clear):
-            raise Invalid("A recurrence rule belongs to the series. Use the scope series or following.")
+            raise Invalid(
+                "A recurrence rule belongs to the series.",
+                field="rule",
+                advice="Use the scope series or following.",
+            )
         event = self.own_event()
         if self.moves or self.new_rule:
             clock = self._clock(event)

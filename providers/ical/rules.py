@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from models.values.errors import Invalid, NotFound
+from models.values.errors import Invalid, NotFound, about_field
 from models.values.events import WEEKDAYS, Moment
 from providers.ical.moments import add_days, day_of, in_utc, in_zone_of, read_moment, wall_clock, write_utc
 from providers.ical.monthly import move_in_month
@@ -55,6 +55,7 @@ def join_rule(parts: dict[str, str]) -> str:
     return ";".join(f"{name}={value}" for name, value in ({"FREQ": parts["FREQ"]} | parts).items())
 
 
+@about_field("rule")
 def validate_rule(rule: str, start: Moment) -> str:
     """The rule as it is stored: upper case, no prefix, and the kind of UNTIL that `start` calls for."""
     if len(rule) > MAX_RULE_LENGTH:
@@ -162,7 +163,8 @@ def move_rule(rule: str, old_start: Moment, new_start: Moment) -> str:
 def _cannot_follow() -> Invalid:
     return Invalid(
         "This series' rule cannot follow that move: some occurrences would not move with the rest. "
-        "Give a new recurrence rule along with the new times, or move single occurrences."
+        "Give a new recurrence rule along with the new times, or move single occurrences.",
+        field="rule",
     )
 
 

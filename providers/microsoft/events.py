@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from models.values.errors import Invalid
+from models.values.errors import Invalid, Reason
 from models.values.events import EventChange, EventDraft, Moment, Person, Response
 from models.values.occurrence import Occurrence
 from providers.html_text import append_to_html, html_to_text
@@ -155,7 +155,8 @@ class MicrosoftFormat(EventFormat):
     def detail_fields(self, event: Json, change: EventChange) -> Json:
         if change.status == "cancelled":
             raise Invalid(
-                "Microsoft keeps no cancelled events. Delete the event instead.", reason="keeps_no_cancelled"
+                "Microsoft keeps no cancelled events. Delete the event instead.",
+                reason=Reason.KEEPS_NO_CANCELLED,
             )
         location = "" if "location" in change.clear else change.location
         fields = {
@@ -296,7 +297,9 @@ def _body(event: Json, change: EventChange) -> Json | None:
     if replacement is not None and event.get("isOnlineMeeting"):
         raise Invalid(
             "This description holds the online meeting's joining details, and replacing it would remove the "
-            "meeting. Use append_description instead."
+            "meeting.",
+            advice="Use append_description instead.",
+            reason=Reason.ONLINE_MEETING,
         )
     if replacement is None and not addition:
         return None

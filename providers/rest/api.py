@@ -18,6 +18,7 @@ from models.values.errors import (
     Invalid,
     KalendsError,
     ProviderError,
+    Reason,
 )
 from providers.base import MAX_REPLY_BYTES, READ_DEADLINE_SECONDS
 from providers.guard import fetch, guarded_client, host_entry
@@ -29,7 +30,6 @@ Query = Mapping[str, str | int]
 FIRST_BACKOFF_SECONDS = 0.25
 MAX_ATTEMPTS = 5
 MAX_PAGES = 1000
-OUTCOME_UNKNOWN = "outcome_unknown"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,7 +183,7 @@ class Api:
                 may_have_run, backoff = not throttled, asked_wait or backoff
             if may_have_run and not repeatable:
                 message = f"{self._style.name} {trouble}, so the change may or may not have been made."
-                raise ProviderError(f"{message} Look first.", reason=OUTCOME_UNKNOWN, retriable=False)
+                raise ProviderError(f"{message} Look first.", reason=Reason.OUTCOME_UNKNOWN, retriable=False)
             # Rejected requests count against the quota too, so the account's other requests wait as well.
             self._quiet_until = max(self._quiet_until, time.monotonic() + backoff)
         wait = max(1, round(self._quiet_until - time.monotonic()))
@@ -215,7 +215,7 @@ class Api:
                 )
         except ProviderError as error:
             if error.retriable:
-                raise _NoReply(never_sent=error.reason in ("dns", "refused")) from None
+                raise _NoReply(never_sent=error.reason in (Reason.DNS, Reason.REFUSED)) from None
             raise
 
     def _reply(self, status: int, content: bytes) -> Reply:

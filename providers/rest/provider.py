@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import orjson
 
-from models.values.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError
+from models.values.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
 from providers.base import Discovery, Preview, Reading, Snapshot, Written
@@ -181,7 +181,9 @@ class RestProvider:
             raise Invalid("Accept, decline or tentatively accept one occurrence or the whole series.")
         event, master = await self._locate(calendar, target)
         if not self._form.occurrence(event).invitation:
-            raise Invalid("You organise this event, so there is no invitation to answer.", reason="organizer")
+            raise Invalid(
+                "You organise this event, so there is no invitation to answer.", reason=Reason.ORGANIZER
+            )
         answered = master if master and scope is Scope.SERIES else event
         await self._store.answer(calendar, answered, response, comment)
         try:
@@ -331,8 +333,9 @@ class RestProvider:
         if seen.invitation:
             raise Forbidden(
                 "Someone else organises this meeting, so only they can change it. "
-                "Answer the invitation with respond_to_event, or in the calendar app.",
-                reason="not_organizer",
+                "Answer the invitation in the calendar app.",
+                advice="Or answer it with respond_to_event.",
+                reason=Reason.NOT_ORGANIZER,
             )
         if etag and etag != seen.etag:
             raise changed_meanwhile()
@@ -347,9 +350,15 @@ class RestProvider:
 
     def _check_fits_one_occurrence(self, event: Json, change: EventChange) -> None:
         if change.rule or "rule" in change.clear:
-            raise Invalid("The recurrence rule belongs to the series. Use the scope series or following.")
+            raise Invalid(
+                "The recurrence rule belongs to the series.",
+                field="rule",
+                advice="Use the scope series or following.",
+            )
         if change.private not in (None, self._form.occurrence(event).private):
-            raise Invalid(f"At {self._form.name} a series is private as a whole. Use the scope series.")
+            raise Invalid(
+                f"At {self._form.name} a series is private as a whole.", advice="Use the scope series."
+            )
 
     async def _written(
         self, editor: SeriesEditor, master: Json, recurrence_id: str | None, change: EventChange

@@ -3,10 +3,10 @@
 import asyncio
 from datetime import UTC, timedelta
 
-from models.values.errors import Invalid, KalendsError, ProviderError
+from models.values.errors import Invalid, KalendsError, ProviderError, Reason
 from models.values.events import Moment, Window, instant
 from providers.ical.rules import parse_recurrence_id
-from providers.rest.api import OUTCOME_UNKNOWN, Json
+from providers.rest.api import Json
 from providers.rest.dialect import EventFormat, Store, StoredEvent
 from providers.rest.planning import Plan, Planner, is_due
 
@@ -56,7 +56,11 @@ class SeriesEditor:
             if event := await self._store.insert(self._calendar, fields, f"{key}{reuse or ''}"):
                 self.guests_notified |= bool(self._form.guests(event))
                 return event
-        raise Invalid("This request_id was used for too many events that were then deleted. Use a new one.")
+        raise Invalid(
+            "This request made too many events that were then deleted.",
+            field="request_id",
+            advice="Use a new one.",
+        )
 
     async def patch(self, event: Json, wanted: Json) -> Json:
         """Send only what differs."""
@@ -140,7 +144,7 @@ class SeriesEditor:
             master = await self.patch(whole.master, plan.master)
             await self.mend(master, plan)
         except KalendsError as error:
-            if master or error.reason == OUTCOME_UNKNOWN:
+            if master or error.reason == Reason.OUTCOME_UNKNOWN:
                 await self._roll_back(whole)
             raise
         return master

@@ -12,7 +12,7 @@ from models.system.metrics import count_call
 from models.system.outages import is_outage
 from models.system.runtime import settings
 from models.values.actor import Actor
-from models.values.errors import Forbidden, KalendsError, RateLimited, Unauthorized
+from models.values.errors import Forbidden, KalendsError, RateLimited, Reason, Unauthorized
 from models.values.grants import Switch
 from services import audit
 from services.access.actors import authenticate
@@ -114,7 +114,9 @@ async def _refusal(actor: Actor, *, granted: bool) -> KalendsError | None:
     if limit and not await within_limit(f"access:{actor.access_id}", calls=limit):
         return RateLimited(f"This access may make {limit} calls a minute. Wait a moment, then try again.")
     if actor.paused:
-        return Forbidden("The user has paused this access; they can resume it in Kalends.", reason="paused")
+        return Forbidden(
+            "The user has paused this access; they can resume it in Kalends.", reason=Reason.PAUSED
+        )
     if not granted:
         return Forbidden(
             "This access does not have that tool or resource here. The user can grant it on the Assistants "

@@ -48,7 +48,7 @@ class AccountReport:
         try:
             detail, ok = await work or "", True
         except (KalendsError, Mismatch) as error:
-            detail = str(error)
+            detail = error.message if isinstance(error, KalendsError) else str(error)
         except Exception as error:
             log_failure(log, "Checking an account", error)
             detail = f"Unexpected {type(error).__name__}."

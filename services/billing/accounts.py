@@ -78,7 +78,7 @@ async def sync_account(account_id: str) -> None:
         state = await stripe.account_state(account_id)
     except ProviderError as error:
         # The id stays: the same answer comes while the server has the key of another Stripe platform.
-        if error.reason != stripe.ACCOUNT_GONE:
+        if error.outside_code != stripe.ACCOUNT_GONE:
             raise
         state = stripe.AccountState()
     await write(_store_state, account_id, state)

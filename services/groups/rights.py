@@ -48,7 +48,7 @@ def outranks(role: str, other: str) -> bool:
 
 def no_such_group() -> NotFound:
     """The same for a group that is out of reach as for one that never existed."""
-    return NotFound("No such group. List the groups to get the valid ids.")
+    return NotFound("No such group.", advice="List the groups to get the valid ids.")
 
 
 def membership(db: Db, group_id: int, user_id: int) -> GroupMember | None:

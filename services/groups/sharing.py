@@ -9,7 +9,7 @@ from models.system.database import Db
 from models.tables.groups import GroupCalendar, GroupMember, Permission
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.checks import one_of
-from models.values.errors import Forbidden, Invalid
+from models.values.errors import Forbidden, Invalid, Reason
 from models.values.grants import Switch
 from services.access.consent import trim_grants
 from services.accounts.changes import CALENDAR_GONE, announce
@@ -95,7 +95,7 @@ def _named_calendars(actor: Actor, calendar_ids: Collection[int]) -> list[Access
 
 def _require_passable(actor: Actor, calendar: AccessibleCalendar, permission: Permission) -> None:
     if calendar.owner_id != actor.user.id:
-        raise Forbidden(f"Only its owner can share {calendar.name} with a group.", reason="not_owner")
+        raise Forbidden(f"Only its owner can share {calendar.name} with a group.", reason=Reason.NOT_OWNER)
     if is_supervised(actor):
         raise Forbidden("This access cannot share calendars. The user can, on the Groups page of Kalends.")
     if actor.is_assistant and not holds(calendar, permission):

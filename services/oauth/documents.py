@@ -70,7 +70,7 @@ async def _fetch(address: str) -> httpx.Response:
                 redirects=0,
             )
     except ProviderError as error:
-        raise _refused(_FAILURES.get(error.reason or "", "cannot be reached at a public address")) from None
+        raise _refused(_FAILURES.get(error.code or "", "cannot be reached at a public address")) from None
     if reply.status_code != httpx.codes.OK:
         raise _refused(f"was answered with HTTP {reply.status_code}")
     return reply

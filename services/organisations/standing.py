@@ -10,7 +10,7 @@ from models.tables.base import MAX_ID
 from models.tables.organisations import ActiveOrganisation, Organisation, OrganisationMember, Role
 from models.tables.reservations import ResourceType
 from models.values.actor import Actor
-from models.values.errors import Forbidden, Invalid, NotFound
+from models.values.errors import Forbidden, Invalid, NotFound, Reason
 from services.access.actions import FAMILIES
 
 LIST_TYPES = "resourceTypes.list"
@@ -43,7 +43,7 @@ class Standing:
             raise Forbidden(
                 f"This needs the role {role} in the organisation, and {who} role is {self.role}. "
                 "An admin of the organisation can change it.",
-                reason="role",
+                reason=Reason.ROLE,
             )
 
 
@@ -77,7 +77,7 @@ def standing_in(
         raise Forbidden(
             f"This access has {action} for other organisations than the active one. "
             "Switch with primecal_organisations_active_set, or ask the user to grant it here.",
-            reason="organisation_scope",
+            reason=Reason.ORGANISATION_SCOPE,
         )
     standing = Standing(actor, organisation, Role(own_role))
     standing.require(role)
@@ -110,14 +110,16 @@ def active_id(db: Db, actor: Actor) -> int:
         raise Forbidden(
             "The user belongs to no organisation that this access may use. "
             "They can create or join one, and grant it, in Kalends.",
-            reason="no_organisation",
+            reason=Reason.NO_ORGANISATION,
         )
     advice = (
         "Choose one with primecal_organisations_active_set."
         if actor.may(SET_ACTIVE)
         else f"Ask the user to grant {SET_ACTIVE}, or to limit this access to one organisation."
     )
-    raise Invalid(f"Several organisations are in scope, and none is active. {advice}", reason="none_active")
+    raise Invalid(
+        f"Several organisations are in scope, and none is active. {advice}", reason=Reason.NONE_ACTIVE
+    )
 
 
 def set_active(db: Db, actor: Actor, organisation_id: int) -> Standing:
@@ -189,4 +191,4 @@ def _holds(scope: frozenset[int] | None, organisation_id: int) -> bool:
 
 
 def _no_such_organisation() -> NotFound:
-    return NotFound("No such organisation. List the organisations to get the valid ids.")
+    return NotFound("No such organisation.", advice="List the organisations to get the valid ids.")

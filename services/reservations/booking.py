@@ -14,7 +14,7 @@ from models.tables.organisations import Organisation, Role
 from models.tables.reservations import PaymentStatus, Reservation, ReservedResource, ResourceType, Status
 from models.values.actor import Actor
 from models.values.checks import limited
-from models.values.errors import Conflict, Forbidden
+from models.values.errors import Conflict, Forbidden, Reason
 from services.identity import clean_email
 from services.organisations import Standing, notify_staff, standing_in
 from services.reservations.catalogue import MAX_CAPACITY, MAX_TEXT, Offer, offer_in, whole
@@ -79,7 +79,10 @@ def earlier_attempt(db: Db, key: str | None, offer: Offer, wish: BookingRequest)
     found = db.exec(select(Reservation).where(Reservation.request_key == key)).first() if key else None
     if found and found.request_checksum != essence(offer, wish):
         raise Conflict(
-            "This requestId was used for a different reservation. Use a new one.", reason="request_id"
+            "This request was already used for a different reservation.",
+            field="request_id",
+            advice="Use a new one.",
+            reason=Reason.REQUEST_ID,
         )
     return found
 
@@ -160,5 +163,5 @@ def _require_right_to_skip_checkout(standing: Standing, kind: ResourceType) -> N
         raise Forbidden(
             f"{kind.name} requires payment, so only an {needed} of the organisation can book it this way. "
             "Others book and pay on its public booking page.",
-            reason="payment_required",
+            reason=Reason.PAYMENT_REQUIRED,
         )

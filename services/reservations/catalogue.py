@@ -93,15 +93,17 @@ def offer_in(db: Db, standing: Standing, type_id: int | None, resource_ids: Iter
     """The type, with the named resources or else all of them. A resource alone is enough to name its type."""
     wanted = set(resource_ids)
     if type_id is None and not wanted:
-        raise Invalid("Give resourceTypeId, from primecal_resourceTypes_list.")
+        raise Invalid("Choose what to book.", advice="Give resourceTypeId, from primecal_resourceTypes_list.")
     if type_id is None:
         type_id = db.exec(select(Resource.resource_type_id).where(Resource.id == min(wanted))).first() or 0
     found = offers_of(db, standing.organisation.id, type_id) if standing.reaches_type(type_id) else []
     if not found:
-        raise NotFound("No such resource type in this organisation. List the types to get the valid ids.")
+        raise NotFound(
+            "No such resource type in this organisation.", advice="List the types to get the valid ids."
+        )
     kind, resources = found[0]
     if wanted - {each.id for each in resources}:
-        raise NotFound("No such resource of this type. List the resources to get the valid ids.")
+        raise NotFound("No such resource of this type.", advice="List the resources to get the valid ids.")
     return Offer(kind, [each for each in resources if each.id in wanted or not wanted])
 
 

@@ -123,7 +123,7 @@ def reservation_in(db: Db, standing: Standing, reservation_id: int) -> Reservati
     ).first()
     if found is None:
         raise NotFound(
-            "No such reservation in this organisation. List the reservations to get the valid ids."
+            "No such reservation in this organisation.", advice="List the reservations to get the valid ids."
         )
     return found
 
@@ -199,7 +199,7 @@ def _in_time(standing: Standing, wanted: Filter) -> list[ColumnElement[bool]]:
     first = _bounds(wanted.start_from, zone).start if wanted.start_from else None
     last = _bounds(wanted.end_to, zone).end if wanted.end_to else None
     if first and last and last < first:
-        raise Invalid("endTo lies before startFrom.")
+        raise Invalid("The period ends before it starts.", advice="endTo lies before startFrom.")
     conditions = [overlaps(wanted.during)] if wanted.during else []
     if first:
         conditions.append(starts_at >= first)

@@ -15,7 +15,7 @@ from sqlmodel import and_, col, or_, select
 from models.system.database import Db
 from models.tables.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
 from models.values.clock import now
-from models.values.errors import Conflict, Invalid
+from models.values.errors import Conflict, Invalid, Reason
 from models.values.events import Window
 from models.values.text import counted
 from services.reservations.slots import DAY, check_year, slots_starting_in
@@ -131,7 +131,7 @@ class Rule:
             raise Invalid(
                 f"That time is outside the opening hours, or not made of whole "
                 f"{self.kind.slot_minutes}-minute slots. {self._nearest_to(span.start)}",
-                reason="not_a_slot",
+                reason=Reason.NOT_A_SLOT,
             )
         return run
 
@@ -177,7 +177,7 @@ class Rule:
 
     def _require_timely(self, start: datetime) -> None:
         if reason := self._untimely(start):
-            raise Invalid(reason, reason="not_bookable")
+            raise Invalid(reason, reason=Reason.NOT_BOOKABLE)
 
     def _untimely(self, start: datetime) -> str | None:
         moment, kind = now(), self.kind
@@ -193,5 +193,5 @@ class Rule:
 def _clash(left: int, where: str) -> Conflict:
     room = f"only {counted(left, 'place')}" if left else "no place"
     return Conflict(
-        f"That time has {room} left{where}, so nothing was booked. Choose another.", reason="taken"
+        f"That time has {room} left{where}, so nothing was booked. Choose another.", reason=Reason.TAKEN
     )

@@ -75,7 +75,7 @@ def get_sync(db: Db, actor: Actor, sync_id: int) -> SyncView:
 
 
 def no_such_sync() -> NotFound:
-    return NotFound("No such sync. List the syncs to get the valid ids.")
+    return NotFound("No such sync.", advice="List the syncs to get the valid ids.")
 
 
 def exists_for(actor: Actor, sync: Sync) -> bool:

@@ -34,7 +34,11 @@ def create_sync(
     others = _running(db, actor)
     if earlier := next((sync for sync in others if key and sync.request_key == key), None):
         if earlier.directions != route.directions:
-            raise Conflict("This request_id was used for a different sync. Send a new one.")
+            raise Conflict(
+                "This request was already used for a different sync.",
+                field="request_id",
+                advice="Send a new one.",
+            )
         return get_sync(db, actor, earlier.id)
     _check_room(actor, route, others)
     sync = Sync(

@@ -28,14 +28,15 @@ def check_route(actor: Actor, route: Route, options: Options) -> None:
         if source.level < options.level:
             raise Forbidden(
                 f"{source.name} is shared at the level {source.level.label}, so a sync cannot copy it at "
-                f"{options.level.label}. Choose that level, or ask the user to share more."
+                f"{options.level.label}. Choose that level.",
+                advice="Or ask the user to share more.",
             )
         if options.skip_keywords and source.level is Level.BUSY:
             raise Forbidden(f"{source.name} is shared without titles, so keywords cannot be matched in it.")
         if options.skip_declined and source.level < Level.FULL:
             raise Forbidden(
-                f"{source.name} is shared without the user's answers to invitations. "
-                "Use skip_free, which leaves out declined events too."
+                f"{source.name} is shared without the answers to invitations.",
+                advice="Use skip_free, which leaves out declined events too.",
             )
         require_target(actor, ends[target_id])
 

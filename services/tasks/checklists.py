@@ -73,7 +73,7 @@ def _among(items: list[ChecklistItem], item_id: int) -> ChecklistItem:
     for item in items:
         if item.id == item_id:
             return item
-    raise NotFound("This task's checklist has no such item. List it to get the valid ids.")
+    raise NotFound("This task's checklist has no such item.", advice="List it to get the valid ids.")
 
 
 def _renumbered(items: list[ChecklistItem]) -> list[ChecklistItem]:

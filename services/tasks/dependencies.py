@@ -14,7 +14,7 @@ from models.tables.groups import Group
 from models.tables.tasks import Task, TaskDependency
 from models.tables.users import User
 from models.values.actor import Actor
-from models.values.errors import Conflict, Invalid
+from models.values.errors import Conflict, Invalid, Reason
 from services.tasks.spaces import Spaces, spaces_for
 from services.tasks.views import TaskView, name_of, view_of
 
@@ -34,7 +34,9 @@ def add_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) -> Ta
     # Two calls could each add half of a cycle.
     _ = lock(db, Group, task.group_id) if task.group_id else lock(db, User, task.user_id)
     if _leads_to(db, other, task):
-        raise Conflict("That would make a cycle: the task would end up waiting on itself.", reason="cycle")
+        raise Conflict(
+            "That would make a cycle: the task would end up waiting on itself.", reason=Reason.CYCLE
+        )
     present = [each.id for each in awaited_by(db, spaces, task)]
     if other.id not in present:
         if len(present) >= MAX_DEPENDENCIES:

@@ -15,7 +15,6 @@ from services.events.visibility.hiding import hides_text
 
 MAX_NAME, MAX_LABELS = 64, 500
 PALETTE = ("#3b82f6", "#16a34a", "#d97706", "#db2777", "#7c3aed", "#0891b2", "#dc2626", "#64748b")
-_UNKNOWN = "No such label. List the labels to get the valid ids."
 
 
 def list_labels(db: Db, actor: Actor) -> list[Label]:
@@ -47,7 +46,7 @@ def delete_label(db: Db, actor: Actor, label_id: int) -> None:
 
 def check_labels(db: Db, actor: Actor, label_ids: Sequence[int]) -> None:
     if not set(label_ids) <= {label.id for label in _shown(db, actor)}:
-        raise NotFound(_UNKNOWN)
+        raise _no_such_label()
 
 
 def set_labels(db: Db, actor: Actor, task_id: int, label_ids: Sequence[int]) -> None:
@@ -78,3 +77,7 @@ def _change(db: Db, actor: Actor, label: Label, name: str, color: str | None) ->
         label.name, label.folded_name, label.author_id = name, folded(name), actor.access_id
     if color:
         label.color = hex_color(color)
+
+
+def _no_such_label() -> NotFound:
+    return NotFound("No such label.", advice="List the labels to get the valid ids.")

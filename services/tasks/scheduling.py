@@ -10,7 +10,7 @@ from models.tables.tasks import Task
 from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
-from models.values.errors import Conflict
+from models.values.errors import Conflict, Reason
 from models.values.events import WEEKDAYS, Window
 from services.events.read.agenda import read_events
 from services.planning import Hours, Span, busy_spans, first_at, free_gaps
@@ -99,20 +99,20 @@ def _outgrew_slot(task: Task, earlier: tuple[object, ...], actor: Actor) -> bool
 def _possible_span(db: Db, spaces: Spaces, task: Task) -> Span:
     """From now, or from the end of what it waits on, to its deadline."""
     if task.is_done:
-        raise Conflict("This task is done, so it needs no slot.", reason="done")
+        raise Conflict("This task is done, so it needs no slot.", reason=Reason.DONE)
     zone, earliest = spaces.actor.user.zone, now()
     for other in awaited_by(db, spaces, task) if task.id else ():
         if not other.is_done:
             if (finished := other.scheduled_end or other.deadline(zone)) is None:
                 name = name_of(spaces.actor, other)
                 message = f"It waits on {name}, which has no slot or due date. Schedule that first."
-                raise Conflict(message, reason="dependency_unscheduled")
+                raise Conflict(message, reason=Reason.DEPENDENCY_UNSCHEDULED)
             earliest = max(earliest, finished.astimezone(UTC))
     start = ceil(earliest.timestamp() / _STEP_SECONDS) * _STEP_SECONDS
     end = start + timedelta(days=HORIZON_DAYS).total_seconds()
     if (deadline := task.deadline(zone)) and (end := min(end, deadline.timestamp())) <= start:
         cause = "it is already due" if deadline <= now() else "it is due before it could start"
-        raise Conflict(f"There is no slot for this task: {cause}. Move its due date.", reason="no_slot")
+        raise Conflict(f"There is no slot for this task: {cause}. Move its due date.", reason=Reason.NO_SLOT)
     return Span(start, end)
 
 
@@ -132,7 +132,7 @@ async def _busy(actor: Actor, within: Span) -> list[Span]:
     if not agenda.complete:
         causes = " ".join(warning.message for warning in agenda.warnings[:3])
         message = f"No slot was chosen, because a calendar could not be read in full. {causes}"
-        raise Conflict(message, reason="calendar_unreadable", retriable=True)
+        raise Conflict(message, reason=Reason.CALENDAR_UNREADABLE, retriable=True)
     return busy_spans(agenda.events)
 
 
@@ -202,5 +202,5 @@ def _no_slot(task: Task, hours: Hours, within: Span) -> Conflict:
     return Conflict(
         f"There is no free slot of {task.duration_minutes} minutes between {hours.start:%H:%M} and "
         f"{hours.end:%H:%M} {limit}. Shorten the task, widen its preferred window or move its due date.",
-        reason="no_slot",
+        reason=Reason.NO_SLOT,
     )

@@ -45,7 +45,7 @@ class Spaces(NamedTuple):
 
     def check_group(self, group_id: int | None) -> None:
         if group_id is not None and group_id not in self.roles:
-            raise NotFound("No such group. List the groups to get the valid ids.")
+            raise NotFound("No such group.", advice="List the groups to get the valid ids.")
 
     def get(self, db: Db, table: type[S], row_id: int) -> S:
         return self._found(db, table, db.get(table, row_id))
@@ -63,7 +63,7 @@ class Spaces(NamedTuple):
     def _found(self, db: Db, table: type[S], thing: S | None) -> S:
         if thing is None or not self.has(db, thing):
             noun = _NOUNS[str(table.__tablename__)]
-            raise NotFound(f"No such {noun}. List the {noun}s to get the valid ids.")
+            raise NotFound(f"No such {noun}.", advice=f"List the {noun}s to get the valid ids.")
         return thing
 
 

@@ -25,4 +25,4 @@ def run(build_app: Callable[[], "FastAPI"]) -> None:
     try:
         cli(arguments, prog_name="kalends", obj=build_app)
     except (KalendsError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {error.message if isinstance(error, KalendsError) else error}")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from models.values.errors import Forbidden
+from models.values.errors import Forbidden, Reason
 from models.values.grants import Level
 from models.values.text import folded
 from services.events.visibility.gate import VisibleEvent
@@ -101,7 +101,7 @@ class Values:
     def fill(self, template: str, escape: Callable[[str], str] = str) -> str:
         unseen = [name for name in names_in(template) if name == "rule.name" or is_from_webhook(name)]
         if mentions([*pieces_of(template)[::2], *map(self._value, unseen)], self.hidden_words):
-            raise Forbidden("This access may not see what the rule would write.", reason="not_visible")
+            raise Forbidden("This access may not see what the rule would write.", reason=Reason.NOT_VISIBLE)
         return _PLACEHOLDER.sub(lambda found: escape(self._value(found[1])), template)
 
     def line(self, template: str, limit: int) -> str:
@@ -121,5 +121,5 @@ class Values:
             return _FORGOTTEN
         level, value_of = _OF_EVENT[name]
         if self.event.level < level:
-            raise Forbidden("This access may not see what the rule would copy.", reason="not_visible")
+            raise Forbidden("This access may not see what the rule would copy.", reason=Reason.NOT_VISIBLE)
         return str(value_of(self.event))

@@ -85,7 +85,9 @@ def reached_row(db: Db, actor: Actor, action: str, rule_id: int) -> AutomationRu
     actor.require(action)
     row = db.get(AutomationRule, rule_id) if 0 < rule_id <= MAX_ID else None
     if row is None or row.user_id != actor.user.id or not actor.in_scope(action, rule_id):
-        raise NotFound("No such rule, or it lies outside what was granted. List the rules to get their ids.")
+        raise NotFound(
+            "No such rule, or it lies outside what was granted.", advice="List the rules to get their ids."
+        )
     return row
 
 

@@ -11,7 +11,7 @@ from models.tables.builtin import BuiltinObject
 from models.tables.tasks import TaskOrigin
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
-from models.values.errors import Conflict, Forbidden
+from models.values.errors import Conflict, Forbidden, Reason
 from models.values.events import Scope
 from models.values.grants import Switch
 from providers.base import Snapshot
@@ -37,7 +37,7 @@ async def move(actor: Actor, event_id: str, target_id: int, cause: str) -> Outco
     if target is None or not target.allows(Switch.CREATE) or _reveals(leaving.calendar, target):
         raise Forbidden("The event may not be moved there.")
     if leaving.needs_approval or (target.allows(Switch.APPROVE) and leaving.involves_others):
-        raise Forbidden("A move cannot be held for approval.", reason="needs_approval")
+        raise Forbidden("A move cannot be held for approval.", reason=Reason.NEEDS_APPROVAL)
     actor.trail.calendar_ids.add(target.id)
     await write(_move, actor, leaving, target, cause)
     return Outcome()

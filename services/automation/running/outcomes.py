@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from models.system.logs import log_failure
-from models.values.errors import KalendsError
+from models.values.errors import KalendsError, Reason
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +50,9 @@ class Outcome(NamedTuple):
         if not isinstance(error, KalendsError):
             log_failure(log, "A rule's action", error)
             return cls("failure", "internal_error")
-        if error.reason in ("synced_copy", "not_organizer"):
-            return cls("skipped", error.reason)
-        reason = error.reason or ""
+        if error.reason in (Reason.SYNCED_COPY, Reason.NOT_ORGANIZER):
+            return cls("skipped", error.code)
+        reason = error.code or ""
         return cls("failure", reason if reason in _EXPLANATIONS or reason.startswith("http_") else error.type)
 
     @property

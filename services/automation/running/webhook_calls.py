@@ -92,7 +92,7 @@ async def call(action: Action, values: Values, about: dict[str, object], secret:
             redirects=0,
         )
     if not reply.is_success:
-        raise ProviderError("The webhook was not accepted.", reason=f"http_{reply.status_code}")
+        raise ProviderError("The webhook was not accepted.", outside_code=f"http_{reply.status_code}")
 
 
 def _for_address(value: str) -> str:

@@ -81,7 +81,9 @@ async def search_events(
     """A filter over `read_events`, so it can match nothing that the actor could not read."""
     wanted = folded(query)
     if len(wanted) < MIN_QUERY_LENGTH:
-        raise Invalid(f"`query` needs at least {MIN_QUERY_LENGTH} characters.")
+        raise Invalid(
+            f"A search needs at least {MIN_QUERY_LENGTH} characters.", advice="Give a longer `query`."
+        )
     calendars = chosen_calendars(actor, calendar_ids)
     agenda = await read_events(actor, window, [calendar.id for calendar in calendars])
     agenda.events = [event for event in agenda.events if wanted in event.searchable_text]

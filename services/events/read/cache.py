@@ -14,7 +14,7 @@ from models.system.database import Db, read, write
 from models.system.runtime import runtime
 from models.tables.calendars import Calendar
 from models.values.actor import AccessibleCalendar
-from models.values.errors import KalendsError, ProviderError
+from models.values.errors import KalendsError, ProviderError, Reason
 from models.values.events import EventRef, Window
 from models.values.grants import Level
 from providers.base import READ_DEADLINE_SECONDS, Reading
@@ -159,7 +159,7 @@ async def contents_of(
 
 
 def _too_slow(seconds: float) -> ProviderError:
-    return ProviderError(f"The provider did not answer within {seconds:g} seconds.", reason="timeout")
+    return ProviderError(f"The provider did not answer within {seconds:g} seconds.", reason=Reason.TIMEOUT)
 
 
 async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from models.system.database import read
 from models.tables.calendars import EventHandle
 from models.values.actor import AccessibleCalendar, Actor
-from models.values.errors import Forbidden, NotFound
+from models.values.errors import Forbidden, NotFound, Reason
 from models.values.events import EventRef
 from models.values.grants import Level, Switch
 from providers.base import Snapshot
@@ -36,8 +36,9 @@ class Addressed:
 def no_such_event() -> NotFound:
     """The same for an event that is out of reach as for one that never existed."""
     return NotFound(
-        "No such event for this access. It can edit the events that it created; any other needs its calendar "
-        "shared in full with `manage`. Take ids from a fresh listing."
+        "No such event.",
+        advice="This access can edit the events that it created; any other needs its calendar "
+        "shared in full with `manage`. Take ids from a fresh listing.",
     )
 
 
@@ -92,8 +93,8 @@ async def _creators_standing(
     is_own = is_unedited(handle, present, can_ask=can_ask)
     if not (is_own or can_ask or calendar.allows(Switch.MANAGE)):
         raise Forbidden(
-            "This event was edited after this access wrote it, so it now counts as the user's. "
-            "Ask the user to change it, or to grant `approve` or `manage` on the calendar.",
-            reason="edited_by_user",
+            "This event was edited after the assistant wrote it, so the assistant may no longer change it.",
+            advice="Ask the user to change it, or to grant `approve` or `manage` on the calendar.",
+            reason=Reason.EDITED_BY_USER,
         )
     return is_own, present

@@ -63,11 +63,12 @@ def checked_window(actor: Actor, start: datetime, end: datetime) -> Window:
             f"Start at {earliest_readable(actor).date()} or later."
         )
     if window.end <= window.start:
-        raise Invalid("`to` must be after `from`.")
+        raise Invalid("The period must end after it starts.", advice="`to` must be after `from`.")
     # Times in one zone subtract on the wall clock, so a clock change costs no hour.
     if end.astimezone(actor.user.zone) - start.astimezone(actor.user.zone) > MAX_SPAN_DAYS * DAY:
         raise Invalid(
-            f"A window can span at most {MAX_SPAN_DAYS} days. Ask for it in parts, each with `from` and `to`."
+            f"A window can span at most {MAX_SPAN_DAYS} days.",
+            advice="Ask for it in parts, each with `from` and `to`.",
         )
     return window
 

@@ -7,7 +7,7 @@ from uuid import uuid4
 from models.system.database import Db, write
 from models.values.actor import Actor
 from models.values.clock import now
-from models.values.errors import KalendsError, ProviderError
+from models.values.errors import KalendsError, ProviderError, Reason
 from models.values.events import Caveat, Scope
 from providers.base import Provider, Snapshot, Written
 from services import audit, jobs
@@ -137,7 +137,7 @@ def _record_failure(db: Db, attempt: _Attempt, error: Exception) -> None:
         announce(db, CALENDAR_IMPORTED, plan.calendar.id)
         if attempt.needs_states:
             note_unconfirmed(db, attempt.actor, plan, attempt.key, attempt.earlier)
-    if isinstance(error, KalendsError) and error.reason == "reconnect":
+    if isinstance(error, KalendsError) and error.reason == Reason.RECONNECT:
         note_failure(db, plan.calendar.account_id, [plan.calendar.id], error)
 
 

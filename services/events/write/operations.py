@@ -130,7 +130,9 @@ async def _created_before(actor: Actor, key: str) -> Applied | None:
         first = await address(actor, str(handle_id), to_edit=False)
     except NotFound:
         raise Conflict(
-            "This request_id already made an event, now gone or out of reach. For another, use a new one."
+            "This request already made an event, now gone or out of reach.",
+            field="request_id",
+            advice="For another, use a new one.",
         ) from None
-    repeated = Caveat("already_created", "This request_id was used before; this is the event made then.")
+    repeated = Caveat("already_created", "This request was sent before; this is the event made then.")
     return Applied(first.record.event_id, first.calendar.id, first.event, warnings=[repeated])

@@ -8,7 +8,7 @@ from models.system.database import Db, read
 from models.tables.calendars import EventHandle
 from models.tables.syncs import SyncCopy
 from models.values.actor import AccessibleCalendar, Actor
-from models.values.errors import Forbidden, Invalid
+from models.values.errors import Forbidden, Invalid, Reason
 from models.values.events import Scope
 from models.values.grants import Switch
 from models.values.occurrence import Occurrence
@@ -57,7 +57,8 @@ async def plan(actor: Actor, request: Request) -> Plan:
         raise _not_organizer(actor, existing.calendar)
     if planned.involves_others and not any(map(existing.calendar.allows, (Switch.PEOPLE, Switch.MANAGE))):
         raise Forbidden(
-            "This change would mail other people, which needs `people` or `manage` on the calendar."
+            "This change would mail other people, which is not allowed on this calendar.",
+            advice="It needs `people` or `manage`.",
         )
     return _plan_update(actor, request, planned) if isinstance(request, Update) else planned
 
@@ -77,11 +78,15 @@ def _target_calendar(actor: Actor, calendar_id: int | None) -> AccessibleCalenda
     choices = ", ".join(f"{calendar.id} ({calendar.name})" for calendar in writable) or "none"
     if calendar_id is None:
         if len(writable) != 1:
-            raise Invalid(f"Say which calendar, with calendar_id. Writable calendars: {choices}.")
+            raise Invalid(
+                "Say which calendar.", field="calendar_id", advice=f"Writable calendars: {choices}."
+            )
         return writable[0]
     calendar = actor.calendar(calendar_id)
     if not calendar.allows(Switch.CREATE):
-        raise Forbidden(f"Creating events in {calendar.name} is not allowed. Writable calendars: {choices}.")
+        raise Forbidden(
+            f"Creating events in {calendar.name} is not allowed.", advice=f"Writable calendars: {choices}."
+        )
     return calendar
 
 
@@ -92,7 +97,9 @@ def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
     if request.changes_guests:
         _require_people(planned.calendar)
     if planned.scope is Scope.OCCURRENCE and request.changes_rule:
-        raise Invalid("One occurrence has no rule of its own. Use the scope `following` or `series`.")
+        raise Invalid(
+            "One occurrence has no rule of its own.", advice="Use the scope `following` or `series`."
+        )
     if planned.scope is not Scope.OCCURRENCE:
         refuse_shifted_weekdays(change, occurrence, actor.user.zone)
     if change.description is not None and not request.replace_description:
@@ -108,27 +115,30 @@ def _refuse_lossy_description(occurrence: Occurrence, reached: tuple[Occurrence,
     replaced = [occurrence, *(part for part in reached if part.recurrence_id is None)]
     if any(each.description_is_html or len(each.description) > SHORT_DESCRIPTION for each in replaced):
         raise Invalid(
-            "The stored description is longer or richer than the text you were shown, and would be lost. "
-            "Use append_description, or set replace_description if the user wants it replaced."
+            "The stored description is longer or richer than the text you were shown, and would be lost.",
+            advice="Use append_description, or set replace_description if the user wants it replaced.",
+            reason=Reason.LOSSY_DESCRIPTION,
         )
 
 
 def _plan_reply(request: Reply, existing: Addressed) -> Plan:
     calendar, occurrence = existing.calendar, existing.record.occurrence
     if calendar.permission != "owner":
-        raise Forbidden("Only the owner of a calendar answers its invitations.", reason="not_owner")
+        raise Forbidden("Only the owner of a calendar answers its invitations.", reason=Reason.NOT_OWNER)
     if not occurrence.invitation:
         raise Forbidden(
-            "The user organises this event, so there is nothing to answer. Change or delete it instead.",
-            reason="is_organizer",
+            "This event is not an invitation, so there is nothing to answer. Change or delete it instead.",
+            reason=Reason.IS_ORGANIZER,
         )
     if not calendar.delivers_mail:
         raise Forbidden(
             "This calendar cannot deliver an answer to the organiser. Reply in the calendar app.",
-            reason="replies_unsupported",
+            reason=Reason.REPLIES_UNSUPPORTED,
         )
     if request.scope is Scope.FOLLOWING:
-        raise Invalid("A reply is for one `occurrence` or the whole `series`.")
+        raise Invalid(
+            "A reply is for one date or the whole series.", advice="Use the scope `occurrence` or `series`."
+        )
     scope = _scope(request.scope, occurrence, "`occurrence` or `series`")
     return Plan(request, calendar, existing, scope, involves_others=True)
 
@@ -140,7 +150,8 @@ def _scope(
         return Scope.SERIES
     if given is None:
         raise Invalid(
-            f"This event repeats. Ask the user which dates they mean, then pass the scope: {choices}."
+            "This event repeats.",
+            advice=f"Ask the user which dates they mean, then pass the scope: {choices}.",
         )
     return given
 
@@ -152,7 +163,10 @@ def _has_guests(occurrence: Occurrence) -> bool:
 
 def _require_people(calendar: AccessibleCalendar) -> None:
     if not calendar.allows(Switch.PEOPLE):
-        raise Forbidden(f"Inviting or removing people needs the switch `people` on {calendar.name}.")
+        raise Forbidden(
+            f"Inviting or removing people is not allowed on {calendar.name}.",
+            advice="It needs the switch `people`.",
+        )
 
 
 async def _protect_copy(actor: Actor, request: Request, existing: Addressed) -> None:
@@ -160,18 +174,19 @@ async def _protect_copy(actor: Actor, request: Request, existing: Addressed) -> 
         raise _synced_copy(actor, existing)
     if actor.is_assistant or not isinstance(request, Delete):
         raise Forbidden(
-            "This is a synced copy that no sync here keeps in step. It cannot be changed, but the user can "
-            "delete it on the Syncs page or in the calendar app.",
-            reason="synced_copy",
+            "This is a synced copy that no sync here keeps in step. It cannot be changed, but its owner "
+            "can delete it on the Syncs page or in the calendar app.",
+            reason=Reason.SYNCED_COPY,
         )
 
 
 def _synced_copy(actor: Actor, existing: Addressed) -> Forbidden:
     source = actor.calendars.get(existing.record.handle.copy_source_id or 0)
-    where = f"in {source.name} (calendar {source.id})" if source else "in its own calendar"
+    where = f"in {source.name}" if source else "in its own calendar"
     return Forbidden(
         f"This is a synced copy, and the next sync would undo a change. Change the original {where}.",
-        reason="synced_copy",
+        advice=f"That is calendar {source.id}." if source else "",
+        reason=Reason.SYNCED_COPY,
     )
 
 
@@ -179,10 +194,11 @@ def _not_organizer(actor: Actor, calendar: AccessibleCalendar) -> Forbidden:
     can_reply = (
         calendar.delivers_mail and calendar.permission == "owner" and is_granted(actor, "calendar.respond")
     )
-    way = "with respond_to_event" if can_reply and actor.is_assistant else "in the calendar app"
     return Forbidden(
-        f"Someone else organises this meeting, so it cannot be changed or deleted here. Answer it {way}.",
-        reason="not_organizer",
+        "Someone else organises this meeting, so it cannot be changed or deleted here. "
+        "Answer it in the calendar app.",
+        advice="Or answer it with respond_to_event." if can_reply else "",
+        reason=Reason.NOT_ORGANIZER,
     )
 
 
@@ -199,9 +215,9 @@ async def reached_parts(
     visibility = visibility_for(actor, calendar)
     if any(shows_only_as_busy(existing.record._replace(occurrence=part), visibility) for part in reached):
         raise Forbidden(
-            "This would reach dates of the series that are not shared in detail. "
-            "Use the scope `occurrence`, or ask the user to do it.",
-            reason="partly_hidden",
+            "This would reach dates of the series that are not shared in detail.",
+            advice="Use the scope `occurrence`, or ask the user to do it.",
+            reason=Reason.PARTLY_HIDDEN,
         )
     return occurrence, *reached
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from email_validator import EmailNotValidError, validate_email
 
-from models.values.errors import Invalid
+from models.values.errors import Invalid, Reason, about_field
 from models.values.events import WEEKDAYS, EventChange, EventDraft, Moment
 from models.values.occurrence import Occurrence
 from models.values.text import clean_line, named_zone
@@ -75,7 +75,7 @@ def checked_change(
     )
     _check_length(change.append_description, "The text to append", MAX_DESCRIPTION)
     if both := sorted(name for name in change.clear if getattr(change, name, None) is not None):
-        raise Invalid(f"{both[0]} cannot be both set and cleared.")
+        raise Invalid("A field cannot be both set and cleared.", field=both[0])
     if change.description is not None and change.append_description is not None:
         raise Invalid("Give either a new description or text to append, not both.")
     if checked == EventChange():
@@ -95,9 +95,10 @@ def refuse_shifted_weekdays(change: EventChange, now: Occurrence, user_zone: Zon
     if all(_weekday(change.start, zone) != _weekday(now.start, zone) for zone in zones):
         raise Invalid(
             f"This series repeats on several weekdays ({rule['BYDAY']}), and moving it to another day would "
-            "shift them all. To change its days, give a `recurrence` with the new ones as well. To keep "
-            "them, change only the time of day, or move one date with the scope `occurrence`.",
-            reason="several_weekdays",
+            "shift them all. Change only the time of day, move a single date, or change its days as well.",
+            advice="To change its days, give a `recurrence` with the new ones as well. "
+            "To move one date, use the scope `occurrence`.",
+            reason=Reason.SEVERAL_WEEKDAYS,
         )
 
 
@@ -159,9 +160,9 @@ def _with_checked_details(values: Values) -> Values:
     if values.tags and len(values.tags) > MAX_LIST:
         raise Invalid(f"An event can have at most {MAX_LIST} tags.")
     if values.tags:
-        return replace(
-            values, tags=tuple(dict.fromkeys(clean_line(tag, "A tag", 100) for tag in values.tags))
-        )
+        with about_field("tags"):
+            tags = dict.fromkeys(clean_line(tag, "A tag", 100) for tag in values.tags)
+        return replace(values, tags=tuple(tags))
     return values
 
 

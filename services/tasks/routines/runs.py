@@ -58,7 +58,7 @@ def skip(db: Db, actor: Actor, routine_id: int) -> Skipped:
     """Pass over today's run, or else the next. Asking again gives the same date."""
     spaces = spaces_for(db, actor, "routines.skip")
     if routine_id in SYSTEM_PLANS:
-        raise Conflict("A ready-made routine never runs by itself. Skip the user's own copy of it.")
+        raise Conflict("A ready-made routine never runs by itself.", advice="Skip the user's own copy of it.")
     routine = spaces.locked(db, Routine, routine_id)
     day = _day_to_skip(db, routine)
     due = next((run for run in _runs_on(db, routine, day) if run.due_day), None)
