@@ -32,7 +32,7 @@ from providers.ical import Owner, Parsed, Stored, StoredEvents, expand, extent, 
 from providers.ical.files import fingerprint
 from providers.ical.store import changed_meanwhile
 
-_REACHES = (8, 64, 512, 4096, date.max.toordinal())
+_LENGTH_CLASSES = (8, 64, 512, 4096, date.max.toordinal())
 _BATCH = 2000
 
 
@@ -42,14 +42,14 @@ def _ref(uid: str) -> str:
 
 def _columns(text: str, parsed: Parsed) -> dict[str, Any]:
     first, last = (day.toordinal() for day in extent(parsed))
-    reach = next(days for days in _REACHES if days >= last - first)
+    length_class = next(days for days in _LENGTH_CLASSES if days >= last - first)
     return {
         "text": text,
         "etag": fingerprint(text),
         "sequence": parsed.sequence,
         "first_day": first,
         "last_day": last,
-        "reach": reach,
+        "reach": length_class,
     }
 
 
@@ -61,11 +61,11 @@ def _overlapping() -> CompoundSelect[str, str, str]:
         *(
             select(BuiltinObject.ref, BuiltinObject.etag, BuiltinObject.text).where(
                 col(BuiltinObject.calendar_id) == bindparam("calendar_id"),
-                BuiltinObject.reach == reach,
-                col(BuiltinObject.first_day).between(first - reach, last),
+                BuiltinObject.length_class == length_class,
+                col(BuiltinObject.first_day).between(first - length_class, last),
                 col(BuiltinObject.last_day) >= first,
             )
-            for reach in _REACHES
+            for length_class in _LENGTH_CLASSES
         )
     )
 

@@ -14,10 +14,9 @@ from bench.harness import actor_of, add_key, add_user
 from bench.speed.data import FIRST_DAY, HOME, as_file, generate
 from models.system.database import Db, add, table_of, transaction
 from models.tables.automation import RuleRun
-from models.tables.billing import Payment, PaymentEvent
 from models.tables.groups import GroupMember
 from models.tables.organisations import OrganisationMember
-from models.tables.reservations import Reservation, ReservedResource
+from models.tables.reservations import Payment, PaymentEvent, Reservation, ReservedResource
 from models.tables.routines import RoutineRun
 from models.tables.tasks import PRIORITIES, ChecklistItem, Task, TaskDependency, TaskLabel
 from models.tables.users import User

@@ -14,7 +14,7 @@ from models.values.errors import Invalid
 from models.values.money import format_money
 from services import organisations, reservations
 from services.events import parse_moment
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from services.reservations import Booked, Offer
 
 Json = dict[str, object]
@@ -43,7 +43,9 @@ def active_id(call: Call) -> int:
 def list_organisations(call: Call, args: CamelArguments) -> Collection:
     """List the user's organisations in this access's scope, with the user's role and which is active."""
     active = organisations.find_active_id(call.db, call.actor)
-    return Collection([_organisation(each, active) for each in organisations.standings(call.db, call.actor)])
+    return Collection(
+        [_organisation(each, active) for each in organisations.list_rights(call.db, call.actor)]
+    )
 
 
 class SetActive(CamelArguments):
@@ -54,8 +56,8 @@ class SetActive(CamelArguments):
 def set_active(call: Call, args: SetActive) -> Json:
     """Choose the organisation in which all resource, reservation and billing tools work. The choice is kept
     between conversations. It is not needed where only one organisation is in scope."""
-    standing = organisations.set_active(call.db, call.actor, args.organisation_id)
-    return {"organisationId": args.organisation_id, **_organisation(standing, args.organisation_id)}
+    rights = organisations.set_active(call.db, call.actor, args.organisation_id)
+    return {"organisationId": args.organisation_id, **_organisation(rights, args.organisation_id)}
 
 
 @tool("primecal_resourceTypes_list", action="resourceTypes.list")
@@ -193,7 +195,7 @@ def create_reservation(call: Call, args: CreateReservation) -> Json:
     A type that requires payment can be booked only for an admin of the organisation, and is then left to be
     paid at the desk."""
     customer = args.customer_info.model_dump() if args.customer_info else {}
-    wish = reservations.BookingRequest(
+    booking = reservations.BookingRequest(
         type_id=args.resource_type_id,
         start=args.start_time,
         end=args.end_time,
@@ -203,18 +205,18 @@ def create_reservation(call: Call, args: CreateReservation) -> Json:
         notes=args.notes,
         request_id=args.request_id,
     )
-    return _reservation(reservations.book(call.db, call.actor, active_id(call), wish))
+    return _reservation(reservations.book(call.db, call.actor, active_id(call), booking))
 
 
-def _organisation(standing: Standing, active: int | None) -> Json:
-    organisation = standing.organisation
+def _organisation(rights: OrganisationRights, active: int | None) -> Json:
+    organisation = rights.organisation
     return {
         "id": organisation.id,
         "name": organisation.name,
         "slug": organisation.slug,
         "timezone": organisation.timezone,
         "defaultCurrency": organisation.default_currency,
-        "role": standing.role,
+        "role": rights.role,
         "active": organisation.id == active,
         "bookingUrl": organisations.booking_url(organisation) if organisation.public_booking else None,
     }

@@ -12,7 +12,7 @@ from services.tasks import checklists
 from services.tasks.fields import MAX_TITLE
 
 
-def _whole(items: list[ChecklistItem]) -> Collection:
+def _checklist_json(items: list[ChecklistItem]) -> Collection:
     return Collection(
         [
             {
@@ -30,7 +30,7 @@ def _whole(items: list[ChecklistItem]) -> Collection:
 @task_tool("primecal_tasks_checklist_list", action="tasks.checklist.list")
 def list_checklist(call: Call, args: OneTask) -> Collection:
     """List a task's checklist in order."""
-    return _whole(checklists.checklist(call.db, call.actor, args.task_id))
+    return _checklist_json(checklists.checklist(call.db, call.actor, args.task_id))
 
 
 class AddItem(OneTask):
@@ -41,7 +41,7 @@ class AddItem(OneTask):
 def add_item(call: Call, args: AddItem) -> Collection:
     """Add an item to the end of a task's checklist, as in "add 'book the venue' to my party planning".
     Returns the whole checklist."""
-    return _whole(checklists.add_item(call.db, call.actor, args.task_id, args.title))
+    return _checklist_json(checklists.add_item(call.db, call.actor, args.task_id, args.title))
 
 
 class OneItem(CamelArguments):
@@ -58,7 +58,7 @@ class UpdateItem(OneItem):
 @task_tool("primecal_tasks_checklist_update", action="tasks.checklist.update", destructive=True)
 def update_item(call: Call, args: UpdateItem) -> Collection:
     """Tick, rename or move a checklist item. Returns the whole checklist."""
-    return _whole(
+    return _checklist_json(
         checklists.update_item(
             call.db,
             call.actor,
@@ -74,4 +74,4 @@ def update_item(call: Call, args: UpdateItem) -> Collection:
 @task_tool("primecal_tasks_checklist_remove", action="tasks.checklist.update", destructive=True)
 def remove_item(call: Call, args: OneItem) -> Collection:
     """Remove a checklist item. Returns the whole checklist."""
-    return _whole(checklists.remove_item(call.db, call.actor, args.task_id, args.item_id))
+    return _checklist_json(checklists.remove_item(call.db, call.actor, args.task_id, args.item_id))

@@ -92,7 +92,7 @@ class CalendarScan(SQLModel, table=True):
     began_at: datetime
     problems: int
     """How many events could not be read."""
-    marks: dict[str, Any] = Field(sa_type=Encrypted)
+    states: dict[str, Any] = Field(sa_type=Encrypted, sa_column_kwargs={"name": "marks"})
 
 
 class OwnWrite(Row, table=True):

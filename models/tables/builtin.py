@@ -22,6 +22,6 @@ class BuiltinObject(Row, table=True):
     first_day: int
     """This and `last_day` are ordinals of days between which all its occurrences lie."""
     last_day: int
-    reach: int
-    """One of a few lengths in days, at least its own. It bounds how far back a query has to look."""
+    length_class: int = Field(sa_column_kwargs={"name": "reach"})
+    """Its length in days, rounded up to one of a few values. It bounds how far back a query has to look."""
     text: str

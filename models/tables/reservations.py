@@ -1,9 +1,9 @@
-"""What can be booked, and what has been."""
+"""Bookable services and resources, reservations, and their payments through Stripe."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import JSON, BigInteger, Index, Text
+from sqlalchemy import JSON, BigInteger, Index, Text, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from models.system.secrets import Encrypted
@@ -131,3 +131,31 @@ class ReservedResource(SQLModel, table=True):
     reservation_id: int = Field(foreign_key="reservation.id", ondelete="CASCADE", primary_key=True)
     resource_id: int = Field(foreign_key="resource.id", ondelete="CASCADE", primary_key=True, index=True)
     places: int
+
+
+class Payment(Row, table=True):
+    __table_args__ = table_args(UniqueConstraint("reservation_id"))
+
+    reservation_id: int = owned_by("reservation", index=False)
+    reference: str = Field(unique=True)
+    """Random, and sent to Stripe: it finds this row even if an event outruns the session's id."""
+    account_id: str
+    expires_at: datetime
+    session_id: str | None = None
+    checkout_url: str | None = Field(default=None, sa_type=Encrypted)
+    intent_id: str | None = Field(default=None, index=True)
+    paid_at: datetime | None = None
+    refund_wanted_at: datetime | None = None
+    refunded: int = Field(default=0, sa_type=BigInteger)
+    problem: str | None = None
+
+
+class PaymentEvent(Row, table=True):
+    __tablename__ = "payment_event"
+
+    event_id: str = Field(unique=True)
+    organisation_id: int = owned_by("organisation")
+    reservation_id: int | None = refers_to("reservation")
+    kind: str
+    outcome: str
+    received_at: datetime = Field(default_factory=now, index=True)

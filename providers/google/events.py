@@ -224,14 +224,16 @@ class GoogleFormat(EventFormat):
         lost = {"tags": change.tags, "color": change.color and not _nearest_color(change.color)}
         return tuple(name for name, is_lost in lost.items() if is_lost)
 
-    def rescheduling_obstacle(self, whole: StoredEvent) -> str | None:
-        master = whole.master
+    def rescheduling_obstacle(self, stored_event: StoredEvent) -> str | None:
+        master = stored_event.master
         if len(_lines(master, "RRULE")) != 1 or _lines(master, "RDATE") or _lines(master, "EXRULE"):
             return "it has extra dates or several rules"
         if "dateTime" in master["start"] and zone_named(master["start"].get("timeZone")) is None:
             return "it is kept in a custom time zone"
         own = ("attachments", "hangoutLink")
-        if any(event.get(name) != master.get(name) for event in whole.changed.values() for name in own):
+        if any(
+            event.get(name) != master.get(name) for event in stored_event.changed.values() for name in own
+        ):
             return "one of its occurrences has an attachment or a meeting link of its own"
         return None
 

@@ -97,18 +97,18 @@ class GoogleStore(Store):
     async def instances(self, calendar: str, master: Json, window: Window) -> list[Json]:
         return _live(await self.api.everything(_events(calendar, master["id"], "instances"), _within(window)))
 
-    async def whole(self, calendar: str, master: Json) -> StoredEvent:
+    async def load_stored(self, calendar: str, master: Json) -> StoredEvent:
         query: Query = {
             "iCalUID": master["iCalUID"],
             "showDeleted": "true",
             "maxResults": MAX_EVENTS_PER_PAGE,
         }
-        whole = StoredEvent(master, cancelled={key: {} for key in self._form.excluded(master)})
+        stored_event = StoredEvent(master, cancelled={key: {} for key in self._form.excluded(master)})
         for event in await self.api.everything(_events(calendar), query):
             if event.get("recurringEventId") == master["id"]:
-                kind = whole.cancelled if event.get("status") == "cancelled" else whole.changed
+                kind = stored_event.cancelled if event.get("status") == "cancelled" else stored_event.changed
                 kind[self._form.recurrence_id(event, master) or ""] = event
-        return whole
+        return stored_event
 
     async def insert(self, calendar: str, fields: Json, key: str) -> Json | None:
         body = without_nulls(fields) | {"id": key}
@@ -155,7 +155,7 @@ class GoogleStore(Store):
             raise Forbidden("This invitation is in someone else's calendar, and only they can answer it.")
         await self._send_answer(calendar, event, response, comment)
         if event.get("recurrence"):
-            for exception in (await self.whole(calendar, event)).changed.values():
+            for exception in (await self.load_stored(calendar, event)).changed.values():
                 # Each of these is one more mail to the organiser, so dates that are over keep their answer.
                 seen = self._form.occurrence(exception)
                 if seen.my_response not in (None, response) and instant(seen.end, self._form.zone) > now():

@@ -90,7 +90,7 @@ def _decoded(block: bytes, errors: str) -> str:
         ) from None
 
 
-def _marks(data: bytes) -> Iterator[tuple[bool, bytes, int]]:
+def _component_edges(data: bytes) -> Iterator[tuple[bool, bytes, int]]:
     """Each BEGIN (true) and END of the kinds that matter, with the place of that edge."""
     for mark in _MARK.finditer(data):
         if edge := _EDGE.search(data, max(mark.start() - 6, 0), mark.start()):
@@ -108,7 +108,7 @@ def split_file(data: bytes, *, errors: Literal["strict", "replace"]) -> Calendar
     events: dict[str, list[_Event]] = {}
     blocks: dict[bytes, list[str]] = {b"EVENT": [], b"TIMEZONE": []}
     pending: tuple[bytes, int] | None = None
-    for begins, kind, place in _marks(data):
+    for begins, kind, place in _component_edges(data):
         if pending and not begins and kind == pending[0]:
             blocks[kind].append(_decoded(data[pending[1] : place], errors))
         elif (pending and pending[0] == b"EVENT") or (not begins and kind == b"EVENT"):

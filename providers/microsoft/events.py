@@ -196,10 +196,10 @@ class MicrosoftFormat(EventFormat):
         lost = {"color": change.color, "status": change.free and change.status == "tentative"}
         return tuple(name for name, is_lost in lost.items() if is_lost)
 
-    def rescheduling_obstacle(self, whole: StoredEvent) -> str | None:
-        if not whole.master.get("isAllDay") and zone_named(_zone_name(whole.master)) is None:
+    def rescheduling_obstacle(self, stored_event: StoredEvent) -> str | None:
+        if not stored_event.master.get("isAllDay") and zone_named(_zone_name(stored_event.master)) is None:
             return "it is kept in a custom time zone"
-        if any(event.get("hasAttachments") for event in whole.changed.values()):
+        if any(event.get("hasAttachments") for event in stored_event.changed.values()):
             return "one of its changed occurrences has attachments"
         return None
 

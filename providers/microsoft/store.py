@@ -86,7 +86,7 @@ class MicrosoftStore(Store):
         found = await self.api.everything(_events(calendar, master["id"], "instances"), query)
         return await self._with_details(calendar, found, {master["id"]: master})
 
-    async def whole(self, calendar: str, master: Json) -> StoredEvent:
+    async def load_stored(self, calendar: str, master: Json) -> StoredEvent:
         query = {
             "$select": f"{ALL_FIELDS},cancelledOccurrences,exceptionOccurrences",
             "$expand": "exceptionOccurrences",

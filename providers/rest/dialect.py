@@ -89,7 +89,7 @@ class EventFormat(ABC):
     def not_stored(self, change: EventChange) -> tuple[str, ...]: ...
 
     @abstractmethod
-    def rescheduling_obstacle(self, whole: StoredEvent) -> str | None:
+    def rescheduling_obstacle(self, stored_event: StoredEvent) -> str | None:
         """Why the series' times or rule cannot be rewritten without loss, as the end of a sentence."""
 
     @abstractmethod
@@ -133,7 +133,7 @@ class Store(ABC):
     async def instances(self, calendar: str, master: Json, window: Window) -> list[Json]: ...
 
     @abstractmethod
-    async def whole(self, calendar: str, master: Json) -> StoredEvent: ...
+    async def load_stored(self, calendar: str, master: Json) -> StoredEvent: ...
 
     @abstractmethod
     async def insert(self, calendar: str, fields: Json, key: str) -> Json | None:

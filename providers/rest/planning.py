@@ -76,9 +76,9 @@ class Planner:
     def __init__(self, form: EventFormat) -> None:
         self._form = form
 
-    def as_it_is(self, whole: StoredEvent) -> Plan:
-        changed = {key: self._form.fields(event) for key, event in whole.changed.items()}
-        return Plan(self._form.fields(whole.master), changed, frozenset(whole.cancelled))
+    def as_it_is(self, stored_event: StoredEvent) -> Plan:
+        changed = {key: self._form.fields(event) for key, event in stored_event.changed.items()}
+        return Plan(self._form.fields(stored_event.master), changed, frozenset(stored_event.cancelled))
 
     def plain_fields(self, master: Json, recurrence_id: str) -> Json:
         return self._form.fields(master) | self._form.timing_fields(
@@ -94,29 +94,29 @@ class Planner:
         times = self._form.timing_fields(after) if after != before or change.time_zone else {}
         return self._form.fields(event) | self._form.detail_fields(event, change) | times
 
-    def series(self, whole: StoredEvent, addressed: Json, change: EventChange) -> Plan:
+    def series(self, stored_event: StoredEvent, addressed: Json, change: EventChange) -> Plan:
         """`change` applied to the series, with its times describing the `addressed` occurrence."""
-        return self._changed(whole, self._form.timing(whole.master), addressed, change)
+        return self._changed(stored_event, self._form.timing(stored_event.master), addressed, change)
 
-    def head(self, whole: StoredEvent, at: str) -> Plan:
+    def head(self, stored_event: StoredEvent, at: str) -> Plan:
         """The series, ended before the occurrence `at`."""
-        self._check_reschedulable(whole)
-        timing = self._form.timing(whole.master)
+        self._check_reschedulable(stored_event)
+        timing = self._form.timing(stored_event.master)
         rule, _ = split_rule(timing.rule or "", timing.start, parse_recurrence_id(at))
-        cancelled = frozenset(key for key in whole.cancelled if key < at)
-        plan = self.as_it_is(whole)
+        cancelled = frozenset(key for key in stored_event.cancelled if key < at)
+        plan = self.as_it_is(stored_event)
         return Plan(
             plan.master | self._form.timing_fields(timing._replace(rule=rule), cancelled),
             {key: fields for key, fields in plan.changed.items() if key < at},
             cancelled,
         )
 
-    def tail(self, whole: StoredEvent, at: str, addressed: Json, change: EventChange) -> Plan:
+    def tail(self, stored_event: StoredEvent, at: str, addressed: Json, change: EventChange) -> Plan:
         """A new series that goes on from the occurrence `at`, with `change` applied."""
         rest = StoredEvent(
-            whole.master,
-            {key: event for key, event in whole.changed.items() if key >= at},
-            {key: event for key, event in whole.cancelled.items() if key >= at},
+            stored_event.master,
+            {key: event for key, event in stored_event.changed.items() if key >= at},
+            {key: event for key, event in stored_event.cancelled.items() if key >= at},
         )
         for event in (rest.master, *rest.changed.values()):
             answered = any(answer not in (None, "needs_action") for answer in self._form.guests(event))
@@ -125,26 +125,28 @@ class Planner:
                     f"Changing the following occurrences starts a new series at {self._form.name}, which "
                     f"would lose {lost}. Change single occurrences or the whole series instead."
                 )
-        timing = self._form.timing(whole.master)
+        timing = self._form.timing(stored_event.master)
         _, rule = split_rule(timing.rule or "", timing.start, parse_recurrence_id(at))
         return self._changed(rest, slot(timing, at)._replace(rule=rule), addressed, change)
 
-    def _changed(self, whole: StoredEvent, before: Timing, addressed: Json, change: EventChange) -> Plan:
-        form, master = self._form, whole.master
+    def _changed(
+        self, stored_event: StoredEvent, before: Timing, addressed: Json, change: EventChange
+    ) -> Plan:
+        form, master = self._form, stored_event.master
         if "rule" in change.clear:
             single = self.one_event(addressed, replace(change, rule=None))
             return Plan(single | form.timing_fields(self._retimed(form.timing(addressed), change)))
         own_key = form.recurrence_id(addressed, master) or ""
         after, shift = self._rescheduled(before, own_key, form.timing(addressed), change)
         plan = Plan(form.fields(master) | form.detail_fields(master, change), addressed=shift(own_key))
-        plan.cancelled = frozenset(map(shift, whole.cancelled))
+        plan.cancelled = frozenset(map(shift, stored_event.cancelled))
         rescheduled = form.timing_fields(after) != form.timing_fields(form.timing(master))
         if rescheduled:
-            self._check_reschedulable(whole)
-            self._check_guests_are_spared(whole)
+            self._check_reschedulable(stored_event)
+            self._check_guests_are_spared(stored_event)
             plan.cancelled = frozenset(key for key in plan.cancelled if is_due(after, key))
             plan.master |= form.timing_fields(after, plan.cancelled)
-        for key, event in whole.changed.items():
+        for key, event in stored_event.changed.items():
             if rescheduled and not is_due(after, shift(key)):
                 require_past_the_end(after.rule or "", after.start, parse_recurrence_id(shift(key)))
                 continue
@@ -190,16 +192,20 @@ class Planner:
         after = _lasting_as(series if same_length else new, start)._replace(rule=rule)
         return after, lambda old_key: format_recurrence_id(shift(slot(series, old_key).start))
 
-    def _check_reschedulable(self, whole: StoredEvent) -> None:
-        if obstacle := self._form.rescheduling_obstacle(whole):
+    def _check_reschedulable(self, stored_event: StoredEvent) -> None:
+        if obstacle := self._form.rescheduling_obstacle(stored_event):
             raise Invalid(
                 f"Kalends cannot rewrite this series' times or rule without damage: {obstacle}. "
                 "Change single occurrences, or use the calendar app."
             )
 
-    def _check_guests_are_spared(self, whole: StoredEvent) -> None:
-        put_back_one_by_one = whole.changed or (whole.cancelled and not self._form.excludes_in_rule)
-        if put_back_one_by_one and any(map(self._form.guests, (whole.master, *whole.changed.values()))):
+    def _check_guests_are_spared(self, stored_event: StoredEvent) -> None:
+        put_back_one_by_one = stored_event.changed or (
+            stored_event.cancelled and not self._form.excludes_in_rule
+        )
+        if put_back_one_by_one and any(
+            map(self._form.guests, (stored_event.master, *stored_event.changed.values()))
+        ):
             raise Invalid(
                 f"{self._form.name} resets edited and deleted occurrences when a series' times or rule "
                 "change, and its guests would lose their answers to them. Change single occurrences instead."

@@ -36,7 +36,7 @@ class _Edit(NamedTuple):
 
     located: Located
     plan: Plan
-    whole: StoredEvent | None = None
+    stored_event: StoredEvent | None = None
     """None where the plan is for the located event alone."""
     head: Plan | None = None
     """What remains of the series, where the plan is for a new one that goes on from there."""
@@ -64,11 +64,11 @@ class RestProvider:
         return self._occurrence(await self._locate(calendar, target))
 
     async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
-        whole = await self._whole(calendar, ref)
-        return self._parts(whole) if whole else []
+        stored_event = await self._load_stored(calendar, ref)
+        return self._parts(stored_event) if stored_event else []
 
-    def _parts(self, whole: StoredEvent) -> list[Occurrence]:
-        events = [(None, whole.master), *whole.changed.items()]
+    def _parts(self, stored_event: StoredEvent) -> list[Occurrence]:
+        events = [(None, stored_event.master), *stored_event.changed.items()]
         return [replace(self._form.occurrence(event), recurrence_id=key) for key, event in events]
 
     async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
@@ -86,7 +86,7 @@ class RestProvider:
         window: Window,
     ) -> Preview:
         edit = await self._edit(calendar, target, change, scope, etag)
-        event = edit.whole.master if edit.whole else edit.located.event
+        event = edit.stored_event.master if edit.stored_event else edit.located.event
         return await asyncio.to_thread(self._preview, event, edit.plan, change, window)
 
     def _preview(self, event: Json, plan: Plan, change: EventChange, window: Window) -> Preview:
@@ -132,16 +132,16 @@ class RestProvider:
         etag: str | None,
         key: str | None = None,
     ) -> Written:
-        (event, master), plan, whole, head = await self._edit(calendar, target, change, scope, etag)
+        (event, master), plan, stored_event, head = await self._edit(calendar, target, change, scope, etag)
         editor = self._editor(calendar)
-        if whole is None:
+        if stored_event is None:
             written = await editor.patch(event, plan.master)
             if master:
                 return self._report(editor, Located(written, master), change)
         elif head is None:
-            written = await editor.apply(whole, plan)
+            written = await editor.apply(stored_event, plan)
         else:
-            written = await editor.split(whole, head, plan, key or secrets.token_hex(16))
+            written = await editor.split(stored_event, head, plan, key or secrets.token_hex(16))
         return await self._written(editor, written, plan.addressed, change)
 
     async def _edit(
@@ -153,11 +153,11 @@ class RestProvider:
             if master:
                 self._check_fits_one_occurrence(event, change)
             return _Edit(located, Plan(planner.one_event(event, change)))
-        whole, at = await editor.whole(master), await self._cut(editor, event, master, scope)
+        stored_event, at = await editor.load_stored(master), await self._cut(editor, event, master, scope)
         if at is None:
-            return _Edit(located, planner.series(whole, event, change), whole)
-        head = planner.head(whole, at)
-        return _Edit(located, planner.tail(whole, at, event, change), whole, head)
+            return _Edit(located, planner.series(stored_event, event, change), stored_event)
+        head = planner.head(stored_event, at)
+        return _Edit(located, planner.tail(stored_event, at, event, change), stored_event, head)
 
     async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
         return await self._store.find_inserted(calendar, key, window)
@@ -168,8 +168,8 @@ class RestProvider:
         if master is None or scope is Scope.OCCURRENCE:
             await editor.remove(event)
         elif at := await self._cut(editor, event, master, scope):
-            whole = await editor.whole(master)
-            await editor.apply(whole, self._planner.head(whole, at))
+            stored_event = await editor.load_stored(master)
+            await editor.apply(stored_event, self._planner.head(stored_event, at))
         else:
             await editor.remove(master)
         return Written(guests_notified=editor.guests_notified)
@@ -196,17 +196,22 @@ class RestProvider:
         return Written(occurrence=after, guests_notified=after.my_response == response)
 
     async def snapshot(self, calendar: str, ref: str, etag: str | None = None) -> Snapshot | None:
-        if (whole := await self._whole(calendar, ref)) is None:
+        if (stored_event := await self._load_stored(calendar, ref)) is None:
             return None
-        data = orjson.dumps(asdict(whole)).decode()
-        return Snapshot(data, self._revision(whole), self._content(whole), self._parts(whole))
+        data = orjson.dumps(asdict(stored_event)).decode()
+        return Snapshot(
+            data, self._revision(stored_event), self._content(stored_event), self._parts(stored_event)
+        )
 
     async def restore(self, calendar: str, ref: str, earlier: Snapshot | None, revision: str | None) -> str:
-        held, editor = await self._whole(calendar, ref), self._editor(calendar)
+        held, editor = await self._load_stored(calendar, ref), self._editor(calendar)
         if (self._revision(held) if held else None) != revision:
             raise Conflict("The event has been changed since, so its earlier state was not put back.")
         wanted = StoredEvent(**orjson.loads(earlier.data)) if earlier else None
-        if any(whole and self._form.occurrence(whole.master).invitation for whole in (held, wanted)):
+        if any(
+            stored_event and self._form.occurrence(stored_event.master).invitation
+            for stored_event in (held, wanted)
+        ):
             raise Invalid("The organiser already has this answer, so it cannot be taken back. Answer again.")
         if wanted is None:
             if held:
@@ -245,15 +250,15 @@ class RestProvider:
         unmoved = timing.start == self._form.timing(held.master).start
         return unmoved and any(is_due(timing, key) for key in held.cancelled.keys() - plan.cancelled)
 
-    def _revision(self, whole: StoredEvent) -> str:
+    def _revision(self, stored_event: StoredEvent) -> str:
         """Of the content, so that it returns to its earlier value when a change is undone."""
         form = self._form
-        events = {"": whole.master} | {
+        events = {"": stored_event.master} | {
             key: event
-            for key, event in whole.changed.items()
-            if form.fields(event) != self._planner.plain_fields(whole.master, key)
-            or form.guests(event) != form.guests(whole.master)
-            or form.copying_obstacle(event) != form.copying_obstacle(whole.master)
+            for key, event in stored_event.changed.items()
+            if form.fields(event) != self._planner.plain_fields(stored_event.master, key)
+            or form.guests(event) != form.guests(stored_event.master)
+            or form.copying_obstacle(event) != form.copying_obstacle(stored_event.master)
         }
         content = {
             key: [
@@ -264,16 +269,16 @@ class RestProvider:
             ]
             for key, event in events.items()
         }
-        state = orjson.dumps([content, sorted(whole.cancelled)], option=orjson.OPT_SORT_KEYS)
+        state = orjson.dumps([content, sorted(stored_event.cancelled)], option=orjson.OPT_SORT_KEYS)
         return hashlib.sha256(state).hexdigest()
 
-    def _content(self, whole: StoredEvent) -> str:
+    def _content(self, stored_event: StoredEvent) -> str:
         def part(event: Json) -> Part:
             return Part(self._form.occurrence(event), self._form.extras(event))
 
-        rule = self._form.timing(whole.master).rule
-        changed = {key: part(event) for key, event in whole.changed.items()}
-        return content_of(part(whole.master), changed, [rule] if rule else [], whole.cancelled)
+        rule = self._form.timing(stored_event.master).rule
+        changed = {key: part(event) for key, event in stored_event.changed.items()}
+        return content_of(part(stored_event.master), changed, [rule] if rule else [], stored_event.cancelled)
 
     def _editor(self, calendar: str) -> SeriesEditor:
         return SeriesEditor(self._store, self._form, calendar)
@@ -300,9 +305,9 @@ class RestProvider:
             occurrence.copy_marker = occurrence.copy_marker or series.copy_marker
         return occurrence
 
-    async def _whole(self, calendar: str, ref: str) -> StoredEvent | None:
+    async def _load_stored(self, calendar: str, ref: str) -> StoredEvent | None:
         master = await self._store.fetch(calendar, ref)
-        return await self._editor(calendar).whole(master) if master else None
+        return await self._editor(calendar).load_stored(master) if master else None
 
     async def _locate(self, calendar: str, target: EventRef) -> Located:
         master, editor = await self._store.fetch(calendar, target.ref), self._editor(calendar)

@@ -28,10 +28,10 @@ class SeriesEditor:
         self._planner = Planner(form)
         self.guests_notified = False
 
-    async def whole(self, master: Json) -> StoredEvent:
+    async def load_stored(self, master: Json) -> StoredEvent:
         if not master.get("recurrence"):
             return StoredEvent(master)
-        return await self._store.whole(self._calendar, master)
+        return await self._store.load_stored(self._calendar, master)
 
     async def instance(self, master: Json, recurrence_id: str) -> Json | None:
         window = around(parse_recurrence_id(recurrence_id))
@@ -40,7 +40,7 @@ class SeriesEditor:
         ):
             return found
         # Occurrences are listed under their present times, and this one may have moved far.
-        moved = self._among(list((await self.whole(master)).changed.values()), master, recurrence_id)
+        moved = self._among(list((await self.load_stored(master)).changed.values()), master, recurrence_id)
         return await self._store.fetch(self._calendar, moved["id"]) if moved else None
 
     async def first(self, master: Json) -> Json | None:
@@ -79,9 +79,9 @@ class SeriesEditor:
         await self._store.remove(self._calendar, event)
         self.guests_notified |= bool(self._form.guests(event))
 
-    async def apply(self, whole: StoredEvent, plan: Plan) -> Json:
+    async def apply(self, stored_event: StoredEvent, plan: Plan) -> Json:
         """All of the plan, or none of it. It runs to its end even if the caller goes away."""
-        return await asyncio.shield(self._apply(whole, plan))
+        return await asyncio.shield(self._apply(stored_event, plan))
 
     async def build(self, plan: Plan, model: Json, key: str) -> Json:
         """A new object that takes after `model`."""
@@ -93,8 +93,8 @@ class SeriesEditor:
             raise
         return master
 
-    async def split(self, whole: StoredEvent, head: Plan, tail: Plan, key: str) -> Json:
-        return await asyncio.shield(self._split(whole, head, tail, key))
+    async def split(self, stored_event: StoredEvent, head: Plan, tail: Plan, key: str) -> Json:
+        return await asyncio.shield(self._split(stored_event, head, tail, key))
 
     async def discard(self, event_id: str) -> None:
         if event := await self._store.fetch(self._calendar, event_id):
@@ -104,7 +104,7 @@ class SeriesEditor:
         """Bring the occurrences in line with the plan, once the master is."""
         if not master.get("recurrence"):
             return
-        held, timing = await self.whole(master), self._form.timing(master)
+        held, timing = await self.load_stored(master), self._form.timing(master)
         for key in sorted(plan.cancelled - held.cancelled.keys()):
             if event := await self.instance(master, key):
                 await self.remove(event)
@@ -136,35 +136,35 @@ class SeriesEditor:
             f"{self._form.name} could not keep one of the series' occurrences, so nothing was changed."
         )
 
-    async def _apply(self, whole: StoredEvent, plan: Plan) -> Json:
-        if not (whole.changed or whole.cancelled or plan.changed or plan.cancelled):
-            return await self.patch(whole.master, plan.master)
+    async def _apply(self, stored_event: StoredEvent, plan: Plan) -> Json:
+        if not (stored_event.changed or stored_event.cancelled or plan.changed or plan.cancelled):
+            return await self.patch(stored_event.master, plan.master)
         master = None
         try:
-            master = await self.patch(whole.master, plan.master)
+            master = await self.patch(stored_event.master, plan.master)
             await self.mend(master, plan)
         except KalendsError as error:
             if master or error.reason == Reason.OUTCOME_UNKNOWN:
-                await self._roll_back(whole)
+                await self._roll_back(stored_event)
             raise
         return master
 
-    async def _split(self, whole: StoredEvent, head: Plan, tail: Plan, key: str) -> Json:
+    async def _split(self, stored_event: StoredEvent, head: Plan, tail: Plan, key: str) -> Json:
         # The new series comes first, so that no failure can leave occurrences missing.
-        successor = await self.build(tail, whole.master, key)
+        successor = await self.build(tail, stored_event.master, key)
         try:
-            await self._apply(whole, head)
+            await self._apply(stored_event, head)
         except KalendsError:
-            master = await self._store.fetch(self._calendar, whole.master["id"])
+            master = await self._store.fetch(self._calendar, stored_event.master["id"])
             if not master or self._form.fields(master)["recurrence"] != head.master["recurrence"]:
                 await self.discard(successor["id"])
             raise
         return successor
 
-    async def _roll_back(self, whole: StoredEvent) -> None:
-        plan = self._planner.as_it_is(whole)
+    async def _roll_back(self, stored_event: StoredEvent) -> None:
+        plan = self._planner.as_it_is(stored_event)
         try:
-            if master := await self._store.fetch(self._calendar, whole.master["id"]):
+            if master := await self._store.fetch(self._calendar, stored_event.master["id"]):
                 await self.mend(await self.patch(master, plan.master), plan)
         except KalendsError:
             raise ProviderError(

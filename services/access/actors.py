@@ -26,7 +26,7 @@ Record = Row[*tuple[Any, ...]]
 
 MCP_PATHS = ("/mcp", "/api/mcp")
 UNSAVED_ACCESS = 0
-_STANDING = {"read": 0, "write": 1, "admin": 2, "owner": 3}
+_PERMISSION_RANK = {"read": 0, "write": 1, "admin": 2, "owner": 3}
 
 # These run on every call, so they are built once and skip the ORM.
 _user, _access, _credential = table_of(User), table_of(Access), table_of(Credential)
@@ -54,7 +54,7 @@ _BY_TOKEN = (
     .join(_credential, _credential.c.access_id == _access.c.id)
     .where(_credential.c.token_hash == bindparam("token_hash"))
 )
-_standings = union_all(
+_permissions = union_all(
     select(_calendar.c.id, literal("owner").label("permission")).where(
         _calendar.c.user_id == bindparam("user_id")
     ),
@@ -62,15 +62,15 @@ _standings = union_all(
     .join(_member, _member.c.group_id == _attached.c.group_id)
     .where(_member.c.user_id == bindparam("user_id")),
 ).subquery()
-_REACHABLE = (
+_ACCESSIBLE = (
     select(
         *_calendar.c,
-        _standings.c.permission,
+        _permissions.c.permission,
         _user.c.timezone,
         *_account.c["kind", "revision"],
         _account.c.problem.label("account_problem"),
     )
-    .join_from(_standings, _calendar, _calendar.c.id == _standings.c.id)
+    .join_from(_permissions, _calendar, _calendar.c.id == _permissions.c.id)
     .join(_account, _account.c.id == _calendar.c.account_id)
     .join(_user, _user.c.id == _calendar.c.user_id)
     .where(~_user.c.disabled)
@@ -161,9 +161,9 @@ def _acting_for(db: Db, access: Record) -> Actor:
 
 def _in_person(db: Db, user: Record) -> Actor:
     calendars: dict[int, AccessibleCalendar] = {}
-    for found in map(_reached, db.connection().execute(_REACHABLE, {"user_id": user.id}).all()):
+    for found in map(_accessible_calendar, db.connection().execute(_ACCESSIBLE, {"user_id": user.id}).all()):
         known = calendars.setdefault(found.id, found)
-        if _STANDING[found.permission] > _STANDING[known.permission]:
+        if _PERMISSION_RANK[found.permission] > _PERMISSION_RANK[known.permission]:
             calendars[found.id] = found
     principal = Principal(
         id=user.id,
@@ -180,7 +180,7 @@ def _in_person(db: Db, user: Record) -> Actor:
 
 
 @lru_cache(maxsize=4096)
-def _reached(row: Record) -> AccessibleCalendar:
+def _accessible_calendar(row: Record) -> AccessibleCalendar:
     return AccessibleCalendar(
         id=row.id,
         name=row.name,

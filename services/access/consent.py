@@ -143,9 +143,9 @@ def trim_grants(db: Db, user_ids: Iterable[int], calendar_ids: Iterable[int]) ->
     concerned = [access for access in accesses if lost & access.grants.calendars.keys()]
     owners = {each: user_actor(db, each, even_if_disabled=True) for each in {a.user_id for a in concerned}}
     for access in concerned:
-        grants, reachable = access.grants, owners[access.user_id].calendars
+        grants, accessible = access.grants, owners[access.user_id].calendars
         kept = {
-            i: capped(grant, reachable[i].grant) for i, grant in grants.calendars.items() if i in reachable
+            i: capped(grant, accessible[i].grant) for i, grant in grants.calendars.items() if i in accessible
         }
         access.grants_json = Grants(calendars=kept, actions=grants.actions).model_dump_json()
 

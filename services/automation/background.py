@@ -34,7 +34,7 @@ JOBS = [
     jobs.JobType(writes.POSTPONED, writes.run_unless_busy),
     jobs.JobType(CALENDAR_IMPORTED, writes.on_import),
     jobs.JobType(SCAN, scanning.scan),
-    jobs.JobType(scanning.NOTICED, provider_changes.on_noticed),
+    jobs.JobType(scanning.PROVIDER_CHANGES, provider_changes.on_provider_changes),
     jobs.JobType(CLOCK, clock.tick),
     jobs.JobType(webhooks.RECEIVED, webhooks.on_webhook),
     jobs.JobType("automation.upkeep", lambda _: write(_keep_going), every=timedelta(minutes=15)),

@@ -14,7 +14,7 @@ from models.values.errors import ProviderError
 from models.values.money import clean_currency
 from providers import stripe
 from services.audit import record_user_action
-from services.organisations import standing_in
+from services.organisations import rights_in
 
 SYNC_ACCOUNT = "billing.account"
 _ONBOARD = "billing.onboardingLink.create"
@@ -56,9 +56,9 @@ async def billing_status(actor: Actor, organisation_id: int) -> BillingStatus:
 
 def set_default_currency(db: Db, actor: Actor, organisation_id: int, currency: str) -> str:
     """For types made from now on. Existing prices and quotes keep their currency."""
-    standing = standing_in(db, actor, organisation_id, Role.ADMIN, "billing.settings.update", locked=True)
-    standing.organisation.default_currency = clean_currency(currency)
-    return standing.organisation.default_currency
+    rights = rights_in(db, actor, organisation_id, Role.ADMIN, "billing.settings.update", locked=True)
+    rights.organisation.default_currency = clean_currency(currency)
+    return rights.organisation.default_currency
 
 
 async def onboarding_link(actor: Actor, organisation_id: int) -> OnboardingLink:
@@ -96,7 +96,7 @@ def forget_account(organisation: Organisation) -> None:
 
 def disconnect(db: Db, actor: Actor, organisation_id: int) -> None:
     """Payments that were begun are still settled and refunded through the former account."""
-    forget_account(standing_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation)
+    forget_account(rights_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation)
     record_user_action(db, actor.user.id, "stripe.disconnected")
 
 
@@ -107,12 +107,12 @@ def _store_state(db: Db, account_id: str, state: stripe.AccountState) -> None:
 
 
 def _administered(db: Db, actor: Actor, organisation_id: int, action: str) -> Organisation:
-    return standing_in(db, actor, organisation_id, Role.ADMIN, action).organisation
+    return rights_in(db, actor, organisation_id, Role.ADMIN, action).organisation
 
 
 def _adopt_account(db: Db, actor: Actor, organisation_id: int, account_id: str) -> str:
     """Of two that were made at once the first stays; the other is empty and costs nothing."""
-    organisation = standing_in(db, actor, organisation_id, Role.ADMIN, _ONBOARD, locked=True).organisation
+    organisation = rights_in(db, actor, organisation_id, Role.ADMIN, _ONBOARD, locked=True).organisation
     organisation.stripe_account_id = organisation.stripe_account_id or account_id
     return organisation.stripe_account_id
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from models.system.database import Db, add, read, write
 from models.system.secrets import new_token
-from models.tables.billing import Payment
 from models.tables.organisations import Organisation
-from models.tables.reservations import PaymentStatus, Reservation, Status
+from models.tables.reservations import Payment, PaymentStatus, Reservation, Status
 from models.values.clock import now
 from models.values.errors import NotFound, ProviderError
 from providers import stripe

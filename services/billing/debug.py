@@ -10,12 +10,11 @@ from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from models.system.database import Db
-from models.tables.billing import Payment, PaymentEvent
 from models.tables.organisations import Role
-from models.tables.reservations import PaymentStatus, Reservation
+from models.tables.reservations import Payment, PaymentEvent, PaymentStatus, Reservation
 from models.values.actor import Actor
-from services.organisations import standing_in
-from services.reservations.listing import reservation_in, within_reach
+from services.organisations import rights_in
+from services.reservations.listing import reservation_in, visible_reservations
 
 
 class Handled(NamedTuple):
@@ -51,10 +50,10 @@ def payment_reports(
     limit: int = 25,
 ) -> tuple[list[PaymentReport], bool]:
     """The newest ones, and whether there are more."""
-    standing = standing_in(db, actor, organisation_id, Role.ADMIN, "billing.payments.debug")
-    wanted = within_reach(standing)
+    rights = rights_in(db, actor, organisation_id, Role.ADMIN, "billing.payments.debug")
+    wanted = visible_reservations(rights)
     if reservation_id is not None:
-        wanted.append(col(Reservation.id) == reservation_in(db, standing, reservation_id).id)
+        wanted.append(col(Reservation.id) == reservation_in(db, rights, reservation_id).id)
     statuses = [each for each in PaymentStatus if reservation_id or each != PaymentStatus.NOT_REQUIRED]
     candidates = union_all(*(_newest(wanted, each, limit + 1) for each in ([status] if status else statuses)))
     query = select(Reservation, Payment).outerjoin(Payment).where(col(Reservation.id).in_(candidates))

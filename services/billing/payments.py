@@ -3,9 +3,8 @@
 from sqlmodel import select
 
 from models.system.database import Db
-from models.tables.billing import Payment
 from models.tables.organisations import Role
-from models.tables.reservations import Reservation
+from models.tables.reservations import Payment, Reservation
 from services.organisations import notify_staff
 from services.reservations.changes import locked_reservation
 

@@ -3,9 +3,8 @@
 from datetime import datetime, timedelta
 
 from models.system.database import Db, read, write
-from models.tables.billing import Payment
 from models.tables.organisations import Role
-from models.tables.reservations import PaymentStatus, Reservation
+from models.tables.reservations import Payment, PaymentStatus, Reservation
 from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Conflict, KalendsError
@@ -14,7 +13,7 @@ from providers import stripe
 from services import jobs
 from services.audit import record_user_action
 from services.billing.payments import locked_payment, payment_of, report_problem
-from services.organisations import standing_in
+from services.organisations import rights_in
 from services.reservations.listing import reservation_in
 from services.reservations.messages import tell_customer
 
@@ -26,8 +25,8 @@ GIVE_UP_AFTER = timedelta(days=1)
 
 def refund(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
     """All that is left of the payment. One taken at the desk is only marked as refunded."""
-    standing = standing_in(db, actor, organisation_id, Role.ADMIN, locked=True)
-    reservation = reservation_in(db, standing, reservation_id)
+    rights = rights_in(db, actor, organisation_id, Role.ADMIN, locked=True)
+    reservation = reservation_in(db, rights, reservation_id)
     if reservation.payment_status not in REFUNDABLE:
         raise Conflict("This reservation has no payment left to refund.")
     if payment := payment_of(db, reservation_id):
@@ -67,16 +66,18 @@ async def sync_refunds(job: jobs.Payload) -> datetime | None:
     return None
 
 
-def _store(db: Db, reservation_id: int, refunds: list[stripe.Refund], served_wish: datetime | None) -> None:
+def _store(
+    db: Db, reservation_id: int, refunds: list[stripe.Refund], served_request: datetime | None
+) -> None:
     reservation, payment = locked_payment(db, reservation_id)
-    if payment.refund_wanted_at != served_wish:
+    if payment.refund_wanted_at != served_request:
         return  # A refund was asked for meanwhile, and the job runs again.
     before, refunded_before = reservation.payment_status, payment.refunded
     payment.refund_wanted_at = None
     payment.refunded = sum(each.amount for each in refunds if each.status == "succeeded")
     reservation.payment_status = _status(reservation.quoted_total, payment.refunded, refunds)
     if reservation.payment_status != PaymentStatus.REFUND_FAILED:
-        payment.problem = None if before == PaymentStatus.REFUND_FAILED or served_wish else payment.problem
+        payment.problem = None if before == PaymentStatus.REFUND_FAILED or served_request else payment.problem
     elif before != PaymentStatus.REFUND_FAILED:
         report_problem(db, reservation, payment, "The refund failed at the customer's bank.")
     if payment.refunded > refunded_before:

@@ -6,9 +6,8 @@ from datetime import timedelta
 from sqlmodel import col, delete, select
 
 from models.system.database import Db, write
-from models.tables.billing import Payment, PaymentEvent
 from models.tables.organisations import Role
-from models.tables.reservations import PaymentStatus, Reservation, Status
+from models.tables.reservations import Payment, PaymentEvent, PaymentStatus, Reservation, Status
 from models.values.clock import now
 from providers import stripe
 from services import jobs

@@ -46,10 +46,10 @@ def _pool(db: Db, actor: Actor, partner: Actor, demo: Demo) -> int:
 
     def book(by: Actor, type_id: int, days: int, position: int, name: str, quantity: int = 1) -> None:
         slot = reservations.availability(db, by, pool, demo.today + timedelta(days), type_id).slots[position]
-        wish = BookingRequest(
+        booking = BookingRequest(
             type_id=type_id, start=slot.start, end=slot.end, quantity=quantity, customer=Customer(name)
         )
-        reservations.book(db, by, pool, wish)
+        reservations.book(db, by, pool, booking)
 
     offer(_LANE, {"Pool lane A": 1, "Pool lane B": 1})
     massage, fitness = offer(_MASSAGE, {"Treatment room": 1}), offer(_CLASS, {"Shallow pool": 12})

@@ -18,7 +18,7 @@ from models.values.errors import Conflict, NotFound
 from services import identity
 from services.access import groups_in_scope
 from services.audit import record_user_action
-from services.groups.rights import INVITE, holds_group, is_at_least, membership, standing_in
+from services.groups.rights import INVITE, holds_group, is_at_least, membership, rights_in
 from services.mail import is_set_up, send_mail
 from services.notices import raise_notice
 
@@ -102,9 +102,9 @@ def discard(db: Db, *conditions: ColumnElement[bool]) -> None:
 
 
 def _inviting_group(db: Db, actor: Actor, group_id: int, action: str | None = None) -> Group:
-    standing = standing_in(db, actor, group_id, action)
-    standing.require("admin", "invite people")
-    return standing.group
+    rights = rights_in(db, actor, group_id, action)
+    rights.require("admin", "invite people")
+    return rights.group
 
 
 def _open_in(group_id: int) -> tuple[ColumnElement[bool], ...]:

@@ -15,7 +15,7 @@ from models.values.clock import now
 from models.values.errors import NotFound
 from services.audit import record_user_action
 from services.groups.invitations import discard
-from services.groups.rights import ACCEPT, Standing, membership
+from services.groups.rights import ACCEPT, GroupRights, membership
 from services.notices import raise_notice
 
 
@@ -58,19 +58,19 @@ def offer_behind(db: Db, token: str) -> Offer:
     raise InvitationUnusable
 
 
-def accept_invitation(db: Db, actor: Actor, token: str) -> Standing:
+def accept_invitation(db: Db, actor: Actor, token: str) -> GroupRights:
     """The user reaches the group's calendars from now on; none of their assistants does."""
     actor.require(ACCEPT)
     group, invitation = _spend(db, actor, token)
     if member := membership(db, group.id, actor.user.id):
-        return Standing(group, member.role)
+        return GroupRights(group, member.role)
     db.add(GroupMember(group_id=group.id, user_id=actor.user.id, role="member"))
     sharers = select(Calendar.user_id).join(GroupCalendar).where(GroupCalendar.group_id == group.id)
     for user_id in {invitation.invited_by, *db.exec(sharers)}:
         raise_notice(db, user_id, f"{actor.user.name} joined {group.name}.", link=f"/groups/{group.id}")
     if not actor.is_assistant:
         record_user_action(db, actor.user.id, "group.joined")
-    return Standing(group, "member")
+    return GroupRights(group, "member")
 
 
 def decline_invitation(db: Db, actor: Actor, token: str) -> None:

@@ -13,7 +13,7 @@ from models.values.text import clean_line
 from services import tasks
 from services.audit import record_user_action
 from services.groups.invitations import discard
-from services.groups.rights import RANKS, membership, outranks, standing_in
+from services.groups.rights import RANKS, membership, outranks, rights_in
 from services.groups.sharing import attachments, end_access, member_ids
 from services.notices import raise_notice
 
@@ -27,27 +27,27 @@ def create_group(db: Db, actor: Actor, name: str) -> Group:
 
 
 def rename_group(db: Db, actor: Actor, group_id: int, name: str) -> None:
-    standing = standing_in(db, actor, group_id)
-    standing.require("admin", "rename it")
-    if (name := _clean_name(name)) != standing.group.name:
-        standing.group.name = name
+    rights = rights_in(db, actor, group_id)
+    rights.require("admin", "rename it")
+    if (name := _clean_name(name)) != rights.group.name:
+        rights.group.name = name
         record_user_action(db, actor.user.id, "group.renamed")
 
 
 def delete_group(db: Db, actor: Actor, group_id: int) -> None:
     """Calendars stay with their owners, and tasks with whoever has them."""
-    standing = standing_in(db, actor, group_id)
-    standing.require("owner", "delete it")
+    rights = rights_in(db, actor, group_id)
+    rights.require("owner", "delete it")
     for user_id in set(member_ids(db, group_id)) - {actor.user.id}:
-        raise_notice(db, user_id, f"{actor.user.name} deleted the group {standing.group.name}.")
-    _dissolve(db, standing.group)
+        raise_notice(db, user_id, f"{actor.user.name} deleted the group {rights.group.name}.")
+    _dissolve(db, rights.group)
     record_user_action(db, actor.user.id, "group.deleted")
 
 
 def set_role(db: Db, actor: Actor, group_id: int, user_id: int, role: Role) -> None:
     """A group has one owner: naming another makes the present one an admin."""
-    standing = standing_in(db, actor, group_id)
-    standing.require("owner", "change roles")
+    rights = rights_in(db, actor, group_id)
+    rights.require("owner", "change roles")
     one_of(role, "The role", RANKS)
     if user_id == actor.user.id:
         raise Conflict("A group needs an owner. Make someone else the owner instead.")
@@ -56,23 +56,23 @@ def set_role(db: Db, actor: Actor, group_id: int, user_id: int, role: Role) -> N
         _member(db, group_id, actor.user.id).role = "admin"
     if role == "member":
         _discard_invitations_by(db, group_id, user_id)
-    _tell_role(db, standing.group, user_id, role)
+    _tell_role(db, rights.group, user_id, role)
     record_user_action(db, actor.user.id, "group.role_changed")
 
 
 def remove_member(db: Db, actor: Actor, group_id: int, user_id: int) -> None:
-    standing = standing_in(db, actor, group_id)
-    standing.require("admin", "remove members")
+    rights = rights_in(db, actor, group_id)
+    rights.require("admin", "remove members")
     member = _member(db, group_id, user_id)
-    if not outranks(standing.role, member.role):
+    if not outranks(rights.role, member.role):
         raise Forbidden("You can remove only people whose role is below yours.")
     _depart(db, member)
-    raise_notice(db, user_id, f"{actor.user.name} removed you from the group {standing.group.name}.")
+    raise_notice(db, user_id, f"{actor.user.name} removed you from the group {rights.group.name}.")
     record_user_action(db, actor.user.id, "group.member_removed")
 
 
 def leave_group(db: Db, actor: Actor, group_id: int) -> None:
-    if standing_in(db, actor, group_id).role == "owner":
+    if rights_in(db, actor, group_id).role == "owner":
         raise Conflict("A group needs an owner. Make someone else the owner first, or delete the group.")
     _depart(db, _member(db, group_id, actor.user.id))
     record_user_action(db, actor.user.id, "group.left")

@@ -28,14 +28,14 @@ _KEPT_IN_GROUPS: dict[str, type[InSpace]] = {"tasks": Task, "routines": Routine,
 """What every member can read and change, by the family of actions that lets an assistant do the same."""
 
 
-class Standing(NamedTuple):
+class GroupRights(NamedTuple):
     group: Group
     role: str
 
-    def require(self, role: str, deed: str) -> None:
+    def require(self, role: str, what: str) -> None:
         if not is_at_least(self.role, role):
             who = "owner" if role == "owner" else "owner and admins"
-            raise Forbidden(f"Only the group's {who} can {deed}.")
+            raise Forbidden(f"Only the group's {who} can {what}.")
 
 
 def is_at_least(role: str, needed: str) -> bool:
@@ -56,7 +56,7 @@ def membership(db: Db, group_id: int, user_id: int) -> GroupMember | None:
     return db.exec(query.execution_options(populate_existing=True)).first()
 
 
-def standing_in(db: Db, actor: Actor, group_id: int, action: str | None = None) -> Standing:
+def rights_in(db: Db, actor: Actor, group_id: int, action: str | None = None) -> GroupRights:
     """Locks the group, so that its changes happen one after another. Without `action`, in person only."""
     if action is None:
         actor.require_in_person()
@@ -68,7 +68,7 @@ def standing_in(db: Db, actor: Actor, group_id: int, action: str | None = None) 
     member = membership(db, group_id, actor.user.id)
     if group is None or member is None:
         raise no_such_group()
-    return Standing(group, member.role)
+    return GroupRights(group, member.role)
 
 
 def is_supervised(actor: Actor) -> bool:

@@ -15,7 +15,7 @@ from services.access.consent import trim_grants
 from services.accounts.changes import CALENDAR_GONE, announce
 from services.audit import record_user_action
 from services.events.read.agenda import chosen_calendars
-from services.groups.rights import ATTACH, DETACH, holds, is_supervised, standing_in
+from services.groups.rights import ATTACH, DETACH, holds, is_supervised, rights_in
 
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 """From least to most."""
@@ -28,7 +28,7 @@ def attach_calendars(
 
     Without `permission`, a calendar that is already attached keeps its own, and a new one gets `read`.
     """
-    standing_in(db, actor, group_id, ATTACH)
+    rights_in(db, actor, group_id, ATTACH)
     if permission is not None:
         one_of(permission, "The permission", PERMISSIONS)
     calendars = _named_calendars(actor, calendar_ids)
@@ -52,10 +52,10 @@ def attach_calendars(
 
 def detach_calendars(db: Db, actor: Actor, group_id: int, calendar_ids: Collection[int]) -> list[int]:
     """Returns those of them that were attached."""
-    standing = standing_in(db, actor, group_id, DETACH)
+    rights = rights_in(db, actor, group_id, DETACH)
     calendars = _named_calendars(actor, calendar_ids)
     if any(calendar.owner_id != actor.user.id for calendar in calendars):
-        standing.require("admin", "detach someone else's calendar")
+        rights.require("admin", "detach someone else's calendar")
     rows = [row for row in attachments(db, group_id) if row.calendar_id in calendar_ids]
     detached = [row.calendar_id for row in rows]
     for row in rows:

@@ -41,9 +41,9 @@ async def scrape(authorization: str) -> bytes:
         stored = await asyncio.wait_for(read(_of_database), PATIENCE_SECONDS)
     except (SQLAlchemyError, TimeoutError):
         stored = []
-    reachable = GaugeMetricFamily("kalends_database_up", "Whether the database answered.", bool(stored))
+    database_up = GaugeMetricFamily("kalends_database_up", "Whether the database answered.", bool(stored))
     process = ProcessCollector(registry=None).collect()
-    return generate_latest(_Gathered([*_of_process(), reachable, *stored, *process]))
+    return generate_latest(_Gathered([*_of_process(), database_up, *stored, *process]))
 
 
 def _check_token(authorization: str) -> None:

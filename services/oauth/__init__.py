@@ -15,18 +15,18 @@ from services.oauth.consenting import (
 )
 from services.oauth.listings import note_tools_listed
 from services.oauth.metadata import challenge, resource_metadata, server_metadata
-from services.oauth.reachability import Reach, public_reach
+from services.oauth.reachability import AddressKind, public_address_kind
 from services.oauth.redirects import Destination, is_loopback
 from services.oauth.replies import Reply
 from services.oauth.server import exchange, revoke
 
 __all__ = [
+    "AddressKind",
     "Arrival",
     "Connection",
     "ConsentRequest",
     "Destination",
     "EarlierAccess",
-    "Reach",
     "Refusal",
     "Reply",
     "already_allowed",
@@ -40,7 +40,7 @@ __all__ = [
     "exchange",
     "is_loopback",
     "note_tools_listed",
-    "public_reach",
+    "public_address_kind",
     "reconnect",
     "register_client",
     "resource_metadata",

@@ -10,13 +10,13 @@ from models.system.runtime import settings
 from providers.guard import is_public
 from services.oauth.redirects import is_loopback
 
-Reach = Literal["public", "loopback", "plain_http", "private"]
+AddressKind = Literal["public", "loopback", "plain_http", "private"]
 
 LOOKUP_SECONDS = 2
 _PRIVATE_ENDINGS = (".local", ".localhost", ".lan", ".home", ".internal", ".home.arpa")
 
 
-async def public_reach() -> Reach:
+async def public_address_kind() -> AddressKind:
     """Judged from the address and its DNS entry. A firewall cannot be seen from the inside."""
     url = urlsplit(settings().public_url)
     if is_loopback(url.hostname):

@@ -8,9 +8,8 @@ from sqlmodel import and_, col, delete, or_, select
 
 from models.system.database import Db, add, lock
 from models.system.runtime import settings
-from models.tables.billing import Payment
 from models.tables.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
-from models.tables.reservations import PaymentStatus, Reservation, Status
+from models.tables.reservations import Payment, PaymentStatus, Reservation, Status
 from models.tables.users import User
 from models.values.actor import Actor
 from models.values.clock import now
@@ -18,7 +17,7 @@ from models.values.errors import Conflict, Invalid
 from models.values.money import clean_currency
 from models.values.text import clean_line, named_zone
 from services.audit import record_user_action
-from services.organisations.standing import standing_in
+from services.organisations.rights import rights_in
 
 MAX_SLUG = 60
 
@@ -42,7 +41,7 @@ def create_organisation(db: Db, actor: Actor, name: str, timezone: str, currency
 def update_organisation(
     db: Db, actor: Actor, organisation_id: int, *, name: str, slug: str, timezone: str
 ) -> Organisation:
-    organisation = standing_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation
+    organisation = rights_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation
     slug = _slug_of(slug.strip().rstrip("/").rpartition("/book/")[2])
     if not 0 < len(slug) <= MAX_SLUG:
         raise Invalid(f"The address needs 1 to {MAX_SLUG} Latin letters, digits or hyphens.")
@@ -56,7 +55,7 @@ def update_organisation(
 
 
 def set_public_booking(db: Db, actor: Actor, organisation_id: int, is_on: bool) -> None:
-    standing_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation.public_booking = is_on
+    rights_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation.public_booking = is_on
     record_user_action(db, actor.user.id, "public_booking.on" if is_on else "public_booking.off")
 
 
@@ -65,7 +64,7 @@ def booking_url(organisation: Organisation) -> str:
 
 
 def delete_organisation(db: Db, actor: Actor, organisation_id: int) -> None:
-    standing_in(db, actor, organisation_id, Role.ADMIN, locked=True)
+    rights_in(db, actor, organisation_id, Role.ADMIN, locked=True)
     _delete(db, organisation_id)
     record_user_action(db, actor.user.id, "organisation.deleted")
 

@@ -18,7 +18,7 @@ from services.audit import record_user_action
 from services.identity import clean_email, find_user
 from services.mail import send_mail
 from services.notices import raise_notice, withdraw_notice
-from services.organisations.standing import standing_in
+from services.organisations.rights import rights_in
 
 INVITE_LIFETIME = timedelta(days=7)
 MAX_OPEN_INVITES = 50
@@ -32,12 +32,12 @@ class Member(NamedTuple):
 
 
 def list_members(db: Db, actor: Actor, organisation_id: int) -> list[Member]:
-    standing_in(db, actor, organisation_id, Role.ADMIN)
+    rights_in(db, actor, organisation_id, Role.ADMIN)
     return _members(db, organisation_id)
 
 
 def list_invites(db: Db, actor: Actor, organisation_id: int) -> list[OrganisationInvite]:
-    standing_in(db, actor, organisation_id, Role.ADMIN)
+    rights_in(db, actor, organisation_id, Role.ADMIN)
     query = select(OrganisationInvite).where(
         OrganisationInvite.organisation_id == organisation_id, OrganisationInvite.expires_at > now()
     )
@@ -46,7 +46,7 @@ def list_invites(db: Db, actor: Actor, organisation_id: int) -> list[Organisatio
 
 def invite(db: Db, actor: Actor, organisation_id: int, email: str, role: str) -> str:
     """The link, which works for that address alone. The answer never tells whether it has an account."""
-    organisation = standing_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation
+    organisation = rights_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation
     email = clean_email(email)
     if any(member.email == email for member in _members(db, organisation_id)):
         raise Conflict(f"{email} is a member already.")
@@ -79,7 +79,7 @@ def invite(db: Db, actor: Actor, organisation_id: int, email: str, role: str) ->
 
 
 def withdraw_invite(db: Db, actor: Actor, organisation_id: int, invite_id: int) -> None:
-    standing_in(db, actor, organisation_id, Role.ADMIN, locked=True)
+    rights_in(db, actor, organisation_id, Role.ADMIN, locked=True)
     own = col(OrganisationInvite.organisation_id) == organisation_id
     if db.exec(delete(OrganisationInvite).where(own, col(OrganisationInvite.id) == invite_id)).rowcount:
         record_user_action(db, actor.user.id, "organisation.invitation_withdrawn")
@@ -115,7 +115,7 @@ def accept_invite(db: Db, actor: Actor, token: str) -> Organisation:
 
 
 def set_role(db: Db, actor: Actor, organisation_id: int, user_id: int, role: str) -> None:
-    standing_in(db, actor, organisation_id, Role.ADMIN, locked=True)
+    rights_in(db, actor, organisation_id, Role.ADMIN, locked=True)
     if _role_named(role) is not Role.ADMIN:
         _step_down(db, organisation_id, user_id).role = role
     elif membership := _membership(db, organisation_id, user_id):
@@ -126,7 +126,7 @@ def set_role(db: Db, actor: Actor, organisation_id: int, user_id: int, role: str
 def remove_member(db: Db, actor: Actor, organisation_id: int, user_id: int) -> None:
     """Anybody may leave. Their reservations stay."""
     needed = Role.VIEWER if user_id == actor.user.id else Role.ADMIN
-    standing_in(db, actor, organisation_id, needed, locked=True)
+    rights_in(db, actor, organisation_id, needed, locked=True)
     db.delete(_step_down(db, organisation_id, user_id))
     record_user_action(db, actor.user.id, "organisation.member_removed")
 

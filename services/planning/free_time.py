@@ -39,15 +39,15 @@ class FreeTime(NamedTuple):
     warnings: list[Caveat]
 
 
-async def find_free_time(actor: Actor, wish: SlotQuery) -> FreeTime:
+async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
     actor.require("planning.freeTime")
-    within, buffer = _still_ahead(Span.of(*wish.window)), wish.buffer_minutes * 60
-    allowed = _allowed(actor, wish, within)
+    within, buffer = _still_ahead(Span.of(*query.window)), query.buffer_minutes * 60
+    allowed = _allowed(actor, query, within)
     # An event just outside the window reaches into it with its buffer.
     around = Window(*Span(within.start - buffer, within.end + buffer).moments(actor.user.zone))
-    agenda = await read_events(actor, around, wish.calendar_ids)
-    gaps = list(free_gaps(allowed, busy_spans(agenda.events, buffer), within, wish.minutes * 60))
-    slots, warnings = gaps[: wish.limit], list(agenda.warnings)
+    agenda = await read_events(actor, around, query.calendar_ids)
+    gaps = list(free_gaps(allowed, busy_spans(agenda.events, buffer), within, query.minutes * 60))
+    slots, warnings = gaps[: query.limit], list(agenda.warnings)
     if not agenda.complete:
         warnings.append(Caveat("may_be_busy", "Not everything could be read, so these slots may be taken."))
     if not allowed:
@@ -72,18 +72,18 @@ def _still_ahead(span: Span) -> Span:
     return Span(present, span.end) if span.start < present < span.end else span
 
 
-def _allowed(actor: Actor, wish: SlotQuery, within: Span) -> list[Span]:
-    user, earliest, latest = actor.user, wish.earliest, wish.latest
-    weekdays = wish.weekdays or user.work_days
+def _allowed(actor: Actor, query: SlotQuery, within: Span) -> list[Span]:
+    user, earliest, latest = actor.user, query.earliest, query.latest
+    weekdays = query.weekdays or user.work_days
     if earliest is not None and latest is not None:
         if time.min < latest <= earliest:
             raise Invalid("latest must be after earliest. 24:00 means the end of the day.")
-        return list(Hours(wish.zone, earliest, latest, weekdays).spans(within))
-    if wish.zone.key == user.zone.key:
+        return list(Hours(query.zone, earliest, latest, weekdays).spans(within))
+    if query.zone.key == user.zone.key:
         return list(Hours.of(user, earliest, latest)._replace(weekdays=weekdays).spans(within))
     # On another clock, a single bound narrows the working hours, which stay on the user's.
     working = Hours.of(user)._replace(weekdays=weekdays).spans(within)
-    bounded = Hours(wish.zone, earliest or time.min, latest or time.min).spans(within)
+    bounded = Hours(query.zone, earliest or time.min, latest or time.min).spans(within)
     return list(free_gaps(working, free_gaps([within], bounded, within, 1), within, 1))
 
 

@@ -16,8 +16,8 @@ from models.values.actor import Actor
 from models.values.checks import limited
 from models.values.errors import Conflict, Forbidden, Reason
 from services.identity import clean_email
-from services.organisations import Standing, notify_staff, standing_in
-from services.reservations.catalogue import MAX_CAPACITY, MAX_TEXT, Offer, offer_in, whole
+from services.organisations import OrganisationRights, notify_staff, rights_in
+from services.reservations.catalogue import MAX_CAPACITY, MAX_TEXT, Offer, offer_in, whole_number
 from services.reservations.listing import Booked, Customer, describe
 from services.reservations.messages import tell_customer
 from services.reservations.rule import Places, Rule, Slot
@@ -53,31 +53,31 @@ def availability(
     ignoring: int | None = None,
 ) -> Availability:
     """The slots that start on `day` in the organisation's zone, bookable or not."""
-    standing = standing_in(db, actor, organisation_id, action="reservations.availability")
-    zone = standing.organisation.zone
-    rule = Rule(db, zone, *offer_in(db, standing, type_id, resource_ids), ignoring)
+    rights = rights_in(db, actor, organisation_id, action="reservations.availability")
+    zone = rights.organisation.zone
+    rule = Rule(db, zone, *offer_in(db, rights, type_id, resource_ids), ignoring)
     return Availability(zone, rule.slots(days_window(day, zone)))
 
 
-def book(db: Db, actor: Actor, organisation_id: int, wish: BookingRequest) -> Booked:
+def book(db: Db, actor: Actor, organisation_id: int, booking: BookingRequest) -> Booked:
     """Without a customer, the user books for themselves."""
-    standing = standing_in(db, actor, organisation_id, Role.MEMBER, "reservations.create", locked=True)
-    offer = offer_in(db, standing, wish.type_id, wish.resource_ids)
-    _require_right_to_skip_checkout(standing, offer.kind)
-    key = wish.request_id and checksum(organisation_id, actor.user.id, actor.access_id, wish.request_id)
-    reservation = earlier_attempt(db, key, offer, wish)
+    rights = rights_in(db, actor, organisation_id, Role.MEMBER, "reservations.create", locked=True)
+    offer = offer_in(db, rights, booking.type_id, booking.resource_ids)
+    _require_right_to_skip_checkout(rights, offer.kind)
+    key = booking.request_id and checksum(organisation_id, actor.user.id, actor.access_id, booking.request_id)
+    reservation = earlier_attempt(db, key, offer, booking)
     if reservation is None:
-        wish = replace(wish, customer=wish.customer or Customer(actor.user.name, actor.user.email))
-        reservation = reserve(db, standing.organisation, offer, wish, key)
+        booking = replace(booking, customer=booking.customer or Customer(actor.user.name, actor.user.email))
+        reservation = reserve(db, rights.organisation, offer, booking, key)
         reservation.source = "assistant" if actor.is_assistant else "staff"
         reservation.booked_by = actor.user.id
-        admit(db, reservation, is_approved=standing.has(Role.EDITOR))
-    return describe(db, [reservation], standing.organisation.zone, standing)[0]
+        admit(db, reservation, is_approved=rights.has(Role.EDITOR))
+    return describe(db, [reservation], rights.organisation.zone, rights)[0]
 
 
-def earlier_attempt(db: Db, key: str | None, offer: Offer, wish: BookingRequest) -> Reservation | None:
+def earlier_attempt(db: Db, key: str | None, offer: Offer, booking: BookingRequest) -> Reservation | None:
     found = db.exec(select(Reservation).where(Reservation.request_key == key)).first() if key else None
-    if found and found.request_checksum != essence(offer, wish):
+    if found and found.request_checksum != request_checksum(offer, booking):
         raise Conflict(
             "This request was already used for a different reservation.",
             field="request_id",
@@ -87,20 +87,20 @@ def earlier_attempt(db: Db, key: str | None, offer: Offer, wish: BookingRequest)
     return found
 
 
-def essence(offer: Offer, wish: BookingRequest) -> str:
-    times = (wish.start.timestamp(), wish.end.timestamp())
-    return checksum(offer.kind.id, times, sorted(set(wish.resource_ids)), wish.quantity)
+def request_checksum(offer: Offer, booking: BookingRequest) -> str:
+    times = (booking.start.timestamp(), booking.end.timestamp())
+    return checksum(offer.kind.id, times, sorted(set(booking.resource_ids)), booking.quantity)
 
 
 def reserve(
-    db: Db, organisation: Organisation, offer: Offer, wish: BookingRequest, key: str | None
+    db: Db, organisation: Organisation, offer: Offer, booking: BookingRequest, key: str | None
 ) -> Reservation:
     """The one way in which a reservation comes to be. The caller holds the lock, then admits or holds it."""
     kind = offer.kind
-    quantity = whole(wish.quantity, "The number of places", 1, MAX_CAPACITY)
+    quantity = whole_number(booking.quantity, "The number of places", 1, MAX_CAPACITY)
     rule = Rule(db, organisation.zone, *offer)
-    span = rule.checked_span(wish.start, wish.end)
-    named = dict.fromkeys(wish.resource_ids, quantity)
+    span = rule.checked_span(booking.start, booking.end)
+    named = dict.fromkeys(booking.resource_ids, quantity)
     places = rule.take_each(span, named) if named else rule.take_any(span, quantity)
     slots = rule.count_slots(span)
     reservation = Reservation(
@@ -115,9 +115,9 @@ def reserve(
         quoted_total=kind.price * slots * sum(places.values()),
         currency=kind.currency,
         request_key=key,
-        request_checksum=essence(offer, wish),
+        request_checksum=request_checksum(offer, booking),
     )
-    set_details(reservation, wish.customer or Customer(), wish.notes)
+    set_details(reservation, booking.customer or Customer(), booking.notes)
     issue_link(reservation)
     assign(db, add(db, reservation), places)
     return reservation
@@ -157,9 +157,9 @@ def admit(db: Db, reservation: Reservation, *, is_approved: bool = False) -> Non
     notify_staff(db, reservation.organisation_id, Role.EDITOR, text, page="", key="pending")
 
 
-def _require_right_to_skip_checkout(standing: Standing, kind: ResourceType) -> None:
-    needed = Role.ADMIN if standing.actor.is_assistant else Role.EDITOR
-    if kind.payment_required and not standing.has(needed):
+def _require_right_to_skip_checkout(rights: OrganisationRights, kind: ResourceType) -> None:
+    needed = Role.ADMIN if rights.actor.is_assistant else Role.EDITOR
+    if kind.payment_required and not rights.has(needed):
         raise Forbidden(
             f"{kind.name} requires payment, so only an {needed} of the organisation can book it this way. "
             "Others book and pay on its public booking page.",

@@ -17,7 +17,7 @@ from models.values.errors import Conflict, Invalid, NotFound
 from models.values.events import Window
 from models.values.money import clean_currency, minor_digits, parse_price
 from models.values.text import clean_line, counted
-from services.organisations import Standing, standing_in
+from services.organisations import OrganisationRights, rights_in
 from services.reservations import hours
 from services.reservations.rule import Occupancy, blocks, overlaps
 from services.reservations.slots import DAY
@@ -65,15 +65,15 @@ def settings_of(kind: ResourceType) -> TypeSettings:
 
 
 def list_offers(db: Db, actor: Actor, organisation_id: int) -> list[Offer]:
-    standing = standing_in(db, actor, organisation_id, action="resourceTypes.list")
-    return [offer for offer in offers_of(db, organisation_id) if standing.reaches_type(offer.kind.id)]
+    rights = rights_in(db, actor, organisation_id, action="resourceTypes.list")
+    return [offer for offer in offers_of(db, organisation_id) if rights.allows_type(offer.kind.id)]
 
 
 def list_resources(db: Db, actor: Actor, organisation_id: int, type_id: int | None = None) -> list[Offer]:
-    standing = standing_in(db, actor, organisation_id, action="resources.list")
+    rights = rights_in(db, actor, organisation_id, action="resources.list")
     if type_id is not None:
-        return [offer_in(db, standing, type_id)]
-    return [offer for offer in offers_of(db, organisation_id) if standing.reaches_type(offer.kind.id)]
+        return [offer_in(db, rights, type_id)]
+    return [offer for offer in offers_of(db, organisation_id) if rights.allows_type(offer.kind.id)]
 
 
 def offers_of(db: Db, organisation_id: int, type_id: int | None = None) -> list[Offer]:
@@ -89,14 +89,16 @@ def offers_of(db: Db, organisation_id: int, type_id: int | None = None) -> list[
     return [Offer(kind, resources[kind.id]) for kind in kinds]
 
 
-def offer_in(db: Db, standing: Standing, type_id: int | None, resource_ids: Iterable[int] = ()) -> Offer:
+def offer_in(
+    db: Db, rights: OrganisationRights, type_id: int | None, resource_ids: Iterable[int] = ()
+) -> Offer:
     """The type, with the named resources or else all of them. A resource alone is enough to name its type."""
     wanted = set(resource_ids)
     if type_id is None and not wanted:
         raise Invalid("Choose what to book.", advice="Give resourceTypeId, from primecal_resourceTypes_list.")
     if type_id is None:
         type_id = db.exec(select(Resource.resource_type_id).where(Resource.id == min(wanted))).first() or 0
-    found = offers_of(db, standing.organisation.id, type_id) if standing.reaches_type(type_id) else []
+    found = offers_of(db, rights.organisation.id, type_id) if rights.allows_type(type_id) else []
     if not found:
         raise NotFound(
             "No such resource type in this organisation.", advice="List the types to get the valid ids."
@@ -111,20 +113,22 @@ def save_type(
     db: Db, actor: Actor, organisation_id: int, given: TypeSettings, type_id: int | None = None
 ) -> ResourceType:
     """Reservations that were made under the former hours stay as they are."""
-    standing = standing_in(db, actor, organisation_id, Role.EDITOR, locked=True)
+    rights = rights_in(db, actor, organisation_id, Role.EDITOR, locked=True)
     if type_id is not None:
-        kind = offer_in(db, standing, type_id).kind
+        kind = offer_in(db, rights, type_id).kind
     elif len(offers_of(db, organisation_id)) >= MAX_TYPES:
         raise Conflict(f"An organisation can have at most {MAX_TYPES} services.")
     else:
-        currency = standing.organisation.default_currency
+        currency = rights.organisation.default_currency
         kind = ResourceType(organisation_id=organisation_id, name="", currency=currency)
     kind.name = clean_line(given.name, "The name", 100)
     kind.description = limited(given.description, "The description", MAX_TEXT)
-    kind.slot_minutes = whole(given.slot_minutes, "The slot length in minutes", 5, hours.DAY_MINUTES)
-    kind.buffer_minutes = whole(given.buffer_minutes, "The buffer in minutes", 0, hours.DAY_MINUTES)
-    kind.horizon_days = whole(given.horizon_days, "The horizon in days", 1, MAX_HORIZON_DAYS)
-    kind.notice_minutes = whole(given.notice_minutes, "The notice in minutes", 0, kind.horizon_days * 1440)
+    kind.slot_minutes = whole_number(given.slot_minutes, "The slot length in minutes", 5, hours.DAY_MINUTES)
+    kind.buffer_minutes = whole_number(given.buffer_minutes, "The buffer in minutes", 0, hours.DAY_MINUTES)
+    kind.horizon_days = whole_number(given.horizon_days, "The horizon in days", 1, MAX_HORIZON_DAYS)
+    kind.notice_minutes = whole_number(
+        given.notice_minutes, "The notice in minutes", 0, kind.horizon_days * 1440
+    )
     kind.opening_hours = hours.parse_week(given.opening_hours)
     kind.closed_dates = hours.parse_closures(given.closed_dates)
     kind.needs_confirmation, kind.is_public = given.needs_confirmation, given.is_public
@@ -145,7 +149,7 @@ def set_price(
     payment_required: bool,
 ) -> None:
     """Reservations keep the quote that they were made with."""
-    kind = offer_in(db, standing_in(db, actor, organisation_id, Role.ADMIN, locked=True), type_id).kind
+    kind = offer_in(db, rights_in(db, actor, organisation_id, Role.ADMIN, locked=True), type_id).kind
     kind.currency = clean_currency(currency)
     kind.price, kind.payment_required = parse_price(price, kind.currency), payment_required
     if payment_required and not kind.price:
@@ -155,7 +159,7 @@ def set_price(
 
 
 def archive_type(db: Db, actor: Actor, organisation_id: int, type_id: int) -> None:
-    kind = offer_in(db, standing_in(db, actor, organisation_id, Role.EDITOR, locked=True), type_id).kind
+    kind = offer_in(db, rights_in(db, actor, organisation_id, Role.EDITOR, locked=True), type_id).kind
     upcoming = select(func.count()).where(
         Reservation.resource_type_id == type_id, overlaps(_future()), blocks()
     )
@@ -173,13 +177,13 @@ def save_resource(
     capacity: float | None = 1,
     resource_id: int | None = None,
 ) -> Resource:
-    standing = standing_in(db, actor, organisation_id, Role.EDITOR, locked=True)
-    kind, resources = offer_in(db, standing, type_id, [resource_id] if resource_id else [])
+    rights = rights_in(db, actor, organisation_id, Role.EDITOR, locked=True)
+    kind, resources = offer_in(db, rights, type_id, [resource_id] if resource_id else [])
     if len(resources) >= MAX_RESOURCES:
         raise Conflict(f"A service can have at most {MAX_RESOURCES} resources.")
     resource = resources[0] if resource_id else Resource(resource_type_id=type_id, name="")
     resource.name = clean_line(name, "The name", 100)
-    places = whole(capacity, "The capacity", 1, MAX_CAPACITY)
+    places = whole_number(capacity, "The capacity", 1, MAX_CAPACITY)
     if places < resource.capacity:
         _require_room(db, kind, resource, places)
     resource.capacity = places
@@ -187,13 +191,13 @@ def save_resource(
 
 
 def archive_resource(db: Db, actor: Actor, organisation_id: int, resource_id: int) -> None:
-    standing = standing_in(db, actor, organisation_id, Role.EDITOR, locked=True)
-    kind, (resource,) = offer_in(db, standing, None, [resource_id])
+    rights = rights_in(db, actor, organisation_id, Role.EDITOR, locked=True)
+    kind, (resource,) = offer_in(db, rights, None, [resource_id])
     _require_room(db, kind, resource, 0)
     resource.archived = True
 
 
-def whole(number: float | None, what: str, least: int, most: int) -> int:
+def whole_number(number: float | None, what: str, least: int, most: int) -> int:
     number = number or 0
     if not least <= number <= most or number != int(number):
         raise Invalid(f"{what} must be a whole number from {least} to {most:,}.")

@@ -12,7 +12,7 @@ from models.values.clock import now
 from models.values.errors import Conflict, Invalid, NotFound
 from models.values.events import Window
 from services import jobs, mail
-from services.organisations import notify_staff, standing_in
+from services.organisations import notify_staff, rights_in
 from services.reservations.booking import admit, assign, issue_link, set_details
 from services.reservations.catalogue import offer_in, offers_of
 from services.reservations.listing import Customer, reservation_in, shares_of
@@ -62,12 +62,12 @@ def move(
     resource_ids: Sequence[int] = (),
 ) -> None:
     """It keeps its quote, its number of places and, unless taken or others are named, its resources."""
-    standing = standing_in(db, actor, organisation_id, Role.EDITOR, locked=True)
-    reservation = reservation_in(db, standing, reservation_id)
+    rights = rights_in(db, actor, organisation_id, Role.EDITOR, locked=True)
+    reservation = reservation_in(db, rights, reservation_id)
     if not reservation.is_booked:
         raise Conflict("Only a pending or confirmed reservation can be moved.")
-    offer = offer_in(db, standing, reservation.resource_type_id, resource_ids)
-    rule = Rule(db, standing.organisation.zone, *offer, ignoring=reservation.id)
+    offer = offer_in(db, rights, reservation.resource_type_id, resource_ids)
+    rule = Rule(db, rights.organisation.zone, *offer, ignoring=reservation.id)
     # It may change resources after it has begun, or when new hours have left it between the slots.
     present = Window(reservation.starts_at, reservation.ends_at)
     keeps_time = [each.timestamp() for each in to] == [each.timestamp() for each in present]
@@ -82,11 +82,11 @@ def move(
 
 def cancel(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
     """An editor cancels any reservation; a member their own, until it starts."""
-    standing = standing_in(db, actor, organisation_id, Role.MEMBER, locked=True)
-    reservation = reservation_in(db, standing, reservation_id)
+    rights = rights_in(db, actor, organisation_id, Role.MEMBER, locked=True)
+    reservation = reservation_in(db, rights, reservation_id)
     if reservation.booked_by != actor.user.id or reservation.starts_at <= now():
-        standing.require(Role.EDITOR)
-    if not standing.has(Role.ADMIN):
+        rights.require(Role.EDITOR)
+    if not rights.has(Role.ADMIN):
         ask_about_refund(db, reservation)
     call_off(db, reservation)
 
@@ -149,9 +149,7 @@ def locked_reservation(db: Db, reservation_id: int) -> Reservation:
 
 
 def _managed(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> Reservation:
-    return reservation_in(
-        db, standing_in(db, actor, organisation_id, Role.EDITOR, locked=True), reservation_id
-    )
+    return reservation_in(db, rights_in(db, actor, organisation_id, Role.EDITOR, locked=True), reservation_id)
 
 
 def _places_of(db: Db, reservation: Reservation) -> Places:

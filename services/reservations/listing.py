@@ -17,7 +17,7 @@ from models.tables.reservations import Reservation, ReservedResource, Resource, 
 from models.values.actor import Actor
 from models.values.errors import Invalid, NotFound
 from models.values.events import Window
-from services.organisations import Standing, standing_in
+from services.organisations import OrganisationRights, rights_in
 from services.reservations.catalogue import offer_in
 from services.reservations.rule import overlaps
 from services.reservations.slots import check_year, days_window
@@ -91,8 +91,8 @@ class Listed(NamedTuple):
 
 
 def list_reservations(db: Db, actor: Actor, organisation_id: int, wanted: Filter) -> Listed:
-    standing = standing_in(db, actor, organisation_id, Role.MEMBER, "reservations.list")
-    conditions = [*within_reach(standing), *_about(db, standing, wanted), *_in_time(standing, wanted)]
+    rights = rights_in(db, actor, organisation_id, Role.MEMBER, "reservations.list")
+    conditions = [*visible_reservations(rights), *_about(db, rights, wanted), *_in_time(rights, wanted)]
     order = (col(Reservation.starts_at), col(Reservation.id))
     query = select(Reservation).where(*conditions).limit(wanted.limit + 1)
     rows = db.exec(query.order_by(*(each.desc() if wanted.newest_first else each for each in order))).all()
@@ -100,26 +100,24 @@ def list_reservations(db: Db, actor: Actor, organisation_id: int, wanted: Filter
     if len(rows) > wanted.limit:
         cursor = f"{page[-1].starts_at.timestamp():.0f}-{page[-1].id}"
         actor.trail.incomplete = True
-    return Listed(describe(db, page, standing.organisation.zone, standing), cursor)
+    return Listed(describe(db, page, rights.organisation.zone, rights), cursor)
 
 
 def get_reservation(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> Booked:
-    standing = standing_in(db, actor, organisation_id, Role.MEMBER, "reservations.read")
-    return describe(db, [reservation_in(db, standing, reservation_id)], standing.organisation.zone, standing)[
-        0
-    ]
+    rights = rights_in(db, actor, organisation_id, Role.MEMBER, "reservations.read")
+    return describe(db, [reservation_in(db, rights, reservation_id)], rights.organisation.zone, rights)[0]
 
 
-def within_reach(standing: Standing) -> list[ColumnElement[bool]]:
-    conditions = [col(Reservation.organisation_id) == standing.organisation.id]
-    if standing.type_ids is not None:
-        conditions.append(col(Reservation.resource_type_id).in_(standing.type_ids))
+def visible_reservations(rights: OrganisationRights) -> list[ColumnElement[bool]]:
+    conditions = [col(Reservation.organisation_id) == rights.organisation.id]
+    if rights.type_ids is not None:
+        conditions.append(col(Reservation.resource_type_id).in_(rights.type_ids))
     return conditions
 
 
-def reservation_in(db: Db, standing: Standing, reservation_id: int) -> Reservation:
+def reservation_in(db: Db, rights: OrganisationRights, reservation_id: int) -> Reservation:
     found = db.exec(
-        select(Reservation).where(Reservation.id == reservation_id, *within_reach(standing))
+        select(Reservation).where(Reservation.id == reservation_id, *visible_reservations(rights))
     ).first()
     if found is None:
         raise NotFound(
@@ -137,7 +135,9 @@ def shares_of(db: Db, reservation_ids: Sequence[int]) -> defaultdict[int, list[S
     return shares
 
 
-def describe(db: Db, rows: Sequence[Reservation], zone: ZoneInfo, reader: Standing | None) -> list[Booked]:
+def describe(
+    db: Db, rows: Sequence[Reservation], zone: ZoneInfo, reader: OrganisationRights | None
+) -> list[Booked]:
     """Without a `reader`, for the customer themselves."""
     shares = shares_of(db, [row.id for row in rows])
     type_ids = {row.resource_type_id for row in rows}
@@ -172,11 +172,11 @@ def describe(db: Db, rows: Sequence[Reservation], zone: ZoneInfo, reader: Standi
     return [one(row) for row in rows]
 
 
-def _about(db: Db, standing: Standing, wanted: Filter) -> list[ColumnElement[bool]]:
+def _about(db: Db, rights: OrganisationRights, wanted: Filter) -> list[ColumnElement[bool]]:
     conditions = []
     if wanted.type_id is not None or wanted.resource_id is not None:
         resource_ids = [] if wanted.resource_id is None else [wanted.resource_id]
-        kind = offer_in(db, standing, wanted.type_id, resource_ids).kind
+        kind = offer_in(db, rights, wanted.type_id, resource_ids).kind
         conditions.append(col(Reservation.resource_type_id) == kind.id)
     if wanted.resource_id is not None:
         share = select(ReservedResource).where(
@@ -189,13 +189,13 @@ def _about(db: Db, standing: Standing, wanted: Filter) -> list[ColumnElement[boo
     if text := " ".join(wanted.search.replace("\0", "").lower().split()):
         fields = (Reservation.customer_name, Reservation.customer_email, Reservation.customer_phone)
         conditions.append(or_(*(func.lower(field).contains(text, autoescape=True) for field in fields)))
-        if not standing.has(Role.EDITOR):
-            conditions.append(col(Reservation.booked_by) == standing.actor.user.id)
+        if not rights.has(Role.EDITOR):
+            conditions.append(col(Reservation.booked_by) == rights.actor.user.id)
     return conditions
 
 
-def _in_time(standing: Standing, wanted: Filter) -> list[ColumnElement[bool]]:
-    zone, starts_at = standing.organisation.zone, col(Reservation.starts_at)
+def _in_time(rights: OrganisationRights, wanted: Filter) -> list[ColumnElement[bool]]:
+    zone, starts_at = rights.organisation.zone, col(Reservation.starts_at)
     first = _bounds(wanted.start_from, zone).start if wanted.start_from else None
     last = _bounds(wanted.end_to, zone).end if wanted.end_to else None
     if first and last and last < first:

@@ -20,8 +20,8 @@ from providers import stripe
 from services.access import within_limit
 from services.identity import clean_email
 from services.reservations import messages
-from services.reservations.booking import BookingRequest, admit, earlier_attempt, essence, reserve
-from services.reservations.catalogue import Offer, offers_of, whole
+from services.reservations.booking import BookingRequest, admit, earlier_attempt, request_checksum, reserve
+from services.reservations.catalogue import Offer, offers_of, whole_number
 from services.reservations.changes import ask_about_refund, call_off, locked_reservation
 from services.reservations.listing import Booked, Customer, describe
 from services.reservations.rule import Rule, Slot
@@ -124,22 +124,24 @@ def reserve_for_visitor(db: Db, request: Request) -> tuple[Reservation, bool]:
     lock(db, Organisation, _open_organisation(db, request.slug).id)
     organisation = _open_organisation(db, request.slug)
     offer = _public_offer(db, organisation, request.type_id)
-    wish = BookingRequest(
+    booking = BookingRequest(
         type_id=request.type_id,
         start=request.start,
         end=_slot_at(db, organisation, offer, request.start).end,
-        quantity=whole(request.quantity, "The number of places", 1, MAX_PARTY),
+        quantity=whole_number(request.quantity, "The number of places", 1, MAX_PARTY),
         customer=request.customer._replace(name=clean_line(request.customer.name, "The name", 100)),
         notes=request.notes,
     )
     key = (
-        checksum(request.form_id, essence(offer, wish), wish.customer) if len(request.form_id) >= 32 else None
+        checksum(request.form_id, request_checksum(offer, booking), booking.customer)
+        if len(request.form_id) >= 32
+        else None
     )
-    if earlier := earlier_attempt(db, key, offer, wish):
+    if earlier := earlier_attempt(db, key, offer, booking):
         return earlier, False
     if request.shown_price != price_tag(offer.kind):
         raise Conflict("The price has just changed. Check it, then book again.")
-    reservation = reserve(db, organisation, offer, wish, key)
+    reservation = reserve(db, organisation, offer, booking, key)
     reservation.source, reservation.customer_timezone = "public", request.zone.key if request.zone else None
     if not offer.kind.payment_required:
         admit(db, reservation)

@@ -63,7 +63,7 @@ def _protect(db: Db, flow: Flow, copies: list[Known]) -> None:
     by_ref = {str(copy.ref): copy.origin for copy in copies}
     if rows := [shared | {"ref": ref, "copy_of": origin} for ref, origin in sorted(by_ref.items())]:
         insert = upsert(EventHandle)
-        marks = {name: insert.excluded[name] for name in ("copy_source_id", "copy_of")}
+        copy_columns = {name: insert.excluded[name] for name in ("copy_source_id", "copy_of")}
         db.connection().execute(
-            insert.on_conflict_do_update(index_elements=["calendar_id", "ref"], set_=marks), rows
+            insert.on_conflict_do_update(index_elements=["calendar_id", "ref"], set_=copy_columns), rows
         )

@@ -50,7 +50,7 @@ def require_target(actor: Actor, target: AccessibleCalendar) -> None:
         )
 
 
-class Standing(NamedTuple):
+class RunRights(NamedTuple):
     """What a run may do."""
 
     actor: Actor | None = None
@@ -61,38 +61,38 @@ class Standing(NamedTuple):
     lost_calendar: bool = False
 
 
-def standing_of(db: Db, sync: Sync) -> Standing:
+def run_rights_of(db: Db, sync: Sync) -> RunRights:
     level = Options.of(sync).level
     try:
         owner = user_actor(db, sync.user_id)
     except Unauthorized:
-        return Standing(level=level, held="disabled")
+        return RunRights(level=level, held="disabled")
     for calendar_id in (sync.source_id, sync.target_id):
         calendar = owner.calendars.get(calendar_id)
         if calendar is None and _has_disabled_owner(db, calendar_id):
-            return Standing(level=level, held="disabled")
+            return RunRights(level=level, held="disabled")
         if calendar is None or calendar.permission == "read":
-            return Standing(level=level, lost_calendar=True)
-    return Standing(owner, level) if sync.access_id is None else _of_access(db, sync, sync.access_id, level)
+            return RunRights(level=level, lost_calendar=True)
+    return RunRights(owner, level) if sync.access_id is None else _of_access(db, sync, sync.access_id, level)
 
 
 def _has_disabled_owner(db: Db, calendar_id: int) -> bool:
     return bool(db.exec(select(User.disabled).join(Calendar).where(Calendar.id == calendar_id)).first())
 
 
-def _of_access(db: Db, sync: Sync, access_id: int, level: Level) -> Standing:
+def _of_access(db: Db, sync: Sync, access_id: int, level: Level) -> RunRights:
     try:
         actor = access_actor(db, access_id)
     except Unauthorized:
-        return Standing(level=level, held="access_ended")
+        return RunRights(level=level, held="access_ended")
     permitted = actor.may("sync.create")
     for source_id, target_id in sync.directions:
         source, target = actor.calendars.get(source_id), actor.calendars.get(target_id)
         level = min(level, source.level if source else Level.BUSY)
         permitted &= bool(source and target and target.allows(Switch.SYNC_TARGET))
     if actor.paused:
-        return Standing(level=level, held="access_paused")
-    return Standing(actor, level) if permitted else Standing(level=level, held="access_narrowed")
+        return RunRights(level=level, held="access_paused")
+    return RunRights(actor, level) if permitted else RunRights(level=level, held="access_narrowed")
 
 
 def as_its_owner(db: Db, calendar_id: int) -> AccessibleCalendar | None:

@@ -20,7 +20,7 @@ from services.syncs.options import Options, rolling_window
 from services.syncs.outcomes import CONFIRM_EMPTY_AFTER, Outcome, Problem, conclude, end_for_lost_calendar
 from services.syncs.planning import Known, Step, Wanted, plan
 from services.syncs.reading import Span, copies_among, look_up, originals, read_span, window_for
-from services.syncs.rights import as_its_owner, standing_of
+from services.syncs.rights import as_its_owner, run_rights_of
 
 _MAX_PASSES = 3
 
@@ -73,15 +73,15 @@ def _begin(db: Db, sync_id: int, deleted_event: str | None) -> _Run | None:
     sync = lock(db, Sync, sync_id)
     if sync is None:
         return None
-    standing = standing_of(db, sync)
-    if standing.lost_calendar and not sync.removing:
+    run_rights = run_rights_of(db, sync)
+    if run_rights.lost_calendar and not sync.removing:
         end_for_lost_calendar(db, sync)
-    sync.held = standing.held
-    actor = None if sync.paused_by or sync.removing else standing.actor
+    sync.held = run_rights.held
+    actor = None if sync.paused_by or sync.removing else run_rights.actor
     if actor:
-        sync.copied_level = max(sync.copied_level, int(standing.level))
+        sync.copied_level = max(sync.copied_level, int(run_rights.level))
     ends = {each: end for each in (sync.source_id, sync.target_id) if (end := as_its_owner(db, each))}
-    options = Options.of(sync).model_copy(update={"level": standing.level})
+    options = Options.of(sync).model_copy(update={"level": run_rights.level})
     return _Run(sync, options, actor, ends, deleted_event)
 
 

@@ -60,8 +60,8 @@ def awaited_by(db: Db, spaces: Spaces, task: Task) -> list[Task]:
 def waits(spaces: Spaces) -> ColumnElement[bool]:
     """Whether the task of the enclosing query waits on an open one."""
     other = aliased(Task)
-    in_reach = spaces.visibility.reaches(other)
-    return exists().where(_waiting == Task.id, _awaited == other.id, col(other.status) != "done", in_reach)
+    is_visible = spaces.visibility.reaches(other)
+    return exists().where(_waiting == Task.id, _awaited == other.id, col(other.status) != "done", is_visible)
 
 
 def after_move(db: Db, spaces: Spaces, task: Task) -> None:

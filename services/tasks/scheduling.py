@@ -72,18 +72,18 @@ def _span_to_search(
     spaces = spaces_for(db, actor, action)
     task = Task(user_id=actor.user.id, title="") if task_id is None else spaces.get(db, Task, task_id)
     db.expunge_all()
-    wishes = _wishes(task)
+    constraints = _constraints(task)
     apply(task, fields, actor.user.zone)
     next_holder = fields.assignee_id or (task.user_id if "assignee" in fields.clear else task.holder_id)
     if not fields.auto_scheduled and (
-        next_holder != task.holder_id or not _outgrew_slot(task, wishes, actor)
+        next_holder != task.holder_id or not _outgrew_slot(task, constraints, actor)
     ):
         return None
     actor.require(SCHEDULE)
     return _possible_span(db, spaces, task)
 
 
-def _wishes(task: Task) -> tuple[object, ...]:
+def _constraints(task: Task) -> tuple[object, ...]:
     return task.duration_minutes, task.context, task.window_start_hour, task.window_end_hour, task.due
 
 
@@ -91,9 +91,9 @@ def _outgrew_slot(task: Task, earlier: tuple[object, ...], actor: Actor) -> bool
     """Whether a slot that was found automatically rests on wishes that have just changed."""
     if not (task.auto_scheduled and task.scheduled_end) or task.is_done or task.holder_id != actor.user.id:
         return False
-    deadline, wishes = task.deadline(actor.user.zone), _wishes(task)
-    too_late = wishes != earlier and deadline is not None and now() < deadline < task.scheduled_end
-    return too_late or wishes[:-1] != earlier[:-1]
+    deadline, constraints = task.deadline(actor.user.zone), _constraints(task)
+    too_late = constraints != earlier and deadline is not None and now() < deadline < task.scheduled_end
+    return too_late or constraints[:-1] != earlier[:-1]
 
 
 def _possible_span(db: Db, spaces: Spaces, task: Task) -> Span:

@@ -91,7 +91,7 @@ def is_member(db: Db, group_id: int, user_id: int | None) -> bool:
     return user_id in members(db, [group_id])[group_id]
 
 
-class Circle(NamedTuple):
+class GroupDirectory(NamedTuple):
     """The user's groups and the people in them, for pages to name."""
 
     groups: dict[int, str]
@@ -101,8 +101,8 @@ class Circle(NamedTuple):
         return self.members.get(group_id or 0, {}).get(user_id or 0)
 
 
-def circle(db: Db, actor: Actor) -> Circle:
+def group_directory(db: Db, actor: Actor) -> GroupDirectory:
     actor.require_in_person()
     own = select(Group.id, Group.name).join(GroupMember).where(GroupMember.user_id == actor.user.id)
     groups = dict(db.exec(own.order_by(Group.name)).all())
-    return Circle(groups, members(db, groups))
+    return GroupDirectory(groups, members(db, groups))

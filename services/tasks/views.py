@@ -88,8 +88,8 @@ class TaskView:
 
     def as_receipt(self, *changed: str) -> dict[str, object]:
         """The answer to a change. The right to change a task is no right to read the rest of it."""
-        whole = self.as_json()
-        return whole if self.is_readable else {name: whole.get(name) for name in ("id", *changed)}
+        described = self.as_json()
+        return described if self.is_readable else {name: described.get(name) for name in ("id", *changed)}
 
     def _text(self, moment: Moment | None) -> str | None:
         if isinstance(moment, datetime):

@@ -23,10 +23,10 @@ def code_block(label: str, code: str) -> ui.element:
 
 
 def _copyable(label: str, text: str, classes: str) -> ui.element:
-    with box("k-labelled").props("role=group") as whole:
-        whole.props["aria-label"] = label
+    with box("k-labelled").props("role=group") as container:
+        container.props["aria-label"] = label
         ui.label(label).classes("k-label")
         with ui.element().classes(classes):
             html.code(text)
             icon_button("content_copy", f"Copy: {label}").on("click", js_handler=_COPY)
-    return whole
+    return container

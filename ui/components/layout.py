@@ -66,14 +66,14 @@ class ListRow(ui.element):
 
     def __init__(self, title: str, detail: str = "", *, link: str | None = None) -> None:
         super().__init__("div")
-        with box("k-row") as whole:
+        with box("k-row") as container:
             self.lead = box("k-row-lead")
             with box("k-grow") as self.body:
                 with box("k-row-title") as self.badges:
                     html.a(title, href=link) if link else html.span(title)
                 if detail:
                     muted(detail)
-        self.classes("k-actions").move(whole)
+        self.classes("k-actions").move(container)
 
 
 def empty_state(symbol: str, title: str, text: str = "") -> ui.element:

@@ -19,7 +19,7 @@ from ui.components import (
     shell_page,
     stylesheet,
 )
-from ui.components.calendars.account_list import AccountList, Holdings, holdings
+from ui.components.calendars.account_list import AccountList, CalendarOverview, calendar_overview
 from ui.components.calendars.connecting import Connecting
 from ui.components.calendars.events import EditableCalendar
 
@@ -36,8 +36,8 @@ class _Calendars:
     """With `next_url`, the user came only to connect a calendar, and returns once they have."""
 
     def __init__(self, page: Page, next_url: str | None) -> None:
-        self._page, self._way_back = page, next_url
-        self._held: Holdings | None = None
+        self._page, self._next_url = page, next_url
+        self._overview: CalendarOverview | None = None
         self._connecting = Connecting(page, self._added, next_url)
         self._list = AccountList(page, self._connecting, self._refresh)
         with page_header("Calendars") as self._actions:
@@ -53,34 +53,34 @@ class _Calendars:
             self._connecting.draw_ways()
         self._calendar = EditableCalendar(page)
         with box("k-accounts"):
-            self._accounts = Live(lambda: page.read(holdings), self._draw)
+            self._accounts = Live(lambda: page.read(calendar_overview), self._draw)
 
     async def start(self) -> None:
         await self._accounts.refresh()
         ui.timer(HEALTH_SECONDS, self._check_health)
 
-    def _draw(self, held: Holdings) -> None:
-        shows_week = bool(held.accounts or held.borrowed) and not self._way_back
+    def _draw(self, overview: CalendarOverview) -> None:
+        shows_week = bool(overview.accounts or overview.borrowed) and not self._next_url
         self._calendar.view.visible = self._actions.visible = shows_week
         self._ways.visible = not shows_week
-        self._new_event.visible = held.takes_events
-        self._held = held
-        self._list.draw(held)
+        self._new_event.visible = overview.takes_events
+        self._overview = overview
+        self._list.draw(overview)
 
     async def _check_health(self) -> None:
         await self._page.call(with_current_health)
         # A redraw would close an open menu, so it waits for a reason.
-        if await self._page.read(holdings) != self._held:
+        if await self._page.read(calendar_overview) != self._overview:
             await self._refresh()
 
     async def _added(self) -> None:
-        if self._way_back:
-            ui.navigate.to(self._way_back)
+        if self._next_url:
+            ui.navigate.to(self._next_url)
         else:
             await self._refresh()
 
     async def _refresh(self) -> None:
         await self._accounts.refresh()
         await self._calendar.view.refresh()
-        if await self._page.read(holdings) != self._held:
+        if await self._page.read(calendar_overview) != self._overview:
             await self._accounts.refresh()

@@ -28,7 +28,7 @@ from ui.components.assistants.client_setups import PUBLIC_HTTPS, Setup, setups
 
 POLL_SECONDS = 2
 
-_UNREACHABLE: dict[oauth.Reach, str] = {
+_UNREACHABLE: dict[oauth.AddressKind, str] = {
     "loopback": "This address works only on the computer that runs Kalends.",
     "private": "This address seems to lead into a private network.",
     "plain_http": "This address is not encrypted, so assistants cannot sign in to it; only keys work.",
@@ -39,15 +39,15 @@ _HOSTED = "Claude on the web and ChatGPT call from their makers' servers, and ne
 @shell_page("/connect", "Connect", nav=Nav("Assistants", 20, "cable"))
 async def connect_page(page: Page) -> None:
     stylesheet("connect")
-    address, reach = f"{settings().public_url}/mcp", await oauth.public_reach()
+    address, address_kind = f"{settings().public_url}/mcp", await oauth.public_address_kind()
     page_header("Connect an assistant", "Paste one address into it, sign in, and choose what it may see.")
     with card():
         copy_field("Your Kalends address", address)
-        if reach in _UNREACHABLE:
-            callout(f"{_UNREACHABLE[reach]} {_HOSTED}", "warn")
+        if address_kind in _UNREACHABLE:
+            callout(f"{_UNREACHABLE[address_kind]} {_HOSTED}", "warn")
             _draw_public_https()
     with Section("Add it to your assistant"):
-        _draw_setups(setups(address), reach)
+        _draw_setups(setups(address), address_kind)
     with Section("First call"):
         await _watch_arrivals(page)
 
@@ -62,15 +62,15 @@ def _draw_public_https() -> None:
             _draw_steps(recipe)
 
 
-def _draw_setups(choices: list[Setup], reach: oauth.Reach) -> None:
-    first = next(setup for setup in choices if reach == "public" or not setup.hosted)
+def _draw_setups(choices: list[Setup], address_kind: oauth.AddressKind) -> None:
+    first = next(setup for setup in choices if address_kind == "public" or not setup.hosted)
     with ui.tabs().props("outside-arrows mobile-arrows") as tabs:
         for setup in choices:
             ui.tab(setup.title)
     with ui.tab_panels(tabs, value=first.title, animated=False).classes("bg-transparent"):
         for setup in choices:
             with ui.tab_panel(setup.title).classes("k-setup p-0"):
-                if setup.hosted and reach != "public":
+                if setup.hosted and address_kind != "public":
                     callout(
                         f"{setup.title} cannot reach this address. Give Kalends a public one first.", "warn"
                     )

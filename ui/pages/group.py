@@ -41,8 +41,8 @@ class _Group:
     def _draw(self, shown: _Shown) -> None:
         page, group, refresh = self._page, shown.group, self.live.refresh
         invitations = InvitationsSection(page, group, refresh)
-        standing = {"owner": "the owner", "admin": "an admin", "member": "a member"}[group.role]
-        with page_header(group.name, f"You are {standing} of this group.", back=("Groups", "/groups")):
+        role = {"owner": "the owner", "admin": "an admin", "member": "a member"}[group.role]
+        with page_header(group.name, f"You are {role} of this group.", back=("Groups", "/groups")):
             if is_at_least(group.role, "admin"):
                 button("Invite someone", invitations.invite, kind="primary", icon="person_add")
             more_menu("Manage this group", self._actions(group))

@@ -12,7 +12,7 @@ from models.values.clock import today_in
 from services.tasks import household
 from services.tasks.dates import read_day
 from services.tasks.household import ItemFields, ItemView
-from services.tasks.spaces import Circle, circle
+from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import (
     FormDialog,
     Live,
@@ -52,14 +52,14 @@ async def household_page(page: Page) -> None:
         shown += _TILES_AT_ONCE
         await listing.refresh()
 
-    async def load() -> tuple[list[ItemView], Circle]:
-        return await page.read(household.list_items), await page.read(circle)
+    async def load() -> tuple[list[ItemView], GroupDirectory]:
+        return await page.read(household.list_items), await page.read(group_directory)
 
     async def add() -> None:
         await _edit_item(page, None)
         await listing.refresh()
 
-    def draw(loaded: tuple[list[ItemView], Circle]) -> None:
+    def draw(loaded: tuple[list[ItemView], GroupDirectory]) -> None:
         views, people = loaded
         if not views:
             text = (
@@ -91,7 +91,7 @@ class _Tile:
     def __init__(self, page: Page, view: ItemView, refresh: Refresh) -> None:
         self.page, self.view, self.item, self.refresh = page, view, view.item, refresh
 
-    def draw(self, people: Circle) -> None:
+    def draw(self, people: GroupDirectory) -> None:
         item, need = self.item, self.view.need
         with box("k-tile").props("role=group") as tile:
             tile.props["aria-label"] = item.name
@@ -155,7 +155,7 @@ class _Tile:
 
 async def _edit_item(page: Page, item: HouseholdItem | None) -> None:
     shown = item or ItemFields(name="")
-    people = await page.read(circle)
+    people = await page.read(group_directory)
     with FormDialog("Edit item" if item else "New item", submit="Save item", wide=True) as form:
         with box("k-columns"):
             name = ui.input("Name", value=shown.name).props("autofocus")

@@ -27,7 +27,7 @@ from ui.components.organisations.reservation_dialogs import status_badges
 
 @shell_page("/organisations/{organisation_id}/billing", "Billing")
 async def billing_page(page: Page, organisation_id: int, expired: bool = False) -> None:
-    standing, _ = await organisation_header(page, organisation_id, "Billing")
+    rights, _ = await organisation_header(page, organisation_id, "Billing")
 
     async def onboard() -> None:
         ui.navigate.to((await page.call(billing.onboarding_link, organisation_id)).url)
@@ -52,7 +52,7 @@ async def billing_page(page: Page, organisation_id: int, expired: bool = False) 
         toast("Saved")
 
     def draw_payment(report: PaymentReport) -> None:
-        when = format_moment(report.start_time, standing.organisation.zone)
+        when = format_moment(report.start_time, rights.organisation.zone)
         detail = " · ".join(filter(None, [f"Reservation {report.reservation_id}", when, report.problem]))
         link = f"/organisations/{organisation_id}?reservation={report.reservation_id}"
         with ListRow(format_money(report.amount, report.currency), detail, link=link).badges:
@@ -67,7 +67,7 @@ async def billing_page(page: Page, organisation_id: int, expired: bool = False) 
         Section("Currency", "For new services. Existing prices keep theirs."),
         Form().on_submit(save_currency),
     ):
-        currency = currency_field("Default currency", standing.organisation.default_currency)
+        currency = currency_field("Default currency", rights.organisation.default_currency)
     reports, _ = await page.read(billing.payment_reports, organisation_id)
     with Section("Latest payments", "" if reports else "Bookings that require payment appear here."), rows():
         for report in reports:

@@ -13,7 +13,7 @@ from models.tables.reservations import Status
 from models.values.actor import Actor
 from models.values.clock import today_in
 from services import billing, reservations
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from services.reservations import Booked, Filter, Offer, Slot
 from services.reservations.listing import Listed
 from services.reservations.slots import days_window
@@ -61,7 +61,7 @@ class _Shown(NamedTuple):
 
 @shell_page("/organisations/{organisation_id}", "Reservations", wide=True)
 async def reservations_page(page: Page, organisation_id: int, day: str = "", reservation: int = 0) -> None:
-    standing, actions = await organisation_header(page, organisation_id, "Reservations")
+    rights, actions = await organisation_header(page, organisation_id, "Reservations")
     offers = await page.read(reservations.list_offers, organisation_id)
     if not offers:
         with empty_state(
@@ -69,8 +69,8 @@ async def reservations_page(page: Page, organisation_id: int, day: str = "", res
         ):
             link_button("Go to services", f"/organisations/{organisation_id}/services")
         return
-    desk = _Desk(page, standing, offers, typed_day(day))
-    if standing.has(Role.MEMBER):
+    desk = _Desk(page, rights, offers, typed_day(day))
+    if rights.has(Role.MEMBER):
         with actions:
             button("New reservation", partial(desk.book, None), kind="primary", icon="add")
     await desk.view.refresh()
@@ -80,9 +80,9 @@ async def reservations_page(page: Page, organisation_id: int, day: str = "", res
 
 
 class _Desk:
-    def __init__(self, page: Page, standing: Standing, offers: list[Offer], day: date | None) -> None:
-        self._page, self._standing, self._id = page, standing, standing.organisation.id
-        self._zone, self._offers = standing.organisation.zone, {offer.kind.id: offer for offer in offers}
+    def __init__(self, page: Page, rights: OrganisationRights, offers: list[Offer], day: date | None) -> None:
+        self._page, self._rights, self._id = page, rights, rights.organisation.id
+        self._zone, self._offers = rights.organisation.zone, {offer.kind.id: offer for offer in offers}
         self._day = day or self._today()
         self._shown: _Shown | None = None
         self._draw_controls()
@@ -109,7 +109,7 @@ class _Desk:
             self._search = (
                 ui.input("Find a customer").props("debounce=300 clearable").classes("flex-1 min-w-36")
             )
-            self._search.visible = self._standing.has(Role.EDITOR)
+            self._search.visible = self._rights.has(Role.EDITOR)
 
     def _go(self, day: date) -> None:
         self._date.value = day.isoformat()
@@ -123,7 +123,7 @@ class _Desk:
         def listed(role: Role, wanted: Filter) -> Listed:
             return (
                 reservations.list_reservations(db, actor, self._id, wanted)
-                if self._standing.has(role)
+                if self._rights.has(role)
                 else _NOTHING
             )
 
@@ -151,7 +151,7 @@ class _Desk:
             return
         if shown.waiting.reservations:
             self._draw_list("Waiting for confirmation", shown.waiting)
-        if self._standing.has(Role.MEMBER):
+        if self._rights.has(Role.MEMBER):
             with Section(format_day(shown.day, self._zone), f"Times in {self._zone.key.replace('_', ' ')}"):
                 if shown.listed.next_cursor:
                     callout(f"Only the day's first {MAX_DRAWN:,} reservations are drawn.", "warn")
@@ -169,7 +169,7 @@ class _Desk:
         ):
             for slot in slots:
                 label = f"{format_time(slot.start, self._zone)} · {slot.free} free"
-                if self._standing.has(Role.MEMBER):
+                if self._rights.has(Role.MEMBER):
                     button(label, partial(self.book, slot.start))
                 else:
                     badge(label)
@@ -191,7 +191,7 @@ class _Desk:
             status_badges(booked.status, booked.payment_status)
 
     async def book(self, start: datetime | None) -> None:
-        await ask_to_book(self._page, self._standing, self._offers[self._service.value], self._day, start)
+        await ask_to_book(self._page, self._rights, self._offers[self._service.value], self._day, start)
         await self.view.refresh()
 
     async def open(self, reservation_id: int) -> None:
@@ -199,10 +199,10 @@ class _Desk:
         with self._page.client:
             booked = await self._page.read(reservations.get_reservation, self._id, reservation_id)
             problem = None
-            if self._standing.has(Role.ADMIN):
+            if self._rights.has(Role.ADMIN):
                 reports, _ = await self._page.read(
                     billing.payment_reports, self._id, reservation_id=reservation_id
                 )
                 problem = reports[0].problem
-            await ReservationDialog(self._page, self._standing, booked).show(problem)
+            await ReservationDialog(self._page, self._rights, booked).show(problem)
             await self.view.refresh()

@@ -13,7 +13,7 @@ from models.values.actor import Actor
 from models.values.money import format_money, major_units
 from models.values.text import counted
 from services import reservations
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from services.reservations import Offer, TypeSettings
 from ui.components import (
     FormDialog,
@@ -36,24 +36,24 @@ from ui.components.organisations.header import currency_field, organisation_head
 
 @shell_page("/organisations/{organisation_id}/services", "Services")
 async def services_page(page: Page, organisation_id: int) -> None:
-    standing, actions = await organisation_header(page, organisation_id, "Services")
-    services = _Services(page, standing)
-    if standing.has(Role.EDITOR):
+    rights, actions = await organisation_header(page, organisation_id, "Services")
+    services = _Services(page, rights)
+    if rights.has(Role.EDITOR):
         with actions:
             button("New service", partial(services.edit, None), kind="primary", icon="add")
     await services.listing.refresh()
 
 
 class _Services:
-    def __init__(self, page: Page, standing: Standing) -> None:
-        self._page, self._standing, self._id = page, standing, standing.organisation.id
+    def __init__(self, page: Page, rights: OrganisationRights) -> None:
+        self._page, self._rights, self._id = page, rights, rights.organisation.id
         self.listing = Live(lambda: page.read(reservations.list_offers, self._id), self._draw)
 
     def _draw(self, offers: list[Offer]) -> None:
         if not offers:
             text = "A service is what people book, such as a massage. Its resources provide it."
             with empty_state("event_available", "No services yet", text):
-                if self._standing.has(Role.EDITOR):
+                if self._rights.has(Role.EDITOR):
                     button("Add a service", partial(self.edit, None))
         for kind, resources in offers:
             with Section(kind.name, f"{_summary(kind)} · {_week_text(kind)}") as section:
@@ -61,30 +61,30 @@ class _Services:
                 with rows():
                     for resource in resources:
                         self._draw_resource(kind, resource)
-            if self._standing.has(Role.EDITOR):
+            if self._rights.has(Role.EDITOR):
                 with section.actions:
                     button("Add resource", partial(self._edit_resource, kind, None))
                     button("Edit", partial(self.edit, kind))
-                    if self._standing.has(Role.ADMIN):
+                    if self._rights.has(Role.ADMIN):
                         button("Price", partial(self._edit_price, kind))
                     more_menu(f"More for {kind.name}", {"Remove service": partial(self._remove, kind)})
 
     def _draw_badges(self, kind: ResourceType, resources: list[Resource]) -> None:
-        marks = {
+        badges = {
             "Needs a resource": not resources,
             "Needs Stripe for public booking": kind.payment_required
-            and not self._standing.organisation.charges_enabled,
+            and not self._rights.organisation.charges_enabled,
             "Staff confirm each booking": kind.needs_confirmation,
             "Members only": not kind.is_public,
         }
-        if any(marks.values()):
+        if any(badges.values()):
             with ui.row().classes("gap-2"):
-                for text in filter(marks.get, marks):
+                for text in filter(badges.get, badges):
                     badge(text, "warn" if text.startswith("Needs") else "neutral")
 
     def _draw_resource(self, kind: ResourceType, resource: Resource) -> None:
         with ListRow(resource.name, counted(resource.capacity, "place")):
-            if self._standing.has(Role.EDITOR):
+            if self._rights.has(Role.EDITOR):
                 more_menu(
                     f"More for {resource.name}",
                     {

@@ -7,7 +7,7 @@ from nicegui import ui
 from models.tables.organisations import Organisation
 from models.values.errors import NotFound
 from services import organisations
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from ui.components import (
     Form,
     FormDialog,
@@ -53,17 +53,17 @@ async def organisations_page(page: Page, invitation: str = "") -> None:
             await page.write(organisations.remove_member, organisation.id, page.user.id)
             await listing.refresh()
 
-    def draw(found: list[Standing]) -> None:
+    def draw(found: list[OrganisationRights]) -> None:
         if not found:
             text = "An organisation takes reservations for a pool, a studio, a practice or a shared workshop."
             with empty_state("storefront", "No organisations yet", text):
                 button("Create one", create)
             return
         with card(), rows():
-            for standing in found:
-                each = standing.organisation
+            for rights in found:
+                each = rights.organisation
                 with ListRow(
-                    each.name, f"{standing.role.title()} · {each.timezone}", link=f"/organisations/{each.id}"
+                    each.name, f"{rights.role.title()} · {each.timezone}", link=f"/organisations/{each.id}"
                 ) as row:
                     link_button("Open", f"/organisations/{each.id}").props["aria-label"] = f"Open {each.name}"
                     more_menu(f"More for {each.name}", {"Leave": partial(leave, each)})
@@ -78,7 +78,7 @@ async def organisations_page(page: Page, invitation: str = "") -> None:
     for orphan in await page.read(organisations.without_admin):
         with callout(f"{orphan.name} has no admin any more. As this server's admin you can step in.", "warn"):
             button("Become its admin", partial(_take_over, page, orphan.id))
-    listing = Live(lambda: page.read(organisations.standings), draw)
+    listing = Live(lambda: page.read(organisations.list_rights), draw)
     await listing.refresh()
 
 
@@ -106,14 +106,14 @@ async def _draw_invitation(page: Page, token: str) -> None:
 
 @shell_page("/organisations/{organisation_id}/settings", "Organisation settings")
 async def settings_page(page: Page, organisation_id: int) -> None:
-    standing, _ = await organisation_header(page, organisation_id, "Settings")
-    organisation = standing.organisation
+    rights, _ = await organisation_header(page, organisation_id, "Settings")
+    organisation = rights.organisation
 
     async def switch(is_on: bool) -> None:
         await page.write(organisations.set_public_booking, organisation_id, is_on)
         await public.refresh()
 
-    def draw_public(current: Standing) -> None:
+    def draw_public(current: OrganisationRights) -> None:
         is_on = current.organisation.public_booking
         text = (
             "Anybody with the link can see free slots and book." if is_on else "It is off: only members book."
@@ -148,7 +148,7 @@ async def settings_page(page: Page, organisation_id: int) -> None:
             await page.write(organisations.delete_organisation, organisation_id)
             ui.navigate.to("/organisations")
 
-    public = Live(lambda: page.read(organisations.standing_in, organisation_id), draw_public)
+    public = Live(lambda: page.read(organisations.rights_in, organisation_id), draw_public)
     await public.refresh()
     with (
         Section("Details", "Opening hours follow the time zone. Existing reservations do not move."),

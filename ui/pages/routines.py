@@ -7,7 +7,7 @@ from nicegui import html, ui
 from models.values.text import counted
 from services.tasks import routines
 from services.tasks.routines import RoutineView, Streak
-from services.tasks.spaces import Circle, circle
+from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import (
     Live,
     Nav,
@@ -36,7 +36,7 @@ _RUNS_SHOWN = 28
 class _Loaded(NamedTuple):
     views: list[RoutineView]
     streaks: dict[int, Streak]
-    people: Circle
+    people: GroupDirectory
 
 
 @shell_page("/routines", "Routines", nav=Nav("Organise", 30, "repeat"))
@@ -44,7 +44,9 @@ async def routines_page(page: Page) -> None:
     async def load() -> _Loaded:
         views = await page.read(routines.list_routines)
         return _Loaded(
-            views, await page.read(routines.streaks, [view.id for view in views]), await page.read(circle)
+            views,
+            await page.read(routines.streaks, [view.id for view in views]),
+            await page.read(group_directory),
         )
 
     async def create() -> None:
@@ -76,7 +78,7 @@ class _RoutineCard:
     def __init__(self, page: Page, view: RoutineView, refresh: Refresh) -> None:
         self.page, self.view, self.plan, self.refresh = page, view, view.plan, refresh
 
-    def draw(self, streak: Streak, people: Circle) -> None:
+    def draw(self, streak: Streak, people: GroupDirectory) -> None:
         view, plan = self.view, self.plan
         with Section(plan.name, " · ".join(step.title for step in plan.steps)) as section:
             with section.actions:

@@ -9,7 +9,7 @@ from services.tasks import TaskFilter, TaskPage
 from services.tasks.calendar import task_of_entry
 from services.tasks.dates import LAST_DAY
 from services.tasks.labels import list_labels
-from services.tasks.spaces import Circle, circle
+from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import (
     Live,
     Nav,
@@ -101,13 +101,13 @@ class _Board:
             due_to=LAST_DAY if self.shown.value == "dated" else None,
         )
 
-    async def _load(self) -> tuple[TaskPage, Circle]:
+    async def _load(self) -> tuple[TaskPage, GroupDirectory]:
         found = await self.page.read(
             tasks.list_tasks, self._wanted(), limit=_PAGE_SIZE, cursor=self.cursors[-1]
         )
-        return found, await self.page.read(circle)
+        return found, await self.page.read(group_directory)
 
-    def _draw(self, loaded: tuple[TaskPage, Circle]) -> None:
+    def _draw(self, loaded: tuple[TaskPage, GroupDirectory]) -> None:
         found, people = loaded
         if found.tasks or self.rows.ticked:
             self.rows.draw(found.tasks, people)

@@ -9,7 +9,7 @@ from services import tasks
 from services.events import VisibleEvent
 from services.tasks import TaskPage
 from services.tasks.calendar import task_of_entry
-from services.tasks.spaces import Circle, circle
+from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import (
     Live,
     Nav,
@@ -67,10 +67,12 @@ class _Day:
                 )
         ui.timer(REFRESH_SECONDS, self._keep_current, immediate=False)
 
-    async def _load(self) -> tuple[TaskPage, Circle]:
-        return await self.page.read(tasks.focus_list, self.day, limit=_SHOWN), await self.page.read(circle)
+    async def _load(self) -> tuple[TaskPage, GroupDirectory]:
+        return await self.page.read(tasks.focus_list, self.day, limit=_SHOWN), await self.page.read(
+            group_directory
+        )
 
-    def _draw(self, loaded: tuple[TaskPage, Circle]) -> None:
+    def _draw(self, loaded: tuple[TaskPage, GroupDirectory]) -> None:
         found, people = loaded
         self._drawn = _state(found)
         self.rows.draw(found.tasks, people)

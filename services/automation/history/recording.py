@@ -161,9 +161,9 @@ def _audience(db: Db, invocation: Invocation, subject: Subject | None) -> dict[s
     is_too_old = event and event.ends_at < earliest_readable(invocation.owner).timestamp()
     if record is None or record.is_copy or is_too_old:
         return {"private": False, "withheld": subject is not None, "clear_of": ""}
-    marks = [
+    cleared = [
         hiding_mark(access_id, words)
         for access_id, words in db.connection().execute(_HIDING, {"user_id": invocation.owner.user.id})
         if words and not is_hidden(record, tuple(map(folded, words)), access_id)
     ]
-    return {"private": record.occurrence.private, "withheld": False, "clear_of": ",".join(marks)}
+    return {"private": record.occurrence.private, "withheld": False, "clear_of": ",".join(cleared)}

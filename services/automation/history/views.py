@@ -23,7 +23,7 @@ from services.access import user_actor
 from services.automation.history.recording import RUNNING, hiding_mark
 from services.automation.rules.definition import Action, ActionKind, Condition, Definition
 from services.automation.rules.placeholders import mentions
-from services.automation.rules.storage import Rule, reached_row, rules_where
+from services.automation.rules.storage import Rule, get_rule_row, rules_where
 from services.automation.running.outcomes import Outcome, RunStatus
 from services.events.read.agenda import read_events
 from services.events.read.windows import earliest_readable
@@ -95,7 +95,7 @@ async def list_rules(actor: Actor) -> list[RuleView]:
 
 
 async def get_rule(actor: Actor, rule_id: int) -> RuleView:
-    return (await _views(actor, [await read(reached_row, actor, READ, rule_id)]))[0]
+    return (await _views(actor, [await read(get_rule_row, actor, READ, rule_id)]))[0]
 
 
 async def list_runs(actor: Actor, rule_id: int | None, wanted: RunFilter) -> RunPage:
@@ -115,7 +115,7 @@ def _audited(db: Db, actor: Actor, rule_id: int | None) -> list[Rule]:
     if rule_id is None:
         own = rules_where(db, col(AutomationRule.user_id) == actor.user.id)
         return [rule for rule in own if actor.in_scope(AUDIT, rule.id) and sees_runs(actor, rule)]
-    rule = Rule.of(reached_row(db, actor, AUDIT, rule_id))
+    rule = Rule.of(get_rule_row(db, actor, AUDIT, rule_id))
     if not sees_runs(actor, rule):
         raise Forbidden("A rule's runs show only to an access that sees in full all that the rule watches.")
     return [rule]

@@ -80,7 +80,7 @@ def enabled_with(*triggers: str) -> tuple[ColumnElement[bool], ...]:
     return col(AutomationRule.enabled).is_(True), col(AutomationRule.trigger).in_(triggers)
 
 
-def reached_row(db: Db, actor: Actor, action: str, rule_id: int) -> AutomationRule:
+def get_rule_row(db: Db, actor: Actor, action: str, rule_id: int) -> AutomationRule:
     """A rule outside the scope answers like an unknown one."""
     actor.require(action)
     row = db.get(AutomationRule, rule_id) if 0 < rule_id <= MAX_ID else None
@@ -152,7 +152,7 @@ def wake_scan(db: Db, calendar_id: int, at: datetime | None = None) -> None:
 
 def _own(db: Db, actor: Actor, rule_id: int) -> AutomationRule:
     actor.require_in_person()
-    return reached_row(db, actor, "automation.rules.read", rule_id)
+    return get_rule_row(db, actor, "automation.rules.read", rule_id)
 
 
 def _new_secrets() -> dict[str, Any]:

@@ -81,7 +81,7 @@ COLOURS = {
     "#db2777": "pink",
     "#64748b": "grey",
 }
-_DEEDS: dict[ActionKind, str] = {
+_ACTION_PHRASES: dict[ActionKind, str] = {
     "add_tag": "add the tag “{}”",
     "set_title": "change its title to “{}”",
     "append_description": "add “{}” to its description",
@@ -98,8 +98,8 @@ def sentence(definition: Definition, names: Names) -> str:
     tests = [_test(condition, names) for condition in definition.conditions]
     condition = f", if {_listed(tests, 'and' if definition.match == 'all' else 'or')}" if tests else ""
     worded = (action.model_copy(update={"text": in_words(action.text)}) for action in definition.actions)
-    deeds = _listed([deed(action, names) for action in worded], "and")
-    return f"{_occasion(definition, names)}{condition}, {deeds or '…'}."
+    action_phrases = _listed([deed(action, names) for action in worded], "and")
+    return f"{_trigger_phrase(definition, names)}{condition}, {action_phrases or '…'}."
 
 
 def deed(action: Action, names: Names) -> str:
@@ -109,10 +109,10 @@ def deed(action: Action, names: Names) -> str:
         return f"move it to {_calendar(action.calendar_id, names)}"
     if action.kind == "webhook":
         return f"call {_host(action.url)}"
-    return _DEEDS[action.kind].format(_short(action.text))
+    return _ACTION_PHRASES[action.kind].format(_short(action.text))
 
 
-def _occasion(definition: Definition, names: Names) -> str:
+def _trigger_phrase(definition: Definition, names: Names) -> str:
     trigger = definition.trigger
     where = _listed([_calendar(each, names) for each in definition.calendar_ids], "or") or "…"
     if trigger.kind == "relative":

@@ -111,7 +111,7 @@ async def upcoming(
     found = await overlapping(owner, definition.calendar_ids, window)
     if definition.trigger.kind not in ("created", "updated", "deleted"):
         return found
-    return found._replace(subjects=list(map(_whole, _by_object(found.subjects).values())))
+    return found._replace(subjects=list(map(_representative, _by_object(found.subjects).values())))
 
 
 async def as_series(owner: Actor, subject: Subject) -> Subject:
@@ -124,7 +124,7 @@ async def as_series(owner: Actor, subject: Subject) -> Subject:
     around = days_from(start - timedelta(days=MAX_SPAN_DAYS), 2 * MAX_SPAN_DAYS, owner)
     found = await overlapping(owner, [subject.calendar.id], around)
     occurrences = _by_object(found.subjects).get(subject.record.handle.id, [])
-    return _whole([subject, *(each for each in occurrences if each.event_id != subject.event_id)])
+    return _representative([subject, *(each for each in occurrences if each.event_id != subject.event_id)])
 
 
 def _by_object(subjects: Iterable[Subject]) -> dict[int, list[Subject]]:
@@ -135,7 +135,7 @@ def _by_object(subjects: Iterable[Subject]) -> dict[int, list[Subject]]:
     return grouped
 
 
-def _whole(occurrences: Sequence[Subject]) -> Subject:
+def _representative(occurrences: Sequence[Subject]) -> Subject:
     """By its most usual occurrence, so that one exception's text is not written over the whole series."""
 
     def texts(subject: Subject) -> object:

@@ -12,7 +12,7 @@ from models.values.grants import Switch
 from services.access import user_actor
 from services.automation.history.views import sees_runs
 from services.automation.rules.conditions import Facts, is_met
-from services.automation.rules.storage import Rule, reached_row
+from services.automation.rules.storage import Rule, get_rule_row
 from services.automation.running.engine import Ran, for_event, run_each, run_rules
 from services.automation.running.outcomes import RunStatus, run_status
 from services.automation.running.subjects import Found, Invocation, Subject, as_series, live_subject, upcoming
@@ -60,7 +60,7 @@ async def trigger_rule(actor: Actor, rule_id: int, event_id: str | None = None) 
 def _runnable(db: Db, actor: Actor, rule_id: int) -> tuple[Actor, Rule]:
     if actor.may(TRIGGER) and not actor.in_scope(TRIGGER, rule_id):
         raise Forbidden("This access may not run that rule. The user can allow it on the Assistants page.")
-    rule = Rule.of(reached_row(db, actor, TRIGGER, rule_id))
+    rule = Rule.of(get_rule_row(db, actor, TRIGGER, rule_id))
     if actor.is_assistant and not rule.enabled:
         raise Conflict("This rule is turned off. Only the user can turn it on.")
     if rule.definition.trigger.kind == "deleted":

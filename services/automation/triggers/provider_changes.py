@@ -26,17 +26,17 @@ from services.events.handles import split_event_id
 _LOOK_AGAIN = timedelta(seconds=5)
 
 
-async def on_noticed(noticed: jobs.Payload) -> datetime | None:
-    calendar_id, since = noticed["calendar_id"], datetime.fromisoformat(noticed["since"])
+async def on_provider_changes(payload: jobs.Payload) -> datetime | None:
+    calendar_id, since = payload["calendar_id"], datetime.fromisoformat(payload["since"])
     if await read(_has_unsorted_writes, calendar_id):
         return now() + _LOOK_AGAIN
     own, owned = await read(_context, calendar_id, since)
-    for kind, event_id, scope, verdicts in noticed["changes"]:
+    for kind, event_id, scope, verdicts in payload["changes"]:
         if own & {(None, kind), (split_event_id(event_id)[0], kind)}:
             continue
         for owner, rules in owned:
             if concerned := [rule for rule in rules if rule.definition.trigger.kind == kind]:
-                await _run(owner, concerned, Change(kind, event_id, Scope(scope), verdicts), noticed)
+                await _run(owner, concerned, Change(kind, event_id, Scope(scope), verdicts), payload)
     return None
 
 
@@ -53,20 +53,20 @@ def _context(db: Db, calendar_id: int, since: datetime) -> tuple[set[tuple[int |
     return own, by_owner(db, calendar_id, (rule for rule in rules if rule.active_since <= since))
 
 
-async def _run(owner: Actor, rules: list[Rule], change: Change, noticed: jobs.Payload) -> None:
-    invocation = Invocation(trigger=change.kind, key=(change.event_id, noticed["since"]), owner=owner)
+async def _run(owner: Actor, rules: list[Rule], change: Change, payload: jobs.Payload) -> None:
+    invocation = Invocation(trigger=change.kind, key=(change.event_id, payload["since"]), owner=owner)
     if change.verdicts is not None:
         judged = [(rule, change.verdicts[str(rule.id)]) for rule in rules if str(rule.id) in change.verdicts]
-        await run_judged(invocation, await _deleted(owner, change.event_id, noticed), judged)
+        await run_judged(invocation, await _deleted(owner, change.event_id, payload), judged)
     elif subject := await live_subject(owner, change.event_id, change.scope):
         await run_rules(
             invocation, await as_series(owner, subject) if change.scope is Scope.SERIES else subject, rules
         )
 
 
-async def _deleted(owner: Actor, event_id: str, noticed: jobs.Payload) -> Subject:
-    calendar, remains = owner.calendars[noticed["calendar_id"]], noticed["remains"].get(event_id)
-    record = await read(record_of_deleted, event_id, remains) if remains else None
+async def _deleted(owner: Actor, event_id: str, payload: jobs.Payload) -> Subject:
+    calendar, last_known = owner.calendars[payload["calendar_id"]], payload["remains"].get(event_id)
+    record = await read(record_of_deleted, event_id, last_known) if last_known else None
     return (record and subject_of(owner, calendar, record, Scope.OCCURRENCE)) or Subject(
         calendar, event_id, None, None
     )

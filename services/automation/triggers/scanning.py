@@ -20,13 +20,20 @@ from services import jobs
 from services.accounts.pool import provider_for
 from services.automation.rules.definition import CHANGE_TRIGGERS
 from services.automation.rules.storage import watching
-from services.automation.triggers.snapshots import Change, Mark, Marks, compare, fingerprint, marks_of
+from services.automation.triggers.snapshots import (
+    Change,
+    EventState,
+    EventStates,
+    compare,
+    fingerprint,
+    states_of,
+)
 from services.automation.triggers.writes import Owned, by_owner
 from services.events.handles import Handle, Record, split_event_id
 from services.events.read.cache import Contents, contents_of
 from services.events.write.deleted_events import remains_of
 
-NOTICED = "automation.noticed"
+PROVIDER_CHANGES = "automation.noticed"
 SCAN_EVERY = timedelta(minutes=5)
 SETTLING_TIME = timedelta(seconds=30)
 """Long enough for a write that Kalends made during the scan to be recorded as its own."""
@@ -100,29 +107,29 @@ async def _scan(watched: _Watched, began_at: datetime) -> None:
         for each in contents.records
         if not each.is_copy and _starts_at(each, calendar) < began_at + _AHEAD
     ]
-    marks = await asyncio.to_thread(marks_of, records, calendar.id, watched.on_deletion)
+    states = await asyncio.to_thread(states_of, records, calendar.id, watched.on_deletion)
     scanned = CalendarScan(
-        calendar_id=calendar.id, began_at=began_at, problems=len(contents.problems), marks=marks
+        calendar_id=calendar.id, began_at=began_at, problems=len(contents.problems), states=states
     )
     changes: list[Change] = []
     if earlier is None:
-        scanned.marks = await _known_around(calendar, began_at) | marks
+        scanned.states = await _known_around(calendar, began_at) | states
     else:
         changes = await _changes(calendar, earlier, scanned, records)
     remembered = runtime().shared(_last_seen).get(calendar.id, {})
-    remains = {
+    last_known = {
         change.event_id: remains_of(remembered[change.event_id].occurrence)
         for change in changes
         if change.kind == "deleted" and change.event_id in remembered
     }
-    await write(_store, earlier, scanned, {"changes": changes, "remains": remains})
+    await write(_store, earlier, scanned, {"changes": changes, "remains": last_known})
     if watched.on_deletion:
         runtime().shared(_last_seen)[calendar.id] = {record.event_id: record for record in records}
 
 
-async def _known_around(calendar: AccessibleCalendar, at: datetime) -> Marks:
+async def _known_around(calendar: AccessibleCalendar, at: datetime) -> EventStates:
     """So that an older event which is moved into the scanned days does not count as created."""
-    known: Marks = {}
+    known: EventStates = {}
     for window in (Window(at - _AHEAD, at), Window(at + _AHEAD, at + 2 * _AHEAD)):
         known |= {str(record.handle.id): {} for record in (await _contents(calendar, window)).records}
     return known
@@ -133,7 +140,8 @@ async def _changes(
 ) -> list[Change]:
     """It also completes the marks of `scanned` with those that must outlast this scan."""
     before = {
-        handle: {each: Mark(*mark) for each, mark in marks.items()} for handle, marks in earlier.marks.items()
+        handle: {each: EventState(*state) for each, state in states.items()}
+        for handle, states in earlier.states.items()
     }
     first_day = scanned.began_at - _BACK
     arrivals = {
@@ -141,24 +149,24 @@ async def _changes(
         for each in records
         if not first_day < _starts_at(each, calendar) < earlier.began_at + _AHEAD
     }
-    found = await asyncio.to_thread(compare, before, scanned.marks, f"{first_day:%Y%m%d}", arrivals)
-    scanned.marks = {handle: {} for handle in before} | scanned.marks
+    found = await asyncio.to_thread(compare, before, scanned.states, f"{first_day:%Y%m%d}", arrivals)
+    scanned.states = {handle: {} for handle in before} | scanned.states
     changes = found.changes
     if scanned.problems < earlier.problems:
         # What was unreadable before may not be new.
         changes = [change for change in changes if change.kind != "created"]
     for missing in found.missing:
-        event_id, mark = next(iter(missing.items()))
+        event_id, state = next(iter(missing.items()))
         try:
-            if change := await _fate(calendar, event_id, mark, trust_absence=not scanned.problems):
+            if change := await _fate(calendar, event_id, state, trust_absence=not scanned.problems):
                 changes.append(change)
         except KalendsError:
-            scanned.marks[str(split_event_id(event_id)[0])] |= missing
+            scanned.states[str(split_event_id(event_id)[0])] |= missing
     return changes
 
 
 async def _fate(
-    calendar: AccessibleCalendar, event_id: str, mark: Mark, *, trust_absence: bool
+    calendar: AccessibleCalendar, event_id: str, state: EventState, *, trust_absence: bool
 ) -> Change | None:
     """What became of an event that the scan no longer lists. Raises where that cannot be told."""
     handle_id, recurrence_id = split_event_id(event_id)
@@ -170,14 +178,14 @@ async def _fate(
         # An occurrence that cannot be read is not found either, but its object is still there.
         if not trust_absence and recurrence_id and await provider.snapshot(calendar.ref, row.ref):
             raise
-        return Change("deleted", event_id, Scope.OCCURRENCE, mark.verdicts)
+        return Change("deleted", event_id, Scope.OCCURRENCE, state.verdicts)
     if occurrence.cancelled:
-        return Change("deleted", event_id, Scope.OCCURRENCE, mark.verdicts)
-    has_moved = fingerprint(Record(occurrence, Handle.of(row))) != mark.checksum
+        return Change("deleted", event_id, Scope.OCCURRENCE, state.verdicts)
+    has_moved = fingerprint(Record(occurrence, Handle.of(row))) != state.checksum
     return Change("updated", event_id, Scope.OCCURRENCE) if has_moved else None
 
 
-def _store(db: Db, earlier: CalendarScan | None, scanned: CalendarScan, noticed: jobs.Payload) -> None:
+def _store(db: Db, earlier: CalendarScan | None, scanned: CalendarScan, payload: jobs.Payload) -> None:
     """Of two scans from the same marks, only the first counts."""
     calendar_id = scanned.calendar_id
     if lock(db, Calendar, calendar_id) is None:
@@ -190,6 +198,6 @@ def _store(db: Db, earlier: CalendarScan | None, scanned: CalendarScan, noticed:
         db.exec(
             delete(OwnWrite).where(col(OwnWrite.calendar_id) == calendar_id, col(OwnWrite.at) < since - _DAY)
         )
-    if since and noticed["changes"]:
+    if since and payload["changes"]:
         span = {"calendar_id": calendar_id, "since": since.isoformat()}
-        jobs.enqueue(db, NOTICED, noticed | span, at=now() + SETTLING_TIME)
+        jobs.enqueue(db, PROVIDER_CHANGES, payload | span, at=now() + SETTLING_TIME)

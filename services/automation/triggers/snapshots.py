@@ -18,14 +18,14 @@ Verdicts = dict[str, list[bool]]
 """By the id of a rule on deletions, which of its conditions held while the event could still be read."""
 
 
-class Mark(NamedTuple):
+class EventState(NamedTuple):
     checksum: str
     verdicts: Verdicts
 
 
-Occurrences = dict[str, Mark]
+Occurrences = dict[str, EventState]
 """One object's marks by event id. It is empty for an object that is known, but outside the scanned days."""
-Marks = dict[str, Occurrences]
+EventStates = dict[str, Occurrences]
 """By handle id."""
 
 
@@ -39,7 +39,7 @@ class Change(NamedTuple):
 @dataclass
 class Differences:
     changes: list[Change] = field(default_factory=list)
-    missing: list[dict[str, Mark]] = field(default_factory=list)
+    missing: list[dict[str, EventState]] = field(default_factory=list)
     """Each may be one deletion, or have merely left the scanned days; only the provider can say."""
 
 
@@ -54,21 +54,23 @@ def fingerprint(record: Record) -> str:
     return checksum("event", times, texts, guests, event.private, event.tentative, event.free)[:16]
 
 
-def marks_of(
+def states_of(
     records: Iterable[Record], calendar_id: int, on_deletion: Iterable[tuple[Actor, list[Rule]]]
-) -> Marks:
-    marks: Marks = {}
+) -> EventStates:
+    states: EventStates = {}
     for record in records:
         verdicts: Verdicts = {}
         for owner, rules in on_deletion:
             if subject := subject_of(owner, owner.calendars[calendar_id], record, Scope.OCCURRENCE):
                 facts = Facts(subject.event)
                 verdicts |= {str(rule.id): facts.verdicts(rule.definition) for rule in rules}
-        marks.setdefault(str(record.handle.id), {})[record.event_id] = Mark(fingerprint(record), verdicts)
-    return marks
+        states.setdefault(str(record.handle.id), {})[record.event_id] = EventState(
+            fingerprint(record), verdicts
+        )
+    return states
 
 
-def compare(earlier: Marks, present: Marks, first_day: str, arrivals: set[str]) -> Differences:
+def compare(earlier: EventStates, present: EventStates, first_day: str, arrivals: set[str]) -> Differences:
     """`arrivals` are the events that lie beyond the days of the earlier scan. `first_day` is as in an id."""
     found = Differences()
     for handle in sorted(earlier.keys() | present.keys(), key=int):

@@ -83,7 +83,7 @@ async def test_changes_at_the_provider_are_noticed_and_older_events_are_not_crea
     assert notices(user)[:2] == ["created Dentist", "updated Dentist"]
     assert sorted(notices(user)[2:]) == ["deleted Dentist", "updated Long ago"]
     with reading() as db:
-        assert "Older" not in str(db.exec(select(CalendarScan)).one().marks)
+        assert "Older" not in str(db.exec(select(CalendarScan)).one().states)
 
 
 async def test_a_write_during_the_first_scan_is_not_run_again_with_the_owners_rights(

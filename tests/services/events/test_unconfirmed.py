@@ -14,8 +14,8 @@ from services.accounts.pool import provider_for
 from services.events.write import undo
 from tests.every_table import all_rows
 from tests.fixtures.instance import both_databases
-from tests.services.events.test_undo import contents, held, undoable
 from tests.services.events.test_ownership import NOTES, SPAN, WEEKLY, at, create, ids, ref_of, rename
+from tests.services.events.test_undo import contents, held, undoable
 
 
 @pytest.fixture(params=["radicale", "google", "microsoft"])

@@ -97,7 +97,7 @@ def test_a_deleted_user_s_own_data_goes_and_their_customers_stay_with_the_organi
         venue.do(organisations.delete_organisation)
     venue.do(reservations.cancel, kept.id)
     venue.do(organisations.delete_organisation)
-    assert as_user(user, organisations.standings) == []
+    assert as_user(user, organisations.list_rights) == []
 
 
 def test_addresses_are_made_from_names_and_never_shared(user):

@@ -50,4 +50,4 @@ async def test_the_page_gives_each_set_up_and_shows_the_first_call(
 )
 async def test_an_address_tells_whether_a_hosted_assistant_could_reach_it(instance, address, reach):
     instance.settings.public_url = address
-    assert await oauth.public_reach() == reach
+    assert await oauth.public_address_kind() == reach

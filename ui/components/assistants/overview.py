@@ -33,14 +33,14 @@ def assistant_row(found: AccessSummary, calendars: Mapping[int, AccessibleCalend
     access = found.access
     row = ListRow(access.name, link=f"/assistants/{access.id}")
     with row.body:
-        _draw_reach(access.grants, calendars)
+        _draw_grants(access.grants, calendars)
     with row.badges:
         state_badges(access)
         muted(last_use(found))
     return row
 
 
-def _draw_reach(grants: Grants, calendars: Mapping[int, AccessibleCalendar]) -> None:
+def _draw_grants(grants: Grants, calendars: Mapping[int, AccessibleCalendar]) -> None:
     shared = [calendar for calendar in calendars.values() if calendar.id in grants.calendars]
     with box("k-chips") as chips:
         for calendar in shared[:_CALENDARS_NAMED]:

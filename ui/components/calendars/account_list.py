@@ -47,7 +47,7 @@ _KINDS = {
 _NEVER_BLOCKS = "For holidays, birthdays or a partner’s plans: its events show, but leave you free."
 
 
-class Holdings(NamedTuple):
+class CalendarOverview(NamedTuple):
     accounts: list[AccountSummary]
     borrowed: list[AccessibleCalendar]
     assistants: dict[int, list[str]]
@@ -56,12 +56,12 @@ class Holdings(NamedTuple):
     takes_events: bool
 
 
-def holdings(db: Db, actor: Actor) -> Holdings:
+def calendar_overview(db: Db, actor: Actor) -> CalendarOverview:
     assistants: dict[int, list[str]] = {}
     for found in consent.list_accesses(db, actor):
         for calendar_id in found.access.grants.calendars:
             assistants.setdefault(calendar_id, []).append(found.access.name)
-    return Holdings(
+    return CalendarOverview(
         [each for each in outside.list_accounts(db, actor) if each.calendars or each.kind not in INSIDE],
         [calendar for calendar in actor.calendars.values() if calendar.permission != "owner"],
         assistants,
@@ -74,20 +74,20 @@ class AccountList:
     def __init__(self, page: Page, ways: Connecting, on_change: Callable[[], Awaitable[object]]) -> None:
         self._page, self._connecting, self._changed = page, ways, on_change
 
-    def draw(self, held: Holdings) -> None:
-        for account in held.accounts:
-            self._draw_account(account, held)
-        if held.borrowed:
+    def draw(self, overview: CalendarOverview) -> None:
+        for account in overview.accounts:
+            self._draw_account(account, overview)
+        if overview.borrowed:
             with Section("From your groups", "Their owners manage them."), rows():
-                for calendar in held.borrowed:
-                    _calendar_row(calendar, held)
-        if held.allowed_hosts:
+                for calendar in overview.borrowed:
+                    _calendar_row(calendar, overview)
+        if overview.allowed_hosts:
             with Section("Allowed private hosts", "Every user of this Kalends can connect to them."), rows():
-                for host in held.allowed_hosts:
+                for host in overview.allowed_hosts:
                     with ListRow(host):
                         button("Forbid", partial(self._forbid, host), kind="quiet")
 
-    def _draw_account(self, account: AccountSummary, held: Holdings) -> None:
+    def _draw_account(self, account: AccountSummary, overview: CalendarOverview) -> None:
         with Section(account.label, _KINDS.get(account.kind, "")) as section:
             if account.problem:
                 with callout(account.problem, "bad"):
@@ -96,7 +96,7 @@ class AccountList:
                 muted("This account has no calendars. Those that you add at the provider will show up here.")
             with rows():
                 for calendar in account.calendars:
-                    with _calendar_row(calendar, held, told=account.problem) as row:
+                    with _calendar_row(calendar, overview, told=account.problem) as row:
                         more_menu(f"More for {calendar.name}", self._calendar_actions(account, calendar))
                     if not calendar.writable:
                         with row.badges:
@@ -183,9 +183,9 @@ class AccountList:
 
 
 def _calendar_row(
-    calendar: Calendar | AccessibleCalendar, held: Holdings, told: str | None = None
+    calendar: Calendar | AccessibleCalendar, overview: CalendarOverview, told: str | None = None
 ) -> ListRow:
-    names = held.assistants.get(calendar.id)
+    names = overview.assistants.get(calendar.id)
     row = ListRow(calendar.name, f"Shared with {listing(names)}" if names else "Shared with no assistant")
     with row.lead:
         colour_dot(calendar.color)

@@ -23,7 +23,7 @@ Way = Callable[[], Awaitable[bool]]
 
 class Connecting:
     def __init__(self, page: Page, on_added: Callable[[], Awaitable[object]], next_url: str | None) -> None:
-        self._page, self._on_added, self._way_back = page, on_added, next_url
+        self._page, self._on_added, self._next_url = page, on_added, next_url
 
     def draw_ways(self, before: Callable[[], object] = lambda: None) -> None:
         ways: list[tuple[str, str, str, Way]] = [
@@ -75,7 +75,7 @@ class Connecting:
 
     async def _cloud(self, kind: str, account_id: int | None = None) -> bool:
         """Nothing is added until the browser is back from the provider."""
-        await connect_cloud(self._page, kind, account_id, self._way_back)
+        await connect_cloud(self._page, kind, account_id, self._next_url)
         return False
 
     async def _caldav(self, account: AccountSummary | None = None) -> bool:

@@ -164,14 +164,14 @@ def _scope(
         note.text = _scope_note(draft, family, scope, has_choices=bool(options))
         note.classes(replace="k-grant-note k-lacking" if draft.lacks_ids(scope) else "k-grant-note")
 
-    with ui.element() as whole:
+    with ui.element() as container:
         label = f"Allowed {things}" if scope.explicit else f"Limit to these {things}"
         select = ui.select({}, label=label, multiple=True, value=[]).props("use-chips").classes("w-full")
         note = ui.label()
     wiring.follow(update)
     wiring.bind(select, lambda: sorted(draft.ids(scope)), lambda ids: draft.set_ids(scope, frozenset(ids)))
-    wiring.show_while(whole, lambda: draft.uses(scope))
-    return whole
+    wiring.show_while(container, lambda: draft.uses(scope))
+    return container
 
 
 def _scope_note(draft: Draft, family: Family, scope: ScopeSet, *, has_choices: bool) -> str:

@@ -34,14 +34,14 @@ def modes_of(family: Family) -> list[Mode]:
 class Draft:
     """It never holds more than the user can pass on."""
 
-    def __init__(self, reachable: Mapping[int, AccessibleCalendar], grants: Grants) -> None:
-        self.reachable = reachable
+    def __init__(self, accessible: Mapping[int, AccessibleCalendar], grants: Grants) -> None:
+        self.accessible = accessible
         self.load(grants)
 
     def load(self, grants: Grants) -> None:
         self.calendars = {
             calendar.id: capped(grants.calendars[calendar.id], calendar.grant)
-            for calendar in self.reachable.values()
+            for calendar in self.accessible.values()
             if calendar.id in grants.calendars
         }
         self.actions = {key: ids for key, ids in grants.actions.items() if key in ACTIONS}
@@ -64,7 +64,7 @@ class Draft:
             return False
         if switch in (Switch.MANAGE, Switch.APPROVE):
             return self.has(calendar_id, Switch.CREATE)
-        return self.reachable[calendar_id].allows(switch)
+        return self.accessible[calendar_id].allows(switch)
 
     def set_level(self, calendar_id: int, level: Level | None) -> None:
         before = self.calendars.pop(calendar_id, None)
@@ -88,7 +88,7 @@ class Draft:
 
     def _put(self, calendar_id: int, level: Level, switches: frozenset[Switch]) -> None:
         wanted = CalendarGrant(level=level, switches=switches)
-        self.calendars[calendar_id] = capped(wanted, self.reachable[calendar_id].grant)
+        self.calendars[calendar_id] = capped(wanted, self.accessible[calendar_id].grant)
 
     def mode(self, family: Family) -> Mode | None:
         """None where single actions were picked."""

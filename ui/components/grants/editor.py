@@ -60,10 +60,10 @@ class GrantEditor:
     async def open(
         cls, page: Page, name: str, access: Access | None = None, *, path: str = MCP_PATHS[0]
     ) -> Self:
-        reachable, choices = await page.read(
+        accessible, choices = await page.read(
             lambda db, actor: (actor.calendars, _choices_by_family(db, actor))
         )
-        editor = cls(page, name, path, reachable, choices)
+        editor = cls(page, name, path, accessible, choices)
         editor._fill(access)
         return editor
 
@@ -72,12 +72,12 @@ class GrantEditor:
         page: Page,
         name: str,
         path: str,
-        reachable: Mapping[int, AccessibleCalendar],
+        accessible: Mapping[int, AccessibleCalendar],
         choices: Mapping[str, ScopeChoices],
     ) -> None:
         self._page, self._name, self._path = page, name, path
         self._access: Access | None = None
-        self._draft = Draft(reachable, Grants())
+        self._draft = Draft(accessible, Grants())
         self._wiring = Wiring(self._show_effect)
         stylesheet("grants")
         with box("k-editor"):
@@ -128,21 +128,21 @@ class GrantEditor:
 
     def _draw_calendars(self) -> None:
         with Section("Calendars", "What is off does not exist for it.") as section:
-            if not self._draft.reachable:
+            if not self._draft.accessible:
                 muted("You have no calendars yet.")
                 return
             with box("k-presets").props('role=group aria-label="Presets"'):
                 for preset in PRESETS:
                     self._draw_preset(preset)
             with ui.element():
-                for calendar in self._draft.reachable.values():
+                for calendar in self._draft.accessible.values():
                     calendar_row(self._wiring, self._draft, calendar)
         with section.actions:
             clear = button("Clear all", partial(self._apply, Grants()), kind="quiet")
         self._wiring.follow(lambda: clear.set_enabled(self.grants != Grants()))
 
     def _draw_preset(self, preset: Preset) -> None:
-        grants = preset.grants(self._draft.reachable)
+        grants = preset.grants(self._draft.accessible)
         with ui.element("button").props("type=button").classes("k-preset") as tile:
             ui.label(preset.title).classes("font-semibold")
             muted(preset.text)
@@ -170,7 +170,7 @@ class GrantEditor:
         self._wiring.follow(self._remarks.clear)
 
     def _sentence(self) -> str:
-        parts = [summary(self._name, self.grants, self._draft.reachable)]
+        parts = [summary(self._name, self.grants, self._draft.accessible)]
         if words := self._words.value:
             parts.append(f"Events with {'the' if len(words) == 1 else 'a'} hidden word show only as busy.")
         with suppress(Invalid, OverflowError):
@@ -181,7 +181,7 @@ class GrantEditor:
     def _differs_from_saved(self) -> bool:
         if self._access is None:
             return False
-        saved = Draft(self._draft.reachable, self._access.grants).grants
+        saved = Draft(self._draft.accessible, self._access.grants).grants
         try:
             return self.choice != Choice(
                 saved, tuple(self._access.hidden_words or ()), self._access.expires_at

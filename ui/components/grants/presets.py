@@ -15,9 +15,9 @@ class Preset(NamedTuple):
     own_switches: frozenset[Switch] = frozenset()
     """For the user's own writable calendars. Writing in other people's is never preset."""
 
-    def grants(self, reachable: Mapping[int, AccessibleCalendar]) -> Grants:
+    def grants(self, accessible: Mapping[int, AccessibleCalendar]) -> Grants:
         return Grants(
-            calendars={calendar.id: self._grant(calendar) for calendar in reachable.values()},
+            calendars={calendar.id: self._grant(calendar) for calendar in accessible.values()},
             actions=dict.fromkeys(action.key for action in FAMILIES["planning"].actions),
         )
 

@@ -30,9 +30,9 @@ def listing(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def summary(name: str, grants: Grants, reachable: Mapping[int, AccessibleCalendar]) -> str:
+def summary(name: str, grants: Grants, accessible: Mapping[int, AccessibleCalendar]) -> str:
     """Such as "Claude sees when you are busy in Work. It cannot change any event."."""
-    shared = _Shared(grants, reachable)
+    shared = _Shared(grants, accessible)
     return " ".join((f"{name} {shared.sight()}.", *shared.powers(), *family_powers(grants)))
 
 
@@ -45,9 +45,9 @@ def in_short(grant: CalendarGrant) -> str:
 
 
 class _Shared:
-    def __init__(self, grants: Grants, reachable: Mapping[int, AccessibleCalendar]) -> None:
-        self._reachable = reachable
-        self._grants = {each: grants.calendars[each] for each in reachable if each in grants.calendars}
+    def __init__(self, grants: Grants, accessible: Mapping[int, AccessibleCalendar]) -> None:
+        self._accessible = accessible
+        self._grants = {each: grants.calendars[each] for each in accessible if each in grants.calendars}
 
     def sight(self) -> str:
         levels = {level: [i for i, grant in self._grants.items() if grant.level is level] for level in Level}
@@ -84,9 +84,9 @@ class _Shared:
         return [each for each, grant in self._grants.items() if switch in grant.switches]
 
     def _names(self, ids: Sequence[int]) -> str:
-        if len(ids) == len(self._reachable) > 2:
+        if len(ids) == len(self._accessible) > 2:
             return f"all {len(ids)} calendars"
-        names = [self._reachable[each].name for each in ids]
+        names = [self._accessible[each].name for each in ids]
         if len(names) > _NAMED_AT_MOST:
             names[_NAMED_AT_MOST - 1 :] = [f"{len(names) - _NAMED_AT_MOST + 1} more"]
         return listing(names)

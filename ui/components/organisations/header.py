@@ -5,7 +5,7 @@ from nicegui import html, ui
 from models.tables.organisations import Role
 from models.values.money import currency_names
 from services import identity, organisations
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from ui.components import stylesheet
 from ui.components.layout import page_header
 from ui.components.page import Page
@@ -25,18 +25,20 @@ _TABS = (
 )
 
 
-async def organisation_header(page: Page, organisation_id: int, tab: str) -> tuple[Standing, ui.element]:
+async def organisation_header(
+    page: Page, organisation_id: int, tab: str
+) -> tuple[OrganisationRights, ui.element]:
     """Also returns the place for the page's main action."""
     needed = next(role for title, _, role in _TABS if title == tab)
-    standing = await page.read(organisations.standing_in, organisation_id, needed)
+    rights = await page.read(organisations.rights_in, organisation_id, needed)
     stylesheet("timeline")
-    actions = page_header(standing.organisation.name, back=("Organisations", "/organisations"))
+    actions = page_header(rights.organisation.name, back=("Organisations", "/organisations"))
     with html.nav().classes("k-subnav").props("aria-label=Organisation"):
         for title, path, role in _TABS:
-            if standing.has(role):
+            if rights.has(role):
                 link = html.a(title, href=f"/organisations/{organisation_id}{path}")
                 link.props("aria-current=page" if title == tab else "")
-    return standing, actions
+    return rights, actions
 
 
 def currency_field(label: str, value: str | None) -> ui.select:

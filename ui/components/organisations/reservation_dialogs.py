@@ -13,7 +13,7 @@ from models.values.actor import Actor
 from models.values.clock import now
 from models.values.money import format_money
 from services import billing, reservations
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from services.reservations import Booked, Customer, Offer
 from ui.components import (
     Dialog,
@@ -74,14 +74,14 @@ class _Details:
 
 
 async def ask_to_book(
-    page: Page, standing: Standing, offer: Offer, day: date, start: datetime | None
+    page: Page, rights: OrganisationRights, offer: Offer, day: date, start: datetime | None
 ) -> None:
     kind = offer.kind
     price = (
         f"{format_money(kind.price, kind.currency)} a place and slot, paid at the desk." if kind.price else ""
     )
     with FormDialog(f"Book {kind.name}", price, submit="Book") as form:
-        picker = SlotPicker(page, standing, offer, day)
+        picker = SlotPicker(page, rights, offer, day)
         places = ui.number("Places", value=1, min=1)
         details = _Details(Customer(), "", placeholder="Yourself")
     await picker.load(start)
@@ -89,7 +89,7 @@ async def ask_to_book(
     async def book() -> None:
         customer, notes = details.typed()
         span = picker.span()
-        wish = reservations.BookingRequest(
+        booking = reservations.BookingRequest(
             type_id=kind.id,
             start=span.start,
             end=span.end,
@@ -98,7 +98,7 @@ async def ask_to_book(
             customer=customer if any(customer) else None,
             notes=notes,
         )
-        booked = await page.write(reservations.book, standing.organisation.id, wish)
+        booked = await page.write(reservations.book, rights.organisation.id, booking)
         toast("Booked" if booked.status == Status.CONFIRMED else "Requested; staff will confirm it")
 
     await form.ask(book)
@@ -107,14 +107,14 @@ async def ask_to_book(
 class ReservationDialog:
     """One reservation, with the steps that the reader's role allows."""
 
-    def __init__(self, page: Page, standing: Standing, booked: Booked) -> None:
-        self._page, self._standing, self._booked = page, standing, booked
-        self._ids = (standing.organisation.id, booked.id)
+    def __init__(self, page: Page, rights: OrganisationRights, booked: Booked) -> None:
+        self._page, self._rights, self._booked = page, rights, booked
+        self._ids = (rights.organisation.id, booked.id)
         self._chosen: Callable[[], Awaitable[None]] | None = None
 
     async def show(self, problem: str | None = None) -> None:
         booked = self._booked
-        when = format_span(booked.start, booked.end, self._standing.organisation.zone)
+        when = format_span(booked.start, booked.end, self._rights.organisation.zone)
         with Dialog(holder_of(booked), f"{booked.type_name} · {when}") as self._dialog:
             with ui.row().classes("gap-2"):
                 status_badges(booked.status, booked.payment_status)
@@ -151,7 +151,7 @@ class ReservationDialog:
                     ui.label(text).classes("whitespace-pre-line").style("overflow-wrap: anywhere")
 
     def _steps(self) -> dict[str, Callable[[], Awaitable[None]]]:
-        booked, is_editor = self._booked, self._standing.has(Role.EDITOR)
+        booked, is_editor = self._booked, self._rights.has(Role.EDITOR)
         stands = booked.status in (Status.PENDING, Status.CONFIRMED)
         steps: dict[str, Callable[[], Awaitable[None]]] = {}
         if is_editor and booked.status == Status.PENDING:
@@ -162,7 +162,7 @@ class ReservationDialog:
             steps["Edit"] = self._edit
         if is_editor and stands and booked.payment_status == PaymentStatus.PENDING:
             steps["Mark as paid"] = partial(self._apply, reservations.mark_paid, "Marked as paid")
-        if self._standing.has(Role.ADMIN) and booked.payment_status in billing.REFUNDABLE:
+        if self._rights.has(Role.ADMIN) and booked.payment_status in billing.REFUNDABLE:
             steps["Refund"] = self._refund
         if (stands or booked.hold_until) and (is_editor or (booked.is_own and booked.start > now())):
             steps["Cancel reservation"] = self._cancel
@@ -180,7 +180,7 @@ class ReservationDialog:
         booked = self._booked
         (offer,) = await self._page.read(reservations.list_resources, self._ids[0], booked.type_id)
         with FormDialog("Move reservation", "Its price stays as it was quoted.", submit="Move") as form:
-            picker = SlotPicker(self._page, self._standing, offer, booked.start.date(), booked)
+            picker = SlotPicker(self._page, self._rights, offer, booked.start.date(), booked)
         await picker.load(booked.start)
         await form.ask(
             lambda: self._page.write(reservations.move, *self._ids, picker.span(), picker.resource_ids)
@@ -209,7 +209,7 @@ class ReservationDialog:
 
     async def _cancel(self) -> None:
         is_paid = self._booked.payment_status in billing.REFUNDABLE
-        may_refund = is_paid and self._standing.has(Role.ADMIN)
+        may_refund = is_paid and self._rights.has(Role.ADMIN)
         text = "Its place is released." + (
             " Only an admin can refund it." if is_paid and not may_refund else ""
         )

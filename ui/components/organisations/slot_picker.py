@@ -8,7 +8,7 @@ from nicegui import ui
 from models.values.errors import Invalid
 from models.values.events import Window
 from services import reservations
-from services.organisations import Standing
+from services.organisations import OrganisationRights
 from services.reservations import Booked, Offer, Slot
 from ui.components import Page, box, muted
 
@@ -25,9 +25,9 @@ class SlotPicker:
     """A day, a resource, and a run of free slots. Its values are epoch seconds."""
 
     def __init__(
-        self, page: Page, standing: Standing, offer: Offer, day: date, moving: Booked | None = None
+        self, page: Page, rights: OrganisationRights, offer: Offer, day: date, moving: Booked | None = None
     ) -> None:
-        self._page, self._organisation, self._offer, self._moving = page, standing.organisation, offer, moving
+        self._page, self._organisation, self._offer, self._moving = page, rights.organisation, offer, moving
         self._slots: list[Slot] = []
         names = {0: "Any that is free"} | {each.id: each.name for each in offer.resources}
         with box("k-columns"):

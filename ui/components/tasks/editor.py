@@ -11,7 +11,7 @@ from services.tasks import TaskFields
 from services.tasks.dates import read_moment, read_time
 from services.tasks.fields import Clearable
 from services.tasks.labels import list_labels
-from services.tasks.spaces import Circle, circle
+from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import FormDialog, Page, box, button, whole_number
 from ui.components.tasks.parts import show_parts
 from ui.components.tasks.sharing import group_field
@@ -42,7 +42,7 @@ _CLEARED_BY: dict[str, Clearable] = {
 async def edit_task(page: Page, task_id: int | None = None) -> None:
     view = None if task_id is None else await page.read(tasks.get_task, task_id)
     task = view.task if view else Task(user_id=page.user.id, title="")
-    labels, people = await page.read(list_labels), await page.read(circle)
+    labels, people = await page.read(list_labels), await page.read(group_directory)
     with FormDialog("Edit task" if view else "New task", submit="Save task", wide=True) as form:
         fields = _Fields(page, task, labels, [label.id for label in view.labels] if view else [], people)
     if view:
@@ -54,7 +54,7 @@ async def edit_task(page: Page, task_id: int | None = None) -> None:
 
 class _Fields:
     def __init__(
-        self, page: Page, task: Task, labels: list[Label], chosen: list[int], people: Circle
+        self, page: Page, task: Task, labels: list[Label], chosen: list[int], people: GroupDirectory
     ) -> None:
         self._zone, self._people = page.zone, people
         self.title = ui.input("Title", value=task.title).props("autofocus")

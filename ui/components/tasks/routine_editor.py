@@ -10,7 +10,7 @@ from models.values.errors import Invalid
 from models.values.events import WEEKDAYS
 from services.tasks import routines
 from services.tasks.routines import Plan, Recurrence, RoutineView, Step
-from services.tasks.spaces import Circle, circle
+from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import FormDialog, Page, box, button, icon_button, whole_number
 from ui.components.tasks.sharing import group_field
 
@@ -26,7 +26,7 @@ _BLANK = RoutineView(0, Plan("", "", Recurrence("daily"), [Step("")]))
 async def edit_routine(page: Page, view: RoutineView = _BLANK) -> None:
     """A ready-made routine is the starting point for a new one."""
     routine_id = None if view.is_system else view.id or None
-    people = await page.read(circle)
+    people = await page.read(group_directory)
     with FormDialog(
         "Edit routine" if routine_id else "New routine", submit="Save routine", wide=True
     ) as form:
@@ -37,7 +37,7 @@ async def edit_routine(page: Page, view: RoutineView = _BLANK) -> None:
 
 
 class _Fields:
-    def __init__(self, view: RoutineView, people: Circle) -> None:
+    def __init__(self, view: RoutineView, people: GroupDirectory) -> None:
         plan = view.plan
         with box("k-columns"):
             self.name = ui.input("Name", value=plan.name).props("autofocus")

@@ -9,7 +9,7 @@ from models.values.clock import now, today_in
 from services import tasks
 from services.tasks import TaskFields, TaskView
 from services.tasks.assignments import MAX_REASON
-from services.tasks.spaces import Circle
+from services.tasks.spaces import GroupDirectory
 from ui.components import (
     Form,
     FormDialog,
@@ -57,7 +57,7 @@ class TaskRows:
         self.ticked: dict[int, TaskView] = {}
         self._order: list[int] = []
 
-    def draw(self, found: Sequence[TaskView], circle: Circle) -> None:
+    def draw(self, found: Sequence[TaskView], directory: GroupDirectory) -> None:
         views, listed = list(found), {view.id for view in found}
         self.ticked = {task_id: view for task_id, view in self.ticked.items() if task_id not in listed}
         for place, task_id in enumerate(self._order):
@@ -66,12 +66,18 @@ class TaskRows:
         self._order = [view.id for view in views]
         with box("w-full"):
             for view in views:
-                _Row(self, view, circle).draw()
+                _Row(self, view, directory).draw()
 
 
 class _Row:
-    def __init__(self, rows: TaskRows, view: TaskView, circle: Circle) -> None:
-        self.rows, self.page, self.view, self.task, self.circle = rows, rows.page, view, view.task, circle
+    def __init__(self, rows: TaskRows, view: TaskView, directory: GroupDirectory) -> None:
+        self.rows, self.page, self.view, self.task, self.directory = (
+            rows,
+            rows.page,
+            view,
+            view.task,
+            directory,
+        )
         self.refresh = rows.refresh
 
     def draw(self) -> None:
@@ -116,8 +122,8 @@ class _Row:
             fact("place", task.place)
         if task.group_id:
             names = (
-                self.circle.groups.get(task.group_id),
-                self.circle.name_of(task.group_id, task.assignee_id),
+                self.directory.groups.get(task.group_id),
+                self.directory.name_of(task.group_id, task.assignee_id),
             )
             fact("group", " · ".join(filter(None, names)))
         for label in view.labels:
@@ -134,7 +140,7 @@ class _Row:
         if task.assignee_id != self.page.user.id:
             muted("Not accepted yet")
             return
-        muted(f"From {self.circle.name_of(task.group_id, task.assigned_by) or 'a former member'}")
+        muted(f"From {self.directory.name_of(task.group_id, task.assigned_by) or 'a former member'}")
         with box("k-inline mt-1"):
             button("Accept", lambda: self._then_refresh(self.page.write(tasks.accept_assignment, task.id)))
             button("Hand back", self._bounce, kind="quiet")

@@ -2,13 +2,15 @@
 
 from nicegui import ui
 
-from services.tasks.spaces import Circle
+from services.tasks.spaces import GroupDirectory
 
 PERSONAL = 0
 
 
-def group_field(circle: Circle, group_id: int | None) -> ui.select:
+def group_field(directory: GroupDirectory, group_id: int | None) -> ui.select:
     """Its value is `PERSONAL` or a group's id. Someone without groups is not asked."""
-    field = ui.select({PERSONAL: "Only me", **circle.groups}, label="Shared with", value=group_id or PERSONAL)
-    field.visible = bool(circle.groups)
+    field = ui.select(
+        {PERSONAL: "Only me", **directory.groups}, label="Shared with", value=group_id or PERSONAL
+    )
+    field.visible = bool(directory.groups)
     return field

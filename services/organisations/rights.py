@@ -21,7 +21,7 @@ _BILLING = tuple(action.key for action in FAMILIES["billing"].actions)
 
 
 @dataclass(frozen=True)
-class Standing:
+class OrganisationRights:
     actor: Actor
     organisation: Organisation
     role: Role
@@ -31,7 +31,7 @@ class Standing:
         """The only resource types that exist for this actor, or None for all."""
         return self.actor.actions.get(LIST_TYPES)
 
-    def reaches_type(self, type_id: int) -> bool:
+    def allows_type(self, type_id: int) -> bool:
         return self.type_ids is None or type_id in self.type_ids
 
     def has(self, role: Role) -> bool:
@@ -47,7 +47,7 @@ class Standing:
             )
 
 
-def standing_in(
+def rights_in(
     db: Db,
     actor: Actor,
     organisation_id: int,
@@ -55,7 +55,7 @@ def standing_in(
     action: str | None = None,
     *,
     locked: bool = False,
-) -> Standing:
+) -> OrganisationRights:
     """Without an `action`, only for a user in person. Whatever changes something asks for it `locked`."""
     if not 0 < organisation_id <= MAX_ID:
         raise _no_such_organisation()
@@ -79,28 +79,28 @@ def standing_in(
             "Switch with primecal_organisations_active_set, or ask the user to grant it here.",
             reason=Reason.ORGANISATION_SCOPE,
         )
-    standing = Standing(actor, organisation, Role(own_role))
-    standing.require(role)
-    return standing
+    rights = OrganisationRights(actor, organisation, Role(own_role))
+    rights.require(role)
+    return rights
 
 
-def standings(db: Db, actor: Actor, action: str = "organisations.list") -> list[Standing]:
+def list_rights(db: Db, actor: Actor, action: str = "organisations.list") -> list[OrganisationRights]:
     """The user's organisations, as far as `action` reaches."""
     return _within(db, actor, _organisation_scope(actor, action))
 
 
 def find_active_id(db: Db, actor: Actor) -> int | None:
     """The stored choice while it is still in reach, or else the only organisation that is."""
-    reachable = _activatable(db, actor)
-    if len(reachable) == 1:
-        return reachable[0]
+    candidates = _activatable(db, actor)
+    if len(candidates) == 1:
+        return candidates[0]
     stored = select(ActiveOrganisation.organisation_id).where(ActiveOrganisation.access_id == actor.access_id)
-    if (chosen := db.exec(stored).first()) in reachable:
+    if (chosen := db.exec(stored).first()) in candidates:
         return chosen
     if type_ids := actor.actions.get(LIST_TYPES):
         owners = select(ResourceType.organisation_id).where(col(ResourceType.id).in_(type_ids))
-        reachable = list(set(db.exec(owners)).intersection(reachable))
-    return reachable[0] if len(reachable) == 1 else None
+        candidates = list(set(db.exec(owners)).intersection(candidates))
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def active_id(db: Db, actor: Actor) -> int:
@@ -122,21 +122,21 @@ def active_id(db: Db, actor: Actor) -> int:
     )
 
 
-def set_active(db: Db, actor: Actor, organisation_id: int) -> Standing:
+def set_active(db: Db, actor: Actor, organisation_id: int) -> OrganisationRights:
     # One outside the scope answers like one that does not exist.
     if not actor.in_scope(SET_ACTIVE, organisation_id):
         raise _no_such_organisation()
-    standing = standing_in(db, actor, organisation_id, action=SET_ACTIVE)
+    rights = rights_in(db, actor, organisation_id, action=SET_ACTIVE)
     chosen = {"organisation_id": organisation_id}
     insert = upsert(ActiveOrganisation).values(access_id=actor.access_id, **chosen)
     db.connection().execute(insert.on_conflict_do_update(index_elements=["access_id"], set_=chosen))
-    return standing
+    return rights
 
 
 def organisation_choices(db: Db, actor: Actor, role: Role = Role.VIEWER) -> dict[int, str]:
     """Id → name of those in which the user has at least `role`, for the consent screen."""
     actor.require_in_person()
-    return {each.organisation.id: each.organisation.name for each in standings(db, actor) if each.has(role)}
+    return {each.organisation.id: each.organisation.name for each in list_rights(db, actor) if each.has(role)}
 
 
 def resource_type_choices(db: Db, actor: Actor) -> dict[int, str]:
@@ -155,10 +155,10 @@ def _activatable(db: Db, actor: Actor) -> list[int]:
     return [each.organisation.id for each in _within(db, actor, scope)]
 
 
-def _within(db: Db, actor: Actor, scope: frozenset[int] | None) -> list[Standing]:
+def _within(db: Db, actor: Actor, scope: frozenset[int] | None) -> list[OrganisationRights]:
     query = select(Organisation, OrganisationMember.role).join(OrganisationMember)
     found = db.exec(query.where(OrganisationMember.user_id == actor.user.id).order_by(col(Organisation.name)))
-    return [Standing(actor, each, Role(role)) for each, role in found if _holds(scope, each.id)]
+    return [OrganisationRights(actor, each, Role(role)) for each, role in found if _holds(scope, each.id)]
 
 
 def _organisation_scope(actor: Actor, action: str) -> frozenset[int] | None:
