@@ -110,8 +110,11 @@ class Provider(Protocol):
         """The live event, with its rule. Without a recurrence id, a series gives its first occurrence."""
 
     async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
-        """What a write to a whole series reaches: the series' own fields, without a recurrence id, and
-        each occurrence that was changed on its own. `etag` is as in `snapshot`."""
+        """Return what a write to the whole series would affect.
+
+        That is the series' own fields, without a recurrence id, and each occurrence that was changed on its
+        own. `etag` is as in `snapshot`.
+        """
 
     async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
         """What `create` would store. Nothing is written."""
@@ -128,7 +131,7 @@ class Provider(Protocol):
         """What `update` would store. Nothing is written."""
 
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
-        """`key`, 32 hex digits, makes it safe to repeat: while the event exists, it is returned again."""
+        """Create an event. Repeating the call with the same `key` (32 hex digits) returns the same event."""
 
     async def update(
         self,
@@ -156,9 +159,9 @@ class Provider(Protocol):
         """Answer an invitation so that its organiser hears of it, or change nothing and raise."""
 
     async def snapshot(self, calendar: str, ref: str, etag: str | None = None) -> Snapshot | None:
-        """None where the object does not exist.
+        """Capture an object for `restore`, or return None if it does not exist.
 
-        Given the `etag` that `get` or a write has just returned, it may answer from that reply.
+        Given the `etag` that `get` or a write has just returned, a provider may answer from that reply.
         """
 
     async def restore(self, calendar: str, ref: str, earlier: Snapshot | None, revision: str | None) -> str:

@@ -55,7 +55,10 @@ def _columns(text: str, parsed: Parsed) -> dict[str, Any]:
 
 @cache
 def _overlapping() -> CompoundSelect[str, str, str]:
-    """One short range of the index for each reach, however many events lie before the window."""
+    """The query for the objects that overlap a range of days.
+
+    It reads one short index range per length class, so it stays fast however many events lie before.
+    """
     first, last = bindparam("first", type_=Integer), bindparam("last", type_=Integer)
     return union_all(
         *(
@@ -146,7 +149,7 @@ class BuiltinProvider(StoredEvents):
         await database.write(lambda db: _write_one(db, unchanged.where(self._is(db, calendar, ref))))
 
     async def close(self) -> None:
-        """It holds nothing open."""
+        """Do nothing: this provider has no connection to close."""
 
 
 def _write_one(db: Db, statement: UpdateBase) -> None:
@@ -168,7 +171,10 @@ class ImportResult:
 
 
 def parse_file(data: bytes, zone: ZoneInfo) -> ParsedFile:
-    """The slow part of an import, for before its transaction. Raises `Invalid` for what is no calendar."""
+    """Parse an .ics file for `import_objects`, or raise `Invalid`.
+
+    It is slow, so call it outside a transaction.
+    """
     file, owner, rows = split_file(data, errors="strict"), Owner(zone), []
     for uid, text in file.objects:
         parsed = parse(text, "", None, owner)
@@ -183,7 +189,10 @@ def parse_file(data: bytes, zone: ZoneInfo) -> ParsedFile:
 
 
 def import_objects(db: Db, calendar_id: int, parsed: ParsedFile) -> ImportResult:
-    """Events are matched by UID. One that has been edited since the file was made keeps its edits."""
+    """Store a parsed file's events in a calendar.
+
+    Events are matched by UID. One that has been edited since the file was made keeps its edits.
+    """
     held = select(BuiltinObject.ref, BuiltinObject.etag, BuiltinObject.sequence)
     present = {
         ref: (etag, sequence)

@@ -27,7 +27,7 @@ class Part(NamedTuple):
 def content_of(
     master: Part | None, changed: Mapping[str, Part], rules: Iterable[str], cancelled: Iterable[str]
 ) -> str:
-    """`changed` and `cancelled` go by recurrence id."""
+    """Summarise an object's content, for comparing. `changed` and `cancelled` go by recurrence id."""
     gone = {*cancelled, *(key for key, part in changed.items() if part.occurrence.cancelled)}
     parts = {"": master} if master else {}
     # A guest's answer for one date stores that date on its own, although nobody edited it.

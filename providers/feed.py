@@ -112,7 +112,7 @@ class FeedProvider:
         self._ref_key = checksum("feed").encode()
 
     async def _content(self) -> _Content:
-        """What the address gives now."""
+        """Fetch the feed, reusing the previous content if the server says that it is unchanged."""
         recent = runtime().shared(_recent_feeds)
         async with self._turn:
             earlier = recent.get(self._key)

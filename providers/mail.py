@@ -14,7 +14,10 @@ def is_set_up() -> bool:
 
 
 async def deliver(to: str, subject: str, body: str, calendar_file: str | None) -> None:
-    """`smtps://` is TLS from the start; `smtp://` upgrades where offered, and must before a login."""
+    """Send one mail, if a server is configured.
+
+    `smtps://` uses TLS from the start. `smtp://` upgrades to TLS where offered, and requires it for a login.
+    """
     smtp_url = settings().smtp_url
     if smtp_url is None:
         return

@@ -96,7 +96,7 @@ def stripe_amount(amount: int, currency: str) -> int:
 
 
 async def create_account(organisation_id: int, name: str) -> str:
-    """With Stripe's defaults: the organisation pays the fees and has a full dashboard of its own."""
+    """Create a connected account. By Stripe's defaults it pays its own fees and has a full dashboard."""
     account = await _call(
         lambda client: client.v1.accounts.create(
             {"business_profile": {"name": name}, "metadata": {"kalends_organisation": str(organisation_id)}}
@@ -125,7 +125,7 @@ async def onboarding_link(account_id: str, *, return_url: str, refresh_url: str)
 
 
 async def open_checkout(order: Order) -> tuple[str, str]:
-    """The session's id and address. The same order always gives the same session."""
+    """Open a Checkout session and return its id and URL. The same order always gives the same session."""
     session = await _call(
         lambda client: client.v1.checkout.sessions.create(
             {
@@ -163,7 +163,10 @@ async def close_checkout(account_id: str, session_id: str) -> None:
 
 
 async def refund_rest(account_id: str, intent_id: str) -> None:
-    """Stripe never refunds more than was paid, so this is safe to repeat."""
+    """Refund what is left of a payment.
+
+    Stripe never refunds more than was paid, so this is safe to repeat.
+    """
     try:
         await _call(
             lambda client: client.v1.refunds.create(
@@ -176,7 +179,7 @@ async def refund_rest(account_id: str, intent_id: str) -> None:
 
 
 async def refunds_of(account_id: str, intent_id: str) -> list[Refund]:
-    """Newest first."""
+    """List a payment's refunds, newest first."""
 
     def fetch(client: "stripe.StripeClient") -> list[Refund]:
         found = client.v1.refunds.list(
@@ -246,7 +249,10 @@ async def _call(request: Callable[["stripe.StripeClient"], T]) -> T:
 
 
 def _translated(request: Callable[["stripe.StripeClient"], T]) -> T:
-    """Stripe's own messages quote parts of keys and ids, so only its error code is passed on."""
+    """Call Stripe, and turn its errors into `ProviderError`.
+
+    Only the error code is passed on, because Stripe's messages quote parts of keys and ids.
+    """
     import stripe
 
     try:

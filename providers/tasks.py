@@ -56,7 +56,7 @@ class TasksProvider:
     create = update = delete = respond = snapshot = restore = _refuse
 
     async def close(self) -> None:
-        """It holds nothing open."""
+        """Do nothing: this provider has no connection to close."""
 
 
 def _entry(task: Task, zone: ZoneInfo) -> Occurrence | None:

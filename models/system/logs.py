@@ -18,7 +18,7 @@ def log_failure(log: logging.Logger, what: str, error: BaseException) -> None:
 
 
 def start_logging() -> None:
-    """From now on, all that the process logs, warns of or dies of goes through `JsonLines`."""
+    """Send all logs, warnings and uncaught exceptions of this process through `JsonLines`."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -54,7 +54,10 @@ class JsonLines(logging.Formatter):
 
 
 def _is_literal(record: logging.LogRecord) -> bool:
-    """Libraries put addresses and requests into their messages. Text that stands in their source has none."""
+    """Whether the message is a constant in the source of the function that logged it.
+
+    Such a message is safe to log. One built at run time may hold addresses or request data.
+    """
     frame = inspect.currentframe()
     while frame and (frame.f_code.co_filename, frame.f_code.co_name) != (record.pathname, record.funcName):
         frame = frame.f_back
@@ -62,7 +65,7 @@ def _is_literal(record: logging.LogRecord) -> bool:
 
 
 def _places(error: BaseException) -> list[str]:
-    """The innermost first."""
+    """The file and line of each frame of the traceback, innermost first."""
     frames = list(traceback.walk_tb(error.__traceback__))[-_FRAMES:]
     return [f"{frame.f_code.co_filename}:{line}" for frame, line in reversed(frames)]
 

@@ -25,7 +25,7 @@ def tool_tallies() -> dict[str, ToolTally]:
 
 
 def count_call(tool: str, outcome: str, seconds: float) -> None:
-    """`tool` and `outcome` become labels, so neither may be a caller's own text."""
+    """Count one tool call. `tool` and `outcome` become labels, so neither may be a caller's own text."""
     tally = tool_tallies()[tool]
     tally.outcomes[outcome] += 1
     tally.durations[bisect_left(DURATION_BOUNDS, seconds)] += 1

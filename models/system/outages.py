@@ -11,7 +11,7 @@ _PASSING_STATES = ("08", "40", "53", "57")
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether the same work may well succeed in a moment."""
+    """Whether the error means that the database is down or busy, so that a retry may succeed."""
     if not isinstance(error, exc.DBAPIError):
         return isinstance(error, exc.TimeoutError)
     if isinstance(error.orig, sqlite3.Error):

@@ -18,7 +18,7 @@ MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
 
 def newest_revision() -> str:
-    """A migration's file name starts with its revision, which is the next number."""
+    """The number of the latest migration, read from the file names."""
     return max(script.stem.partition("_")[0] for script in MIGRATIONS.glob("versions/*.py"))
 
 
@@ -50,7 +50,7 @@ def migrate(connection: Connection, revision: str = "head") -> None:
 
 
 def check_references(connection: Connection) -> None:
-    """SQLite enforces no foreign keys within `overhaul`, so they are checked before it commits."""
+    """Raise if a foreign key is broken. SQLite does not enforce them within `overhaul`."""
     if connection.dialect.name == "sqlite" and (
         broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first()
     ):
@@ -58,7 +58,10 @@ def check_references(connection: Connection) -> None:
 
 
 def mark_in_use(engine: Engine) -> None:
-    """Each connection holds a shared lock, as SQLite's do unasked, which `overhaul(alone=True)` meets."""
+    """Make each PostgreSQL connection hold a shared lock, as SQLite's do by themselves.
+
+    `overhaul(alone=True)` uses the lock to detect other processes.
+    """
 
     def hold(connection: DBAPIConnection, _record: object) -> None:
         connection.cursor().execute(f"SELECT pg_advisory_lock_shared({_IN_USE})")

@@ -1,4 +1,4 @@
-"""Where the secret key comes from, and whether it is the database's."""
+"""Finding the secret key, and checking that it matches the database."""
 
 import os
 import tempfile
@@ -43,7 +43,10 @@ def fits(key: str | None, proof: str) -> bool:
 
 
 def key_for(settings: Settings, proof: str | None) -> str:
-    """Generates one for a new database, and completes a rotation that was cut short."""
+    """Return the database's secret key.
+
+    Generates one for a new database, and completes a rotation that was interrupted.
+    """
     key = present_key(settings)
     if proof is None:
         if key is None:
@@ -59,7 +62,7 @@ def key_for(settings: Settings, proof: str | None) -> str:
 
 
 def store_key(path: Path, key: str) -> None:
-    """The file appears whole or not at all, is readable by its owner alone, and replaces none."""
+    """Write a key file atomically, readable only by its owner. An existing file is never replaced."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent, encoding="utf-8") as draft:
         draft.write(key)
         draft.flush()
@@ -75,7 +78,7 @@ def adopt_next_key(folder: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes a new name in it survive a power cut."""
+    """Flush a folder to disk, so that a file just created in it survives a power cut."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

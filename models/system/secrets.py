@@ -35,7 +35,7 @@ def new_token(prefix: str = "") -> str:
 
 
 def hash_token(token: str) -> str:
-    """Tokens are 256 random bits, so a fast hash is enough."""
+    """Hash a token for storing. Tokens are 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 

@@ -53,7 +53,7 @@ class Settings(BaseSettings):
     @field_validator("secret_key", "metrics_token", "database_url", "redis_url", mode="before")
     @classmethod
     def _trimmed(cls, value: object) -> object:
-        """A value that was pasted, or read from a file, often ends in a line break."""
+        """Strip whitespace, because a pasted value or one read from a file often ends in a line break."""
         return value.strip() or None if isinstance(value, str) else value
 
     @field_validator("redis_url")

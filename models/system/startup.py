@@ -49,7 +49,10 @@ def engine_for(settings: Settings) -> Engine:
 
 @contextmanager
 def database_errors(what: str) -> Iterator[None]:
-    """For commands. Further lines of a driver's message may quote a row."""
+    """Turn a database error into a message for the command line.
+
+    Only the first line of the driver's message is kept, because the others may quote a row.
+    """
     try:
         yield
     except DatabaseError as error:

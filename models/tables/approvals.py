@@ -1,4 +1,4 @@
-"""What lets a user take back, or first approve, an assistant's write. Both are encrypted and expire."""
+"""Writes that await approval, and the records for undoing writes. Both are encrypted and expire."""
 
 from datetime import datetime
 from typing import Any

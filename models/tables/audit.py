@@ -12,7 +12,7 @@ _NO_ACCESS = text("access_id IS NULL")
 
 
 class AuditEntry(Row, table=True):
-    """Metadata only: no arguments, event content or search text."""
+    """One row of the audit log. It holds no arguments, event content or search text."""
 
     __tablename__ = "audit_entry"
     __table_args__ = table_args(

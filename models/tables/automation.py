@@ -36,7 +36,7 @@ class AutomationRule(Row, table=True):
 
 
 class RuleCalendar(SQLModel, table=True):
-    """Finds the rules that watch a calendar without decrypting any."""
+    """Links a rule to a calendar that it watches, so that rules are found without decrypting them."""
 
     __tablename__ = "rule_calendar"
 
@@ -45,7 +45,7 @@ class RuleCalendar(SQLModel, table=True):
 
 
 class RuleRun(Row, table=True):
-    """Ids and outcomes; no event content."""
+    """One run of a rule. It holds ids and outcomes, but no event content."""
 
     __tablename__ = "rule_run"
     __table_args__ = table_args(
@@ -96,7 +96,7 @@ class CalendarScan(SQLModel, table=True):
 
 
 class OwnWrite(Row, table=True):
-    """A write through Kalends, which a scan must not take for one made at the provider."""
+    """A write made through Kalends, recorded so that a scan does not report it as an outside change."""
 
     __tablename__ = "own_write"
 

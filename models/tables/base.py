@@ -15,7 +15,7 @@ MAX_ID = 2**31 - 1
 
 
 def table_args(*constraints: object) -> tuple[Any, ...]:
-    """Grants and audit rows name ids, so SQLite must never hand out a deleted row's id again."""
+    """Table arguments that stop SQLite from reusing ids, which grants and audit rows may still name."""
     return (*constraints, {"sqlite_autoincrement": True})
 
 
@@ -28,10 +28,10 @@ class Row(SQLModel):
 
 
 def owned_by(table: str, *, index: bool = True) -> Any:
-    """A foreign key whose row goes when its owner does."""
+    """A foreign key that deletes this row when its target is deleted."""
     return Field(foreign_key=f"{table}.id", ondelete="CASCADE", index=index)
 
 
 def refers_to(table: str) -> Any:
-    """An optional foreign key that is emptied when its target goes."""
+    """An optional foreign key that is set to null when its target is deleted."""
     return Field(default=None, foreign_key=f"{table}.id", ondelete="SET NULL", index=True)

@@ -42,7 +42,7 @@ class GroupCalendar(Row, table=True):
 
 
 class GroupInvitation(Row, table=True):
-    """Lets one address join once."""
+    """An invitation that lets one email address join a group, once."""
 
     __tablename__ = "group_invitation"
     __table_args__ = table_args(UniqueConstraint("group_id", "email"))

@@ -40,7 +40,7 @@ class HouseholdItem(InSpace, table=True):
         return min(filter(None, (self.expiry_date, keeps)), default=None)
 
     def need(self, today: date) -> Need | None:
-        """Why it has to be bought."""
+        """The reason why the item has to be bought, or None if it does not."""
         if self.quantity <= 0:
             return "used_up"
         if self.low_stock_threshold is not None and self.quantity <= self.low_stock_threshold:
@@ -52,7 +52,7 @@ class HouseholdItem(InSpace, table=True):
         return None
 
     def restock(self, today: date) -> None:
-        """The old expiry date goes with the old pack, and the new stock is above the threshold."""
+        """Refill the item to above its low-stock threshold, and clear the old expiry date."""
         self.quantity = max(self.quantity, self.full_quantity)
         if self.quantity <= (threshold := self.low_stock_threshold or 0):
             self.quantity = threshold + 1

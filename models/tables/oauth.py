@@ -24,7 +24,10 @@ class OAuthClient(Row, table=True):
 
 
 class OAuthOrigin(Row, table=True):
-    """Who an access was made for. Many clients register anew each time, so their id would not tell."""
+    """The program that an access was created for.
+
+    The client id cannot serve for this, because many clients register anew each time.
+    """
 
     __tablename__ = "oauth_origin"
     __table_args__ = table_args(UniqueConstraint("access_id"))
@@ -55,7 +58,7 @@ class Authorization(Row, table=True):
 
 
 class RefreshToken(Row, table=True):
-    """A used one is kept until it would have expired, so that its reuse is recognised."""
+    """A refresh token. A used one is kept until it would have expired, so that reuse is detected."""
 
     __tablename__ = "oauth_refresh_token"
 
@@ -66,7 +69,7 @@ class RefreshToken(Row, table=True):
 
 
 class ToolListing(Row, table=True):
-    """What an access was granted when its client last learnt of its tools."""
+    """The grants that an access had when its client last listed the tools."""
 
     __tablename__ = "tool_listing"
     __table_args__ = table_args(UniqueConstraint("access_id"))

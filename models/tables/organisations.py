@@ -12,7 +12,7 @@ from models.values.clock import now
 
 
 class Role(StrEnum):
-    """Each may do all that the ones before it may."""
+    """A member's role in an organisation. Each role includes the rights of those before it."""
 
     VIEWER = "viewer"
     MEMBER = "member"
@@ -25,7 +25,10 @@ class Role(StrEnum):
 
 
 class Organisation(Row, table=True):
-    """It belongs to no one user, so it outlives each of them. Its row is the lock for all that it holds."""
+    """A business or team that takes reservations.
+
+    No single user owns it, so it survives the deletion of any. Changes to its data lock this row first.
+    """
 
     name: str
     slug: str = Field(unique=True)

@@ -23,12 +23,12 @@ class InSpace(Row):
 
     @property
     def texts(self) -> dict[str, str]:
-        """What hiding words are looked for in, by field name."""
+        """The texts that are searched for hiding words, by field name."""
         raise NotImplementedError
 
     @property
     def scope_group_id(self) -> int | None:
-        """The group that must be in an assistant's scope for it to reach this."""
+        """The group that an assistant needs in its scope to see this row."""
         return self.former_group_id if self.group_id is None else self.group_id
 
     def author_of(self, field: str) -> int | None:
@@ -41,6 +41,6 @@ class InSpace(Row):
         self.authors = (kept | dict.fromkeys(changed, access_id) if access_id else kept) or None
 
     def move_to(self, group_id: int | None) -> None:
-        """Whoever moves it decides anew who sees it."""
+        """Move the row to a group, or to its user if None. This lifts the limit set by a former group."""
         if group_id != self.group_id:
             self.group_id, self.former_group_id = group_id, None

@@ -11,7 +11,11 @@ from models.values.clock import now
 
 
 class Sync(Row, table=True):
-    """Its calendars and access are no foreign keys: it outlives them, to remove its copies or to pause."""
+    """A sync between two calendars.
+
+    Its calendar and access ids are not foreign keys, because after one of them is deleted the sync must still
+    exist, to remove its copies or to pause.
+    """
 
     __tablename__ = "calendar_sync"
 
@@ -55,7 +59,7 @@ def directions_of(source_id: int, target_id: int, *, two_way: bool) -> list[tupl
 
 
 class SyncCopy(Row, table=True):
-    """It is stored before the provider is asked to create the copy, and holds none of its content."""
+    """One copy made by a sync, without its content. The row is stored before the copy is created."""
 
     __tablename__ = "sync_copy"
     __table_args__ = table_args(UniqueConstraint("sync_id", "calendar_id", "origin"))

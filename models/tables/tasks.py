@@ -86,7 +86,7 @@ class Task(InSpace, table=True):
 
     @property
     def holder_id(self) -> int:
-        """Whose time it takes, and in whose Tasks calendar it shows."""
+        """The user who has to do the task, and in whose Tasks calendar it shows."""
         return (self.group_id and self.assignee_id) or self.user_id
 
     @property

@@ -12,7 +12,7 @@ from models.values.grants import CalendarGrant, Level, Switch
 
 
 class Principal(NamedTuple):
-    """The user, as far as rules need to know them."""
+    """The fields of a user that services need during a call."""
 
     id: int
     email: str
@@ -97,7 +97,7 @@ class Actor:
         return not self.is_assistant or action in self.actions
 
     def scope(self, action: str) -> frozenset[int] | None:
-        """The ids that `action` is limited to, or None for all that the user can reach."""
+        """The ids that `action` is limited to, or None if it covers all that the user has access to."""
         return self.actions.get(action, frozenset()) if self.is_assistant else None
 
     def in_scope(self, action: str, thing_id: int) -> bool:
@@ -113,7 +113,7 @@ class Actor:
             raise Forbidden("Only the user can do this, in Kalends itself.")
 
     def calendar(self, calendar_id: int) -> AccessibleCalendar:
-        """An unshared calendar answers like an unknown one."""
+        """Return one of the actor's calendars. An unshared one is reported as not found."""
         if calendar_id not in self.calendars:
             raise NotFound("No such calendar.", advice="List the calendars to get the valid ids.")
         return self.calendars[calendar_id]

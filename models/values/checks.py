@@ -22,7 +22,7 @@ def one_of(value: str, what: str, choices: Collection[str]) -> str:
 
 
 def limited(text: str, what: str, limit: int) -> str:
-    """Optional text, which may have several lines."""
+    """Tidy an optional text, which may have several lines, and refuse it if it is too long."""
     text = text.replace("\0", "").replace("\r\n", "\n").strip()
     if len(text) > limit:
         raise Invalid(f"{what} can have at most {limit:,} characters.")

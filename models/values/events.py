@@ -1,4 +1,4 @@
-"""The words in which callers and providers talk about events."""
+"""The value types for events that callers and providers share."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
@@ -22,7 +22,7 @@ class Scope(StrEnum):
 
 
 def instant(moment: Moment, zone: tzinfo) -> datetime:
-    """A date begins at midnight in `zone`."""
+    """Turn a date or time into a time. A date becomes midnight in `zone`."""
     return moment if isinstance(moment, datetime) else datetime.combine(moment, time.min, zone)
 
 

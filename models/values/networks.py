@@ -4,7 +4,7 @@ from ipaddress import IPv6Address, IPv6Network
 
 
 def network_of(address: str) -> str:
-    """One IPv6 subscriber has a whole /64."""
+    """The key under which an address is rate-limited. For IPv6 it is the /64, which one subscriber owns."""
     try:
         parsed = IPv6Address(address)
     except ValueError:

@@ -9,7 +9,11 @@ DEFAULT_REMINDER = "as set for the calendar"
 
 @dataclass(slots=True, kw_only=True)
 class Occurrence:
-    """Cached and shared between callers, so never changed; not frozen only because that is slow to build."""
+    """A single event, or one occurrence of a series.
+
+    Never change one: they are cached and shared. The class is not frozen only because frozen ones are slow to
+    build.
+    """
 
     ref: str
     """The provider's key for the single event or the whole series. It is stored, so it holds no content."""

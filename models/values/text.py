@@ -9,7 +9,7 @@ from models.values.errors import Invalid
 
 
 def clean_line(text: str | None, what: str, limit: int = 200) -> str:
-    """A required name or title, on one line."""
+    """Tidy a required name or title into one line, and refuse it if it is empty or too long."""
     line = " ".join((text or "").replace("\0", "").split())
     if not line:
         raise Invalid(f"{what} must not be empty.")

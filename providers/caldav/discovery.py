@@ -63,7 +63,7 @@ def _starting_points(given: httpx.URL) -> list[httpx.URL]:
 
 
 async def _entrance(session: Session, given: httpx.URL) -> tuple[httpx.URL, Resource]:
-    """The first address that knows of the user or is a calendar."""
+    """Find the first starting URL that names the user's principal or is itself a calendar."""
     statuses, detour = set(), None
     for url in _starting_points(given):
         try:

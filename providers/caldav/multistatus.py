@@ -48,7 +48,7 @@ def multiget(paths: list[str]) -> bytes:
 
 
 def user_search(address: str) -> bytes:
-    """RFC 3744, section 9.4. It also finds addresses that merely contain this one."""
+    """Build a search for principals by address (RFC 3744, section 9.4). It also matches substrings."""
     wanted = "<D:prop><C:calendar-user-address-set/></D:prop>"
     search = f"<D:property-search>{wanted}<D:match>{escape(address)}</D:match></D:property-search>"
     return _document("D:principal-property-search", f"{search}{wanted}<D:apply-to-principal-collection-set/>")
@@ -93,7 +93,7 @@ def _status(element: etree._Element) -> int:
 
 
 def resources(body: bytes, needless: Callable[[str], bool] | None = None) -> list[Resource]:
-    """Without those whose calendar data is `needless`."""
+    """Parse a multistatus reply, skipping the resources whose calendar data is `needless`."""
     root = xml_of(body)
     if root is None or root.tag != "{DAV:}multistatus":
         message = (

@@ -68,7 +68,10 @@ class CalDavProvider(StoredEvents):
         return self._discovery or await self.list_calendars()
 
     async def _prepare_for_guests(self, *texts: str) -> None:
-        """Learn before a write whether it sends mail: a failure afterwards would hide that it happened."""
+        """Run discovery before a write that has guests, to learn whether the server sends mail.
+
+        If discovery failed after the write, a write that succeeded would be reported as failed.
+        """
         if any("ATTENDEE" in text.upper() for text in texts):
             await self._discovered()
 
@@ -76,7 +79,10 @@ class CalDavProvider(StoredEvents):
         return any(x.delivers_mail for x in (await self._discovered()).calendars if x.ref == calendar)
 
     def organizer(self) -> str:
-        """A server sends invitations only from an address that it knows as the user's."""
+        """The address to use as ORGANIZER.
+
+        A server sends invitations only from an address that it knows as the user's.
+        """
         known = self._discovery.addresses if self._discovery else frozenset()
         login, own = self._connection.secrets["username"].strip().lower(), self._connection.owner_email
         return next((x for x in (login, own.lower()) if x in known), min(known, default=own))

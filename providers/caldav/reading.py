@@ -95,10 +95,10 @@ class Reader:
         return reply
 
     async def _with_past_year(self, calendar: str, window: Window) -> httpx.Response | None:
-        """None where that is more than the server gives or Kalends takes.
+        """Query the window and the year before it. Returns None if the reply would be too large.
 
-        Radicale ends a series one occurrence early where an all-day one has its UNTIL in UTC, as Exchange
-        writes it, so the query has to reach the occurrence before. Radicale reads every object anyway.
+        Radicale ends an all-day series one occurrence early if its UNTIL is in UTC, as Exchange writes it, so
+        the query has to include the occurrence before. Radicale reads every object anyway.
         """
         query = event_query(window._replace(start=window.start - _LONGEST_YEARLY_GAP))
         try:
@@ -115,7 +115,10 @@ class Reader:
         return reading
 
     async def _limit(self, calendar: str) -> asyncio.Semaphore:
-        """Parallel queries slow Radicale down. It is the server that has properties in its namespace."""
+        """The semaphore that limits parallel queries to this server.
+
+        Radicale, recognised by its own properties, gets one at a time, because parallel queries slow it down.
+        """
         async with self._probes:
             if self._turns is None:
                 reply = await self._session.propfind(calendar, *_RADICALE_PROPERTIES)
@@ -125,7 +128,7 @@ class Reader:
 
     @asynccontextmanager
     async def _turn(self, calendar: str) -> AsyncIterator[None]:
-        """A query that stalls gives up its turn, so that it holds up no other calendar for long."""
+        """Wait for a turn to query. A stalled query gives up its turn, so that other calendars can go on."""
         turns = await self._limit(calendar)
         await turns.acquire()
         held = [turns]

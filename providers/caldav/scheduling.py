@@ -14,7 +14,7 @@ from providers.ical.document import Document
 async def reply_was_sent(
     session: Session, calendar: str, before: Stored, after: Stored, owner: Owner
 ) -> bool | None:
-    """True if delivered or queued; None if there is no telling."""
+    """Whether the server delivered or queued the reply to an invitation, or None if it does not say."""
     earlier, present = [await to_thread(_statuses, stored, owner) for stored in (before, after)]
     # Other occurrences of a series may still carry the status of an earlier answer.
     given = {entry for entry in present if entry[1]}

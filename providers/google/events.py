@@ -332,7 +332,7 @@ def _reminders(change: EventChange) -> Json | None:
 
 
 def _nearest_color(color: str | None) -> str | None:
-    """Google has eleven event colours."""
+    """The id of the closest of Google's eleven event colours."""
     try:
         wanted = bytes.fromhex((color or "").removeprefix("#"))
         return min(_COLORS, key=lambda key: math.dist(wanted, bytes.fromhex(_COLORS[key][1:])))

@@ -233,7 +233,11 @@ def _awaits_meeting_link(event: Json) -> bool:
 
 
 def _name(entry: Json) -> str:
-    """Google names the primary calendar after the user's address, which sharing it must not give away."""
+    """The calendar's display name.
+
+    Google names the primary calendar after the user's address, which is replaced so that sharing does not
+    leak it.
+    """
     name: str = entry.get("summaryOverride") or entry.get("summary") or "Calendar"
     if entry.get("primary") and name.lower() == entry["id"].lower():
         return f"Main calendar ({name.rpartition('@')[2]})"

@@ -15,7 +15,7 @@ _FURTHER_TEXTS = ("ATTACH", "COMMENT", "CONTACT", "RESOURCES", "URL")
 
 
 def content(text: str, owner: Owner) -> str:
-    """An object that cannot be read has its text as its content."""
+    """Summarise an object's content, for comparing. An unreadable object is compared by its text."""
     try:
         document = Document(text, owner)
         parsed, overrides = document.parsed(), dict(document.overrides())
@@ -52,7 +52,7 @@ def _was_chosen(alarm: Component) -> bool:
 
 
 def _trigger(alarm: Component) -> str:
-    """Servers respell durations, such as -PT60M as -PT1H."""
+    """The alarm's trigger in a normal form, because servers respell durations (-PT60M as -PT1H)."""
     written = alarm.value("TRIGGER").strip().upper()
     with suppress(*UNREADABLE):
         return str(vDuration.from_ical(written))  # type: ignore[no-untyped-call]

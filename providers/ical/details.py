@@ -31,7 +31,7 @@ class Owner:
 
 
 def _parameter(line: Line, name: str) -> str:
-    """A garbled display name is no reason to lose the event."""
+    """Read a parameter even from a malformed line, so that a garbled name does not lose the event."""
     try:
         return line.parameters.get(name, "")
     except ValueError:
@@ -40,7 +40,10 @@ def _parameter(line: Line, name: str) -> str:
 
 
 def address(line: Line) -> str:
-    """In lower case. iCloud writes a principal's path as the value, and the address as a parameter."""
+    """The person's email address, in lower case.
+
+    iCloud writes a principal's path as the value, and the address in the EMAIL parameter.
+    """
     value = line.value.strip().lower()
     if value.startswith("mailto:"):
         return unquote(value.removeprefix("mailto:"))
@@ -56,7 +59,7 @@ def is_owner(line: Line, owner: Owner) -> bool:
 
 
 def is_mailed(line: Line) -> bool:
-    """Whether a server that schedules writes to this person."""
+    """Whether the server is responsible for sending this person invitations (SCHEDULE-AGENT)."""
     return _parameter(line, "SCHEDULE-AGENT").upper() in ("", "SERVER")
 
 
@@ -65,7 +68,7 @@ def delivery_failed(line: Line) -> bool:
 
 
 def is_private(classification: str) -> bool:
-    """The standard has unknown classes treated as private."""
+    """Whether a CLASS value means private. RFC 5545 says to treat unknown values as private."""
     return classification.strip().upper() not in ("", "PUBLIC")
 
 

@@ -81,7 +81,7 @@ class Document:
         return self.zones.moment(event.first("DTSTART") or event.all("RECURRENCE-ID")[0])
 
     def overrides(self) -> list[tuple[Moment, Component]]:
-        """Each with its original start; of two with the same, the later revision comes last."""
+        """The overrides with their original starts, by SEQUENCE, so that the latest duplicate comes last."""
         start = self.start_of(master) if (master := self.master) else None
         return [
             (series_key(self.zones.moment(event.all("RECURRENCE-ID")[0]), start), event)
@@ -90,7 +90,10 @@ class Document:
         ]
 
     def revise(self, *changed: Component) -> None:
-        """Other apps take a change only from a higher SEQUENCE, and an import compares the highest."""
+        """Raise the SEQUENCE of the changed events above all others in the object, and stamp them.
+
+        Other apps ignore a change without a higher SEQUENCE, and an import compares the highest.
+        """
         number = max(map(sequence, self.events)) + 1
         for event in changed:
             event.set("SEQUENCE", str(number))
@@ -122,7 +125,7 @@ class Document:
         return Clock(zone, zone.key)
 
     def keep_dates(self, event: Component, keep: Callable[[Moment], bool]) -> None:
-        """Of the added and excluded dates, keep those whose original start passes."""
+        """Keep only the RDATE and EXDATE values whose original start passes `keep`."""
         start = self.start_of(event)
         for name in ("RDATE", "EXDATE"):
             kept = (
@@ -133,7 +136,7 @@ class Document:
             event.put(name, *kept)
 
     def guests(self) -> list[Line]:
-        """Those who are neither the owner nor the organiser."""
+        """The ATTENDEE lines of everyone but the owner and the organiser."""
         return [
             line
             for event in self.events

@@ -45,7 +45,7 @@ def _check_times(start: Moment, end: Moment) -> None:
 
 
 def build(draft: EventDraft, uid: str, owner: Owner, organizer: str = "") -> str:
-    """`organizer` is the address that invites the draft's attendees."""
+    """Write a draft as iCalendar text. `organizer` is the address that invites the draft's attendees."""
     _check_times(draft.start, draft.end)
     document = Document(HEADER + FOOTER, owner)
     event = Component("VEVENT", [Line.of_text("UID", uid), Line("SEQUENCE", "", "0")])
@@ -130,7 +130,10 @@ class _Editor(_Addressed):
         )
 
     def _clock(self, event: Component) -> Clock:
-        """An event stays in its zone. One that has none, or begins to repeat in UTC, gets the owner's."""
+        """Choose the zone for the event's new times.
+
+        An event stays in its zone. One that has none, or begins to repeat in UTC, gets the owner's.
+        """
         clock = self.document.clock_of(event)
         begins_in_utc = clock.zone is UTC and self.new_rule and self.key is None
         if self.change.time_zone or clock.floats or self.document.zones.unknown or begins_in_utc:
@@ -175,7 +178,7 @@ class _Editor(_Addressed):
         return recurrence_id
 
     def _stop_repeating(self) -> None:
-        """The addressed occurrence remains, as a single event."""
+        """Turn the series into a single event: the addressed occurrence."""
         master, event = self.document.master, self.own_event()
         self.document.revise(event)
         event.remove("RECURRENCE-ID")
@@ -211,7 +214,7 @@ class _Editor(_Addressed):
         return None
 
     def _replace_rule(self, event: Component, rule: str) -> None:
-        """The series begins on the new rule's first day."""
+        """Set a new recurrence rule, and move the series' start to the rule's first match."""
         start, days, exact = read_times(event, self.document.zones)
         first = first_match(rule, start)
         if first != start:
@@ -239,7 +242,10 @@ def edit(
     organizer: str,
     new_uid: str,
 ) -> Edited:
-    """`new_uid` is for the second object that `Scope.FOLLOWING` may make."""
+    """Apply a change to an object's text.
+
+    `new_uid` is for the second object that `Scope.FOLLOWING` may make.
+    """
     editor = _Editor(text, recurrence_id, owner, change, organizer)
     scope = editor.narrowest(scope)
     if scope is not Scope.FOLLOWING or editor.key is None:
@@ -273,7 +279,7 @@ def _ended(addressed: _Addressed, key: Moment) -> str:
 
 
 def delete(text: str, recurrence_id: str | None, scope: Scope, owner: Owner) -> str | None:
-    """None where nothing is left of the object."""
+    """Delete occurrences from an object's text. Returns None if nothing is left."""
     addressed = _Addressed(text, recurrence_id, owner)
     document, key, series = addressed.document, addressed.key, addressed.parsed.series
     scope = addressed.narrowest(scope)
@@ -292,7 +298,7 @@ def delete(text: str, recurrence_id: str | None, scope: Scope, owner: Owner) -> 
 
 
 def respond(text: str, recurrence_id: str | None, response: Response, scope: Scope, owner: Owner) -> Edited:
-    """Only the owner's own PARTSTAT changes."""
+    """Answer an invitation by changing the owner's PARTSTAT, and nothing else."""
     addressed = _Addressed(text, recurrence_id, owner)
     if scope is Scope.FOLLOWING:
         raise Invalid("An answer is for one occurrence or for the whole series.")

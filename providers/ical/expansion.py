@@ -35,7 +35,7 @@ def is_excluded(key: Moment, master: Entry | None, series: Series) -> bool:
 
 
 def _original_starts(master: Entry, series: Series, first: date, last: date) -> Iterator[Moment]:
-    """The keys of those days, each once, whether or not they are overridden."""
+    """Yield each original start between these days once, whether or not it is overridden."""
     seen = {
         in_utc(start)
         for rule in series.excluding_rules
@@ -84,7 +84,7 @@ class _Span:
         return start <= self.last and end > self.first
 
     def days_for(self, master: Entry, series: Series) -> tuple[date, date]:
-        """The days on which an occurrence may originally start, to reach into the window."""
+        """The range of days on which an occurrence that overlaps the window may originally start."""
         early = late = timedelta()
         for key in series.onward:
             entry = series.overrides[key]
@@ -152,7 +152,7 @@ def expand(objects: Iterable[Parsed], window: Window) -> Reading:
 
 
 def _expand_series(master: Entry | None, series: Series, span: _Span, into: list[Occurrence]) -> str | None:
-    """The problem, where it had to be stopped."""
+    """Add the series' occurrences to `into`. Returns a problem if expansion had to stop early."""
     found = _in_span(master, series, span)
     try:
         into.extend(islice(found, MAX_OCCURRENCES))
@@ -186,7 +186,7 @@ def occurs(parsed: Parsed, key: Moment) -> bool:
 
 
 def find(parsed: Parsed, recurrence_id: str | None) -> Occurrence:
-    """Without a recurrence id, a series gives its first occurrence."""
+    """Find one occurrence. Without a recurrence id, a series gives its first occurrence."""
     master, series = parsed.master, parsed.series
     if master is None and not (series and series.overrides) and parsed.problems:
         raise Invalid("This event cannot be read. Open it in your calendar app.")

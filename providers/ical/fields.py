@@ -118,7 +118,7 @@ def _set_guests(event: Component, change: EventChange, organizer: str) -> None:
 
 
 def inherited(change: EventChange, override: Occurrence, master: Occurrence) -> EventChange:
-    """The part of a change to a series that reaches an override, which keeps what it has of its own."""
+    """The part of a change to a series that applies to an override. Fields that it overrides are kept."""
     own = {
         name
         for name in ("title", "location", "description", "color", "tags", "free")

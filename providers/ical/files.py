@@ -69,7 +69,7 @@ class _Event(NamedTuple):
 
 
 def fingerprint(text: str) -> str:
-    """Equal for two exports of an unchanged object, although many apps stamp each export anew."""
+    """Hash an object's text without its time stamps, which many apps renew on each export."""
     return sha256(_STAMP.sub("", text).encode()).hexdigest()[:32]
 
 
@@ -91,7 +91,7 @@ def _decoded(block: bytes, errors: str) -> str:
 
 
 def _component_edges(data: bytes) -> Iterator[tuple[bool, bytes, int]]:
-    """Each BEGIN (true) and END of the kinds that matter, with the place of that edge."""
+    """Yield (is a BEGIN, component name, offset) for each BEGIN and END of the relevant components."""
     for mark in _MARK.finditer(data):
         if edge := _EDGE.search(data, max(mark.start() - 6, 0), mark.start()):
             begins = len(edge[1]) == len("BEGIN")
@@ -99,7 +99,7 @@ def _component_edges(data: bytes) -> Iterator[tuple[bool, bytes, int]]:
 
 
 def split_file(data: bytes, *, errors: Literal["strict", "replace"]) -> CalendarFile:
-    """Refuses what is no calendar or is cut off. The events themselves are not parsed yet."""
+    """Split a file into objects without parsing them. Raises if it is not a calendar or is cut off."""
     if len(data) > MAX_REPLY_BYTES:
         raise TooLarge("The file")
     if not _OPENING.match(data):
@@ -137,7 +137,7 @@ def split_file(data: bytes, *, errors: Literal["strict", "replace"]) -> Calendar
 
 
 def _zones_used(text: str) -> dict[str, int]:
-    """Each with the earliest year in which it is."""
+    """The zones that the text uses, each with the earliest year in which it is used."""
     uses = sorted(_ZONE_USE.findall(text), key=lambda use: use[1], reverse=True)
     return {unescape(name).strip('" '): int(year or 1970) for name, year in uses}
 
@@ -166,7 +166,10 @@ def _with_uid(text: str, uid: str) -> str:
 
 
 def _objects(uid: str, group: list[_Event]) -> Iterator[FileObject]:
-    """Of events that share a UID, the latest revision counts. Where that leaves several, each is kept."""
+    """Make objects of the events with one UID.
+
+    Of events that share a UID, the latest revision counts. Where that leaves several, each is kept.
+    """
     if len(group) == 1:
         yield _object(uid, group)
         return

@@ -48,7 +48,7 @@ class Line(NamedTuple):
         return _parameters(self.options) if self.options else _NO_PARAMETERS
 
     def with_parameter(self, name: str, value: str | None) -> "Line":
-        """None removes it. The other parameters keep their spelling and order."""
+        """Set a parameter, or remove it if `value` is None. The others keep their spelling and order."""
         written = re.findall(r';(?:[^";]++|"[^"]*+")*+', self.options)
         kept = "".join(one for one in written if not one.upper().startswith(f";{name}="))
         added = "" if value is None else ";" + Parameters({name: value}).to_ical().decode()
@@ -73,7 +73,11 @@ def _parameters(options: str) -> Mapping[str, str]:
 
 
 def escape(text: str) -> str:
-    """icalendar's own escaping turns a backslash before an N, as in a Windows path, into a line break."""
+    """Escape a TEXT value.
+
+    icalendar's own escaping is not used: it turns a backslash before an N, as in a Windows path, into a line
+    break.
+    """
     text = _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     return text.replace("\\", "\\\\").replace(";", "\\;").replace(",", "\\,").replace("\n", "\\n")
 
@@ -83,7 +87,7 @@ def unescape(value: str) -> str:
 
 
 def unfold(text: str) -> str:
-    """Whole lines, each ended by a line feed, whichever line ends the text had."""
+    """Join folded lines, and turn every kind of line end into a line feed."""
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\n ", "").replace("\n\t", "")
@@ -96,7 +100,7 @@ def _fold(line: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form for files and servers, of a text that has whole lines."""
+    """Fold long lines and end them with CRLF, as files and servers need."""
     return "\r\n".join(map(_fold, text.split("\n")))
 
 

@@ -9,7 +9,7 @@ _MOMENT = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}(T[0-9:]{4,8}(\.[0-9]+)?(Z|[+
 
 
 def read_moment(value: str, zone: tzinfo | None) -> Moment:
-    """A time that names no offset is read in `zone`."""
+    """Parse an iCalendar date or time. A time that names no offset is read in `zone`."""
     value = value.strip().upper()
     if not _MOMENT.fullmatch(value):
         raise ValueError("not a date or time")
@@ -20,7 +20,7 @@ def read_moment(value: str, zone: tzinfo | None) -> Moment:
 
 
 def write_wall(moment: Moment) -> str:
-    """The digits of the moment's own clock."""
+    """Format a date or time as iCalendar digits, in its own zone and without an offset."""
     day = f"{moment.year:04}{moment.month:02}{moment.day:02}"
     return f"{day}T{moment:%H%M%S}" if isinstance(moment, datetime) else day
 
@@ -61,7 +61,7 @@ def day_meant(moment: Moment) -> date:
 
 
 def add_days(day: date, days: int) -> date:
-    """Stops at the ends of the calendar."""
+    """Add days, stopping at the first or last date that Python supports."""
     return date.fromordinal(min(max(day.toordinal() + days, 1), date.max.toordinal()))
 
 
@@ -70,5 +70,5 @@ def wall_clock(moment: Moment) -> datetime:
 
 
 def elapsed(start: Moment, end: Moment) -> timedelta:
-    """Real time, even across a clock change."""
+    """The real time between two moments, also across a clock change."""
     return wall_clock(in_utc(end)) - wall_clock(in_utc(start))

@@ -88,7 +88,7 @@ def series_key(moment: Moment, start: Moment | None) -> Moment:
 
 
 def master_of(events: list[Component]) -> Component | None:
-    """The latest revision, where there are several."""
+    """The VEVENT without a RECURRENCE-ID. If there are several, the latest revision."""
     masters = [event for event in events if not event.value("RECURRENCE-ID")]
     return masters[0] if len(masters) == 1 else max(reversed(masters), key=sequence, default=None)
 
@@ -120,7 +120,7 @@ def _minutes_before(trigger: str) -> str:
 
 
 def read_times(event: Component, zones: Zones) -> tuple[Moment, timedelta, timedelta]:
-    """The start, and the two parts of the length."""
+    """Read an event's start and its length, as calendar days plus exact time."""
     first = event.first("DTSTART") or event.first("RECURRENCE-ID")
     if first is None:
         raise ValueError("no start")
@@ -245,7 +245,7 @@ def read_events(events: list[Component], zones: Zones, ref: str, etag: str | Non
 
 
 def parse(text: str, ref: str, etag: str | None, owner: Owner) -> Parsed:
-    """Never raises: what cannot be read is among the result's problems."""
+    """Parse an object. It never raises: what cannot be read is listed in the result's problems."""
     body, blocks = without_zones(unfold(text.lstrip("\ufeff")))
     try:
         calendar = read_component(body)

@@ -122,7 +122,10 @@ def _read(rule: str) -> _Rule:
 
 
 def _allowed_days(rule: _Rule, start: date) -> _Days:
-    """What the rule leaves open comes from the start, and a numbered weekday counts within its period."""
+    """The days that the rule allows.
+
+    What the rule leaves open comes from the start, and a numbered weekday counts within its period.
+    """
     days = rule.days
     if not (days.month_days or days.year_days or days.weekdays):
         if rule.frequency == "WEEKLY" or days.weeks:
@@ -211,7 +214,7 @@ class _Walk:
             yield from days[bisect_left(days, first) : bisect_right(days, last)]
 
     def _times_within(self, day: date) -> list[int]:
-        """For a rule that repeats within the day."""
+        """The times on this day, in seconds, of a rule that repeats more often than daily."""
         phase = ((self.day - day).days * _DAY + self.second) // self.unit % self.rule.interval
         if phase not in self._by_phase:
             times = self._by_phase[phase] = []
@@ -245,7 +248,7 @@ class _Walk:
 
 
 def last_allowed(rule: str, start: Moment) -> Moment | None:
-    """UNTIL in the start's own terms. Apps write it as a date, in UTC or without a zone."""
+    """The rule's UNTIL, in the type and zone of `start`. Apps write it as a date, in UTC or floating."""
     until = _read(rule).until
     if until is None or until.year >= MAXYEAR:
         return None
@@ -302,7 +305,7 @@ def last_day(rule: str, start: Moment) -> date | None:
 
 
 def never_matches(rule: str, start: Moment) -> bool:
-    """As with the 30th of February. These 28 years hold every kind of year."""
+    """Whether no day can match the rule, as with 30 February. Any 28 years here hold every kind of year."""
     allowed = _allowed_days(_read(rule), day_of(start))
     return not any(_days_of_year(allowed, year) for year in range(2027, 2055))
 

@@ -100,7 +100,10 @@ def _check_parts(parts: dict[str, str], rule: str, start: Moment) -> None:
 
 
 def require_past_the_end(rule: str, start: Moment, changed: Moment) -> None:
-    """A changed occurrence goes with the end of a shortened series, but never out of its middle."""
+    """Raise unless a changed occurrence that the new rule drops lies after the series' new end.
+
+    Shortening a series may remove such an occurrence, but one in its middle must not be lost.
+    """
     day = day_of(in_zone_of(changed, start))
     if next(starts_between(rule, start, day, add_days(day, 800)), None):
         raise Invalid(
@@ -144,7 +147,7 @@ def move_series(rule: str, start: Moment, old: Moment, new: Moment) -> MovedSeri
 
 
 def move_rule(rule: str, old_start: Moment, new_start: Moment) -> str:
-    """The rule for a series whose every occurrence moves exactly as its first does, if there is one."""
+    """Rewrite the rule so that every occurrence moves exactly as the first does, if that is possible."""
     parts = rule_parts(rule)
     if until := last_allowed(rule, old_start):
         if isinstance(until, datetime) and not isinstance(new_start, datetime):

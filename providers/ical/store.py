@@ -59,18 +59,20 @@ class StoredEvents(ABC):
 
     @abstractmethod
     def ref_for(self, calendar: str, uid: str) -> str:
-        """Where a new object goes."""
+        """The ref under which to store a new object."""
 
     @abstractmethod
     async def load(self, calendar: str, ref: str) -> Stored | None: ...
 
     @abstractmethod
     async def put(self, calendar: str, ref: str, text: str, previous: Stored | None) -> Stored:
-        """Return what is now stored. Raise `Conflict` unless it was still `previous` (None: absent)."""
+        """Store the text and return the result. Raises `Conflict` unless it replaces `previous` (None:
+        nothing).
+        """
 
     @abstractmethod
     async def remove(self, calendar: str, ref: str, previous: Stored) -> None:
-        """Raise `Conflict` unless it is still `previous`."""
+        """Delete the object. Raises `Conflict` if it differs from `previous`."""
 
     @abstractmethod
     async def delivers_mail(self, calendar: str) -> bool: ...
@@ -196,7 +198,7 @@ class StoredEvents(ABC):
     async def _take_back(
         self, calendar: str, new_ref: str, new: Stored, old_ref: str, old: Stored, error: KalendsError
     ) -> None:
-        """Remove the second half of a split, once it is certain that the first was not cut short."""
+        """Undo a failed split by removing the new series, but only if the old one is certainly unchanged."""
         with suppress(KalendsError):
             if isinstance(error, Conflict | NotFound) or await self.load(calendar, old_ref) == old:
                 await self.remove(calendar, new_ref, new)
@@ -257,7 +259,7 @@ class StoredEvents(ABC):
         return ref
 
     def _superseding(self, text: str, present: str) -> str:
-        """Guests' apps ignore an update whose SEQUENCE went down."""
+        """Give `text` a higher SEQUENCE than `present`, because guests' apps ignore a lower one."""
         document = Document(text, self.owner)
         latest = max(map(sequence, Document(present, self.owner).events), default=0)
         for event in document.events:
@@ -265,7 +267,9 @@ class StoredEvents(ABC):
         return document.text()
 
     def _remember(self, calendar: str, ref: str, stored: Stored) -> None:
-        """Without an etag a write is not conditional, so it must read the object again."""
+        """Cache an object for the next write, but only with an etag: without one the write must read it
+        again.
+        """
         self._forget(calendar, ref)
         if stored.etag and len(stored.text) <= _RECENT_CHARACTERS:
             self._recent[calendar, ref] = stored
@@ -291,7 +295,7 @@ class StoredEvents(ABC):
         )
 
     async def _notifies(self, calendar: str, *texts: str) -> bool:
-        """`texts` are the object's states, the latest last."""
+        """Whether the write sends mail to guests. `texts` are the object's versions, the latest last."""
 
         def has_guests() -> bool:
             guests = [Document(text, self.owner).guests() for text in texts]

@@ -33,7 +33,7 @@ class _Change(NamedTuple):
         return self.at + self.before
 
     def yearly_rules(self) -> list[str]:
-        """All that give this day, the plainest first."""
+        """The yearly rules that give this day, simplest first."""
         wall, weekday = self.wall, WEEKDAYS[self.wall.weekday()]
         last = [f"BYDAY=-1{weekday}"] if wall.day + 7 > monthrange(wall.year, wall.month)[1] else []
         weeks = (range(first, min(first + 7, 32)) for first in range(max(wall.day - 6, 1), wall.day + 1))
@@ -99,7 +99,7 @@ def _observance(zone: ZoneInfo, run: _Run, last_year: int) -> Component:
 
 
 def definition(name: str, year: int) -> str:
-    """It holds from that year on."""
+    """A VTIMEZONE for an IANA zone, valid from `year` on."""
     this_year = datetime.now(UTC).year
     return _definition(name, min(max(year - 1, 1900), this_year) // 10 * 10, this_year + _YEARS_AHEAD)
 

@@ -111,13 +111,15 @@ def named_zone(name: str) -> ZoneInfo | None:
 
 
 def is_iana(name: str) -> bool:
-    """Such a zone is read without its definition."""
+    """Whether this is exactly an IANA name, so that its VTIMEZONE need not be read."""
     return "/" in name and (zone := named_zone(name)) is not None and zone.key == name
 
 
 @lru_cache(maxsize=256)
 def _defined_zone(block: str) -> tzinfo | None:
-    """Kept by the whole definition, so two files that use one name never mix."""
+    """Parse a VTIMEZONE. The cache key is its full text, because two files may give one name to different
+    zones.
+    """
     try:
         zone = DefinedZone(block)
         zone.utcoffset(datetime.now(UTC))
@@ -127,7 +129,7 @@ def _defined_zone(block: str) -> tzinfo | None:
 
 
 def without_zones(unfolded: str) -> tuple[str, list[str]]:
-    """The text less its VTIMEZONEs, and those, which are seldom worth parsing."""
+    """Split the text into everything else and its VTIMEZONE blocks, which are seldom worth parsing."""
     pieces = _BLOCK.split(unfolded)
     return "".join(pieces[::2]), pieces[1::2]
 

@@ -117,7 +117,7 @@ class MicrosoftFormat(EventFormat):
         return format_recurrence_id(self._day_beginning(original, master) if all_day else original)
 
     def cancelled_id(self, occurrence_id: str, master: Json) -> str:
-        """From `OID.<master>.<the day in the series' zone>`."""
+        """The recurrence id for Graph's `OID.<master>.<the day in the series' zone>`."""
         day, start = date.fromisoformat(occurrence_id[-10:]), self.timing(master).start
         return format_recurrence_id(
             datetime.combine(day, start.timetz()) if isinstance(start, datetime) else day
@@ -209,11 +209,11 @@ class MicrosoftFormat(EventFormat):
         return "its attachments" if event.get("hasAttachments") else None
 
     def _zone(self, name: str | None) -> ZoneInfo:
-        """One Windows name stands for many zones; if the owner's is among them, that is the one meant."""
+        """Look up a zone by name. A Windows name covers many zones; the owner's is preferred if it fits."""
         return self.zone if name == windows_name(self.zone.key) else zone_named(name) or self.zone
 
     def _day_beginning(self, midnight: datetime, master: Json) -> date:
-        """It is midnight where the series was made, a zone that Graph may withhold for all-day events."""
+        """The date that begins at `midnight` in the series' zone, which Graph may omit for all-day events."""
         for zone in (UTC, self._zone(master.get("originalStartTimeZone")), self.zone):
             if (local := midnight.astimezone(zone)).time() == time.min:
                 return local.date()
@@ -261,7 +261,7 @@ def _guest_entries(event: Json) -> list[Json]:
 
 
 def with_answers(guests: list[Json], event: Json) -> list[Json]:
-    """Graph does not say whether a guest who is sent without their answer keeps it."""
+    """Add each guest's current answer, because Graph does not promise to keep one that is left out."""
     answers = {_person(guest).email.lower(): guest.get("status") for guest in event.get("attendees") or ()}
     return [
         guest | {"status": answer} if (answer := answers.get(_person(guest).email.lower())) else guest

@@ -176,7 +176,7 @@ class MicrosoftStore(Store):
         return {} if provider in (None, "unknown") else {"onlineMeetingProvider": provider}
 
     async def _calendars(self) -> list[Json]:
-        """The default calendar comes first."""
+        """List the user's calendars, the default one first."""
         query: Query = {"$top": MAX_PER_PAGE, "$select": "id,name,hexColor,canEdit,isDefaultCalendar,owner"}
         entries = await self.api.everything("/me/calendars", query)
         return sorted(entries, key=lambda entry: not entry.get("isDefaultCalendar"))
@@ -184,7 +184,7 @@ class MicrosoftStore(Store):
     async def _with_details(
         self, calendar: str, events: list[Json], masters: dict[str, Json] | None = None
     ) -> list[Json]:
-        """An occurrence may come with nothing but its times, beside its master, which is no event itself."""
+        """Fill in bare occurrences from their series' masters, and leave the masters themselves out."""
         masters = (masters or {}) | {
             event["id"]: event for event in events if event.get("type") == "seriesMaster"
         }
@@ -203,7 +203,10 @@ class MicrosoftStore(Store):
 
 
 def _is_bare(event: Json) -> bool:
-    """A calendar shared as free/busy also withholds the subject, but says how the time is shown."""
+    """Whether Graph sent this occurrence with only its times.
+
+    An event shared as free/busy also has no subject, but it does have `showAs`.
+    """
     return "subject" not in event and "showAs" not in event and bool(event.get("seriesMasterId"))
 
 

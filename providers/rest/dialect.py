@@ -50,7 +50,7 @@ class EventFormat(ABC):
 
     @abstractmethod
     def occurrence(self, event: Json) -> Occurrence:
-        """Raises KeyError, TypeError or ValueError for an event that makes no sense."""
+        """Convert the service's event. Raises KeyError, TypeError or ValueError if it is malformed."""
 
     @abstractmethod
     def timing(self, event: Json) -> Timing: ...
@@ -68,11 +68,11 @@ class EventFormat(ABC):
 
     @abstractmethod
     def inheritance(self, event: Json) -> Json:
-        """What else a re-created event should have."""
+        """The fields, beyond `fields`, to carry over when the event is re-created."""
 
     @abstractmethod
     def extras(self, event: Json) -> object:
-        """What a person can edit in it that an `Occurrence` has no field for."""
+        """The editable content of the event that an `Occurrence` has no field for."""
 
     @abstractmethod
     def detail_fields(self, event: Json, change: EventChange) -> Json:
@@ -83,7 +83,7 @@ class EventFormat(ABC):
 
     @abstractmethod
     def draft_fields(self, draft: EventDraft, key: str) -> Json:
-        """What only a new event can be given."""
+        """The fields that can be set only when an event is created."""
 
     @abstractmethod
     def not_stored(self, change: EventChange) -> tuple[str, ...]: ...
@@ -94,12 +94,12 @@ class EventFormat(ABC):
 
     @abstractmethod
     def copying_obstacle(self, event: Json) -> str | None:
-        """What a re-created event would lack."""
+        """Name what would be lost by re-creating the event, or return None if nothing would."""
 
     def is_guests_copy(self, organizer: Person, *, has_guests: bool) -> bool:
-        """For an event that the service says is organised elsewhere.
+        """Whether an event that the service says is organised elsewhere is the user's copy of an invitation.
 
-        Even if the organiser is another of the user's own addresses, editing this copy would reach no guest.
+        Even if the organiser is another of the user's own addresses, guests would not see edits to this copy.
         """
         return has_guests or organizer.email.lower() not in self.addresses
 
@@ -123,11 +123,11 @@ class Store(ABC):
 
     @abstractmethod
     async def view(self, calendar: str, window: Window) -> Listing:
-        """Single events and occurrences."""
+        """List the single events and occurrences in the window."""
 
     @abstractmethod
     async def fetch(self, calendar: str, event_id: str) -> Json | None:
-        """None for a missing or deleted event."""
+        """Fetch an event, or return None if it is missing or deleted."""
 
     @abstractmethod
     async def instances(self, calendar: str, master: Json, window: Window) -> list[Json]: ...
@@ -151,7 +151,7 @@ class Store(ABC):
 
     @abstractmethod
     async def revive(self, calendar: str, event_id: str, fields: Json) -> Json | None:
-        """None where nothing is left to bring back."""
+        """Bring back a deleted event. Returns None if the service no longer has it."""
 
     @abstractmethod
     async def answer(self, calendar: str, event: Json, response: Response, comment: str | None) -> None: ...

@@ -1,4 +1,4 @@
-"""What a series should look like after a change. Nothing is sent until the whole plan stands."""
+"""Planning what a series should look like after a change. Nothing is sent until the plan is complete."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -64,7 +64,7 @@ def _lasting_as(model: Timing, start: Moment) -> Timing:
 
 
 def placed(moment: Moment, zone: str | None, like: Moment, default: ZoneInfo) -> Moment:
-    """A timed moment in the named zone, or else in that of the one it replaces."""
+    """Convert a time to the named zone, or else to the zone of `like`. A date is returned as it is."""
     if not isinstance(moment, datetime):
         return moment
     return moment.astimezone(
@@ -161,7 +161,7 @@ class Planner:
         return plan
 
     def _exception(self, event: Json, master: Json, change: EventChange) -> Json:
-        """An exception keeps what it has of its own, and follows the series in the rest."""
+        """The fields of an exception after a change to its series. Those that it overrides are kept."""
         own, shared = self._form.occurrence(event), self._form.occurrence(master)
         return self._form.fields(event) | self._form.detail_fields(event, inherited(change, own, shared))
 

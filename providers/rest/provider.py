@@ -251,7 +251,7 @@ class RestProvider:
         return unmoved and any(is_due(timing, key) for key in held.cancelled.keys() - plan.cancelled)
 
     def _revision(self, stored_event: StoredEvent) -> str:
-        """Of the content, so that it returns to its earlier value when a change is undone."""
+        """A hash of the content, which returns to its earlier value when a change is undone."""
         form = self._form
         events = {"": stored_event.master} | {
             key: event
@@ -323,7 +323,7 @@ class RestProvider:
         raise _gone()
 
     async def _lone_occurrence(self, calendar: str, target: EventRef) -> Located:
-        """A guest who was invited to one date cannot see the series that it belongs to."""
+        """Find an occurrence without its series, which a guest invited to only one date cannot see."""
         if target.recurrence_id:
             nearby = await self._store.view(calendar, around(parse_recurrence_id(target.recurrence_id)))
             for event in nearby.items:

@@ -14,7 +14,7 @@ MAX_REUSES_OF_A_KEY = 100
 
 
 def around(moment: Moment, days_after: int = 2) -> Window:
-    """Wide enough for a date in any zone."""
+    """A window around the moment, wide enough to hold its date in any zone."""
     start = instant(moment, UTC).astimezone(UTC)
     return Window(start - timedelta(days=1), start + timedelta(days=days_after))
 
@@ -63,7 +63,7 @@ class SeriesEditor:
         )
 
     async def patch(self, event: Json, wanted: Json) -> Json:
-        """Send only what differs."""
+        """Update an event, sending only the fields that differ."""
         held = self._form.fields(event)
         names = {name for name, value in wanted.items() if held.get(name) != value}
         if not names:
@@ -80,11 +80,11 @@ class SeriesEditor:
         self.guests_notified |= bool(self._form.guests(event))
 
     async def apply(self, stored_event: StoredEvent, plan: Plan) -> Json:
-        """All of the plan, or none of it. It runs to its end even if the caller goes away."""
+        """Write all of the plan or none of it. It runs to its end even if the caller is cancelled."""
         return await asyncio.shield(self._apply(stored_event, plan))
 
     async def build(self, plan: Plan, model: Json, key: str) -> Json:
-        """A new object that takes after `model`."""
+        """Create an object from the plan, carrying over the other fields of `model`."""
         master = await self.insert(self._form.inheritance(model) | plan.master, key)
         try:
             await self.mend(master, plan)

@@ -22,7 +22,10 @@ def zone_named(name: str | None) -> ZoneInfo | None:
 
 @lru_cache(maxsize=1024)
 def windows_name(iana: str) -> str:
-    """Graph takes every Windows name but only some IANA ones. A zone without a twin keeps its own name."""
+    """The Windows name for an IANA zone, or the IANA name if no Windows zone matches.
+
+    Graph accepts every Windows name but only some IANA ones.
+    """
     if iana in _WINDOWS_NAMES:
         return _WINDOWS_NAMES[iana]
     zone, now = ZoneInfo(iana), datetime.now(UTC)

@@ -86,7 +86,7 @@ def user_actor(db: Db, user_id: int, *, even_if_disabled: bool = False) -> Actor
 
 
 def access_actor(db: Db, access_id: int) -> Actor:
-    """For work that goes on in an access's name after its call, such as a rule that it set off."""
+    """Load an access's actor by id, for work that goes on after its call, such as a rule's run."""
     access = db.connection().execute(_BY_ID, {"access_id": access_id}).first()
     if access is None or (access.expires_at and access.expires_at <= now()):
         raise Unauthorized("This access was revoked or has expired.")
@@ -112,7 +112,7 @@ def as_granted(
     name: str = "",
     hidden_words: tuple[str, ...] = (),
 ) -> Actor:
-    """The actor that these grants make of `owner`, whether or not they are saved."""
+    """Build the actor that `owner` would be with only these grants, which need not be saved."""
     return Actor(
         user=owner.user,
         calendars={
@@ -133,7 +133,7 @@ def _granted(calendar: AccessibleCalendar, grant: CalendarGrant) -> AccessibleCa
 
 
 def reloaded(db: Db, actor: Actor) -> Actor:
-    """The same actor with their rights as they are now, in the same call."""
+    """Load the actor's current rights, keeping the audit trail of the present call."""
     fresh = user_actor(db, actor.user.id) if actor.access_id is None else access_actor(db, actor.access_id)
     return replace(fresh, trail=actor.trail)
 

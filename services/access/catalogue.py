@@ -1,4 +1,4 @@
-"""What pages need to know of the tools. The registry lies in another front door, so `app.py` hands it in."""
+"""What pages need to know about the tools. Pages may not import `mcp_tools`, so `app.py` passes it in."""
 
 from collections.abc import Callable, Mapping, Sized
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def tool_count(actor: Actor, path: str = "/mcp") -> int:
 
 
 def actions_by_tool() -> Mapping[str, str]:
-    """The name in an audit row, of a tool or a resource → its action key."""
+    """The action key of each tool and resource, by the name that audit rows use."""
     return _current().actions_by_name
 
 

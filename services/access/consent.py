@@ -122,7 +122,7 @@ def revoke_access(db: Db, actor: Actor, access_id: int) -> None:
 
 
 def issue_key(db: Db, actor: Actor, access_id: int) -> str:
-    """The only moment at which the key is known."""
+    """Create a key and return it. Only its hash is stored, so it cannot be shown again."""
     access = get_access(db, actor, access_id)
     key = new_token("kal_")
     db.add(Credential(access_id=access.id, token_hash=hash_token(key), hint=key[-4:]))
@@ -137,7 +137,10 @@ def remove_key(db: Db, actor: Actor, access_id: int, key_id: int) -> None:
 
 
 def trim_grants(db: Db, user_ids: Iterable[int], calendar_ids: Iterable[int]) -> None:
-    """After users lost rights in these calendars: forget the grants above them, lest one revive later."""
+    """Cut grants down to the rights that their users still have in these calendars.
+
+    Otherwise an old grant would come back into force if the user regained the right.
+    """
     db.flush()
     accesses, lost = db.exec(select(Access).where(col(Access.user_id).in_(user_ids))).all(), set(calendar_ids)
     concerned = [access for access in accesses if lost & access.grants.calendars.keys()]

@@ -57,7 +57,7 @@ def check_actions(actions: Scopes) -> None:
 
 
 def parse_grants(calendars: Iterable[str], allowed: Iterable[str]) -> Grants:
-    """From texts like `3=full+create`, and like `tasks` or `automation.rules.trigger=1,2`."""
+    """Parse grants: `calendars` like `3=full+create`, `allowed` like `automation.rules.trigger=1,2`."""
     actions: Scopes = {}
     for text in allowed:
         for key, ids in _parse_allowed(text).items():

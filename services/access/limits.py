@@ -11,9 +11,10 @@ MAX_BUCKETS = 100_000
 
 
 def _in_memory() -> TLRUCache[tuple[str, int], deque[float]]:
-    """When each counted call stops counting.
+    """The in-memory counters: for each bucket, the times at which its calls expire.
 
-    The memory store of `limits` never forgets a bucket, and starts a thread every 10 ms to walk them all.
+    The `limits` package's own store is not used, because it never forgets a bucket and starts a thread every
+    10 ms to walk them all.
     """
     return TLRUCache(MAX_BUCKETS, lambda _key, ends, _now: ends[-1], time.time)
 

@@ -1,4 +1,4 @@
-"""Which groups an actor reaches."""
+"""Which groups an actor has access to."""
 
 from sqlmodel import select
 

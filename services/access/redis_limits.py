@@ -32,11 +32,14 @@ class RedisLimits:
 
     @property
     def is_up(self) -> bool:
-        """As of the latest try."""
+        """Whether Redis answered the last time that it was tried."""
         return self._retry_at is None
 
     async def refuses(self, bucket: str, calls: int, seconds: int) -> bool:
-        """Never while Redis is down. One call in a while tries it again, so the others do not wait for it."""
+        """Count a call in Redis, and say whether it is over the limit.
+
+        Returns False while Redis is down. Only an occasional call retries it, so that the others do not wait.
+        """
         if self._retry_at is not None:
             if time.monotonic() < self._retry_at:
                 return False

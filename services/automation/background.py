@@ -17,7 +17,10 @@ from services.automation.triggers import clock, provider_changes, scanning, webh
 
 
 def _keep_going(db: Db) -> None:
-    """Clocks and scans queue themselves anew; this restarts one that gave up, or whose user is back."""
+    """Tidy the run history, and queue any clock or scan job that is missing.
+
+    These jobs normally queue themselves. One is missing if it gave up, or if its user was disabled.
+    """
     recording.tidy(db)
     for user_id in db.exec(
         select(AutomationRule.user_id).where(*enabled_with(*CLOCK_TRIGGERS)).distinct()

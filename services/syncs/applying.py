@@ -1,4 +1,4 @@
-"""Carrying out a plan. The process may die between any two lines here, and the next run picks up."""
+"""Carrying out a sync's plan. If the process dies at any point, the next run carries on from there."""
 
 import asyncio
 import secrets
@@ -31,7 +31,10 @@ class Superseded(Exception):
 
 
 class Applier:
-    """One event that the target refuses costs that event; a target that keeps failing ends the run."""
+    """Writes a plan's steps to the target calendar.
+
+    An event that the target refuses is skipped. Repeated failures end the run.
+    """
 
     def __init__(self, flow: Flow, target: AccessibleCalendar, revision: int) -> None:
         self._target, self._flow, self._revision = target, flow, revision
@@ -81,7 +84,7 @@ class Applier:
             (results.kept if copy else results.gone).append(copy or step.copy)
 
     async def _perform(self, provider: Provider, step: Step, copy: Known) -> Known | None:
-        """What is known of the copy afterwards; None if there is none."""
+        """Carry out one step. Returns the copy's new record, or None if the copy no longer exists."""
         calendar, wanted, address = self._target.ref, step.wanted, EventRef(copy.ref or "")
         if wanted is None:
             if step.action is Do.RECALL:
@@ -106,7 +109,10 @@ class Applier:
         return created
 
     async def _address_by_key(self, provider: Provider, key: str) -> EventRef:
-        """Repeating the creation gives the copy wherever it now is, or else a blank event in its place."""
+        """Find a copy whose creation was never confirmed, so that it can be deleted.
+
+        Creating with the same key returns the copy if it exists, and otherwise makes a blank event to delete.
+        """
         start = now().replace(second=0, microsecond=0)
         blank = Content("Removed copy", start, start + timedelta(minutes=1), free=True)
         written = await provider.create(self._target.ref, blank.as_draft(key), key)

@@ -41,7 +41,7 @@ def _restart(db: Db, concerned: ColumnElement[bool]) -> None:
 
 
 def _requeue(db: Db) -> None:
-    """The job table drops a job that keeps crashing, which must not end a sync for good."""
+    """Queue a run for every sync, because the job table drops a job that keeps crashing."""
     for sync_id in db.exec(select(Sync.id)).all():
         queue_run(db, sync_id, at=now() + EVERY)
 

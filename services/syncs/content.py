@@ -1,4 +1,4 @@
-"""All that a copy carries. It has no place for guests, an organiser or alarms."""
+"""The fields that a copy carries. Guests, the organiser and alarms are never copied."""
 
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -40,7 +40,7 @@ class Content(NamedTuple):
         )
 
     def checksum(self) -> str:
-        """Blind to what providers change unasked: the zone that a time is given in, and spacing."""
+        """A checksum of the content. It ignores time zones and spacing, which providers change unasked."""
         times = [
             each.timestamp() // 1 if isinstance(each, datetime) else each for each in (self.start, self.end)
         ]

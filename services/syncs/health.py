@@ -79,7 +79,7 @@ def health_of(sync: Sync | Row[*tuple[Any, ...]]) -> Health:
 
 
 def calendar_health(db: Db, actor: Actor) -> dict[int, Health]:
-    """By calendar, the worst of the syncs that it takes part in."""
+    """For each calendar id, the worst health among the syncs that use the calendar."""
     healths: dict[int, list[Health]] = {}
     for sync in db.connection().execute(_OF_USER, {"user_id": actor.user.id}):
         for calendar_id in actor.calendars.keys() & {sync.source_id, sync.target_id}:

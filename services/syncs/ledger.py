@@ -1,4 +1,4 @@
-"""The record of copies. It is written in batches: before a creation, and after every kind of step."""
+"""The database's record of copies, saved in batches: before creating copies and after each kind of step."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -58,7 +58,7 @@ def record(db: Db, flow: Flow, results: Results) -> None:
 
 
 def _protect(db: Db, flow: Flow, copies: list[Known]) -> None:
-    """Tell the gate and the write path whose copies these are."""
+    """Flag these events as synced copies, for the visibility gate and the write path."""
     shared = {"calendar_id": flow.target_id, "copy_source_id": flow.source_id}
     by_ref = {str(copy.ref): copy.origin for copy in copies}
     if rows := [shared | {"ref": ref, "copy_of": origin} for ref, origin in sorted(by_ref.items())]:

@@ -18,7 +18,10 @@ _NO_CALENDAR = 0
 
 
 async def find_leftovers(actor: Actor, calendar_id: int) -> list[Occurrence]:
-    """Without those that were given guests or made to repeat, which someone has made their own."""
+    """Find the copies in a calendar that belong to no sync any more.
+
+    Copies that were given guests or made to repeat are left out, because someone now uses them.
+    """
     actor.require_in_person()
     calendar = actor.calendar(calendar_id)
     if calendar.permission != "owner":
@@ -36,13 +39,19 @@ async def find_leftovers(actor: Actor, calendar_id: int) -> list[Occurrence]:
 
 
 async def remove_leftovers(actor: Actor, calendar_id: int, confirmed_refs: set[str]) -> None:
-    """They become the copies of a deleted sync, whose job removes them and shows its progress."""
+    """Remove the confirmed left-over copies.
+
+    They are handed to a sync that is marked as deleted, whose job removes them and shows its progress.
+    """
     if leftovers := [copy for copy in await find_leftovers(actor, calendar_id) if copy.ref in confirmed_refs]:
         await write(_hand_to_deleted_sync, actor, calendar_id, leftovers)
 
 
 def _markers_in_use(db: Db, calendar: AccessibleCalendar, markers: list[str | None]) -> set[str]:
-    """Someone else may have connected the same outside calendar, and sync into it."""
+    """Those of the copy markers that still belong to a sync.
+
+    For an outside calendar every sync counts, because another user may have connected the same calendar.
+    """
     keys = select(SyncCopy.key).where(col(SyncCopy.key).in_(markers))
     return set(db.exec(keys.where(SyncCopy.calendar_id == calendar.id) if calendar.is_builtin else keys))
 

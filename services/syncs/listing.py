@@ -79,7 +79,10 @@ def no_such_sync() -> NotFound:
 
 
 def exists_for(actor: Actor, sync: Sync) -> bool:
-    """An access sees the syncs between calendars that are shared with it, and those that it created."""
+    """Whether the actor may see this sync.
+
+    An assistant sees the syncs between calendars that are shared with it, and those that it created.
+    """
     if sync.user_id != actor.user.id:
         return False
     between_shared = {sync.source_id, sync.target_id} <= actor.calendars.keys()

@@ -26,7 +26,7 @@ CONFIRMATION_LIFETIME = timedelta(minutes=10)
 def create_sync(
     db: Db, actor: Actor, route: Route, options: Options, request_id: str | None = None
 ) -> SyncView:
-    """It starts at once. A repeated `request_id` gives the first sync again."""
+    """Create a sync and start it. Repeating a `request_id` returns the sync that it first created."""
     options = options.checked()
     check_route(actor, route, options)
     lock(db, User, actor.user.id)
@@ -54,7 +54,7 @@ def create_sync(
 
 
 def check_new(db: Db, actor: Actor, route: Route, options: Options) -> None:
-    """Refuses what `create_sync` would."""
+    """Check a new sync as `create_sync` does, without creating it."""
     check_route(actor, route, options)
     _check_room(actor, route, _running(db, actor))
 
@@ -76,7 +76,7 @@ def _check_room(actor: Actor, route: Route, others: list[Sync]) -> None:
 
 
 def change_options(db: Db, actor: Actor, sync_id: int, options: Options) -> None:
-    """Existing copies follow. A lower level is applied even while the sync is paused."""
+    """Change a sync's options and update its copies. A lower level applies even while it is paused."""
     actor.require_in_person()
     sync = _controlled(db, actor, sync_id)
     sync.options, sync.due = options.checked().model_dump(mode="json"), True
@@ -98,7 +98,7 @@ def set_paused(db: Db, actor: Actor, sync_id: int, *, paused: bool) -> SyncView:
 
 
 def take_over(db: Db, actor: Actor, sync_id: int) -> None:
-    """From now on it is the user's own, free of its assistant's limits and hiding rules."""
+    """Make an assistant's sync the user's own, free of that assistant's limits and hiding rules."""
     actor.require_in_person()
     sync = _controlled(db, actor, sync_id)
     sync.access_id, sync.request_key, sync.held, sync.due = None, None, None, True
@@ -120,7 +120,10 @@ def preview_delete(db: Db, actor: Actor, sync_id: int) -> tuple[str, int]:
 
 
 def delete_sync(db: Db, actor: Actor, sync_id: int, confirmation_token: str = "") -> int:
-    """Returns the number of copies, which its job now removes. A user in person needs no token."""
+    """Delete a sync, and return the number of copies that its job will remove.
+
+    An assistant needs the token from `preview_delete`.
+    """
     sync = _controlled(db, actor, sync_id)
     if actor.is_assistant:
         _check_token(actor, sync_id, confirmation_token.strip())
@@ -172,6 +175,6 @@ def _check_token(actor: Actor, sync_id: int, token: str) -> None:
 
 
 def _note(db: Db, actor: Actor, sync: Sync, what: str) -> None:
-    """An assistant's call already has its audit row."""
+    """Write an audit row for a user's action. An assistant's call already has one."""
     if not actor.is_assistant:
         record_user_action(db, actor.user.id, what, calendar_ids={sync.source_id, sync.target_id})

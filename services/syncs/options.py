@@ -59,6 +59,6 @@ class Options(BaseModel):
 
 
 def rolling_window(zone: ZoneInfo, days_back: int, days_ahead: int) -> Window:
-    """Whole days, so that it moves once a night and not with every run."""
+    """The window that a sync covers. It spans whole days, so it moves only once a night."""
     midnight = datetime.combine(today_in(zone), time.min, zone)
     return Window(midnight - timedelta(days=days_back), midnight + timedelta(days=days_ahead + 1))

@@ -30,7 +30,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, code: str, calendar_id: int, error: KalendsError) -> "Problem":
-        """The refusal of a value may quote an event, so its message is not kept."""
+        """Describe an error for storing. An `Invalid`'s message is dropped: it may quote an event."""
         detail = None if isinstance(error, Invalid) else error.message
         return cls("login_rejected" if isinstance(error, CredentialsRejected) else code, calendar_id, detail)
 

@@ -1,4 +1,4 @@
-"""The pure plan: from what a source holds and the copies known, the steps that bring a target in line."""
+"""Planning the steps that make a target calendar match its source. Nothing here reads or writes."""
 
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
@@ -17,7 +17,7 @@ class Wanted(NamedTuple):
 
 
 class Known(NamedTuple):
-    """A `SyncCopy`."""
+    """A copy as the database records it: the values of a `SyncCopy` row."""
 
     origin: str
     key: str
@@ -64,7 +64,11 @@ def plan(
     *,
     source_complete: bool,
 ) -> list[Step]:
-    """All three are by origin. Steps only ever address known copies, and removals come first."""
+    """Work out the steps for one direction of a sync, removals first.
+
+    Copies are matched by `origin`, the id of their original. No step touches an event that is not a known
+    copy.
+    """
     copies = {copy.origin: copy for copy in known}
     removals = (
         _removal(copy, found.get(origin))

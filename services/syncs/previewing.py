@@ -15,7 +15,7 @@ SAMPLE_SIZE = 5
 
 
 class Preview(NamedTuple):
-    """Of one direction."""
+    """What one direction of a sync would copy."""
 
     source: AccessibleCalendar
     target: AccessibleCalendar

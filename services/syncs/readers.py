@@ -18,7 +18,10 @@ _SEES = {
 def readers_of(
     db: Db, actor: Actor, source: AccessibleCalendar, target: AccessibleCalendar, level: Level
 ) -> list[str]:
-    """An assistant is told no names, and nothing of groups, which may lie outside its scope."""
+    """Describe in sentences who will be able to read the copies.
+
+    An assistant is told no names and nothing about groups, which may lie outside its scope.
+    """
     sees, sentences = _SEES[level], []
     if target.owner_id != actor.user.id:
         owner = "Someone else" if actor.is_assistant else db.get_one(User, target.owner_id).name
@@ -42,7 +45,7 @@ def readers_of(
 
 
 def _members(db: Db, calendar_id: int) -> dict[int, str]:
-    """The names of the people whom a group gives this calendar, by id."""
+    """The names, by user id, of the people who have this calendar through a group."""
     groups = select(GroupCalendar.group_id).where(GroupCalendar.calendar_id == calendar_id)
     people = select(User.id, User.name).join(GroupMember).where(col(GroupMember.group_id).in_(groups))
     return dict(db.exec(people.order_by(User.name)).all())

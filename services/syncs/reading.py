@@ -34,7 +34,7 @@ def window_for(actor: Actor, options: Options) -> Window:
 
 
 async def read_span(calendar: AccessibleCalendar, window: Window, *, live: bool) -> Span:
-    """Raises where the calendar cannot be read."""
+    """Read as much of the window as the provider covers. Raises if the calendar cannot be read."""
     contents = await _read(calendar, window, live=live)
     if reach := contents.reach:
         # Such a provider never answers for more, so no read of the whole window would ever be complete.
@@ -51,10 +51,11 @@ async def _read(calendar: AccessibleCalendar, window: Window, *, live: bool) -> 
 
 
 def originals(actor: Actor, source: AccessibleCalendar, span: Span, options: Options) -> list[VisibleEvent]:
-    """What is to be copied: the next events first, the past ones last.
+    """Select the events to copy: upcoming ones first, past ones last.
 
-    Filters see what the sync's creator sees, so they cannot probe for more. Private events, tasks and
-    events with a hiding word are copied as busy, because whoever reads the target may have no right to them.
+    Filters see only what the sync's creator sees, so they cannot be used to probe for more. Private events,
+    tasks and events with a hiding word are copied as busy, because readers of the target may have no right to
+    them.
     """
     own = visibility_for(actor, source)
     copying = own._replace(level=min(options.level, own.level), switches=frozenset(), reads_tasks=False)
@@ -83,7 +84,11 @@ def _is_skipped(event: VisibleEvent, options: Options, keywords: list[str]) -> b
 
 
 def copies_among(contents: Contents, known: Iterable[Known]) -> dict[str, Found]:
-    """By origin. A marker identifies only an unconfirmed copy: people duplicate events, marker and all."""
+    """Find the known copies in the target's contents, keyed by origin.
+
+    The marker is used only for a copy whose ref is not known yet, because duplicating an event duplicates its
+    marker too.
+    """
     by_ref = {record.occurrence.ref: record.occurrence for record in contents.records}
     by_marker = {each.copy_marker: each for each in by_ref.values()}
     pairs = ((copy, by_ref.get(copy.ref) if copy.ref else by_marker.get(copy.key)) for copy in known)
@@ -91,7 +96,10 @@ def copies_among(contents: Contents, known: Iterable[Known]) -> dict[str, Found]
 
 
 async def look_up(target: AccessibleCalendar, missing: Collection[Known]) -> dict[str, Found]:
-    """A copy that a read did not bring may have been moved far away, and must not be made a second time."""
+    """Fetch, one by one, the copies that reading the window did not return.
+
+    Such a copy may have been moved out of the window, and must not be created again.
+    """
     provider, found = await provider_for(target), {}
     for copy in missing:
         if copy.ref:

@@ -16,7 +16,7 @@ from services.syncs.options import Options, Route
 
 
 def check_route(actor: Actor, route: Route, options: Options) -> None:
-    """Each direction on its own."""
+    """Check that the actor may sync these calendars, in each direction of the route."""
     ends = {each: actor.calendar(each) for each in (route.source_id, route.target_id)}
     actor.trail.calendar_ids.update(ends)
     if len(ends) == 1:
@@ -96,6 +96,9 @@ def _of_access(db: Db, sync: Sync, access_id: int, level: Level) -> RunRights:
 
 
 def as_its_owner(db: Db, calendar_id: int) -> AccessibleCalendar | None:
-    """For taking copies back out of a calendar that the sync's user may no longer reach."""
+    """Load a calendar with its owner's rights.
+
+    This lets a sync remove its copies after its user has lost access to the calendar.
+    """
     owner_id = db.exec(select(Calendar.user_id).where(Calendar.id == calendar_id)).first()
     return user_actor(db, owner_id, even_if_disabled=True).calendars.get(calendar_id) if owner_id else None

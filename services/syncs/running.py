@@ -52,12 +52,18 @@ class _Run:
 
     @property
     def is_stopped_with_details(self) -> bool:
-        """It copies nothing more, but its copies may still say what their originals have come to hide."""
+        """Whether the sync has stopped copying while its copies show more than busy times.
+
+        Those copies may still show details that have since been hidden in their originals.
+        """
         return self.actor is None and not self.sync.removing and self.sync.copied_level > Level.BUSY
 
 
 async def run_sync(sync_id: int, deleted_event: str | None = None) -> datetime | None:
-    """Returns when to run again. Only the sync's own job calls this, so no two runs overlap."""
+    """Run a sync once, and return when to run it next.
+
+    Only the sync's own job calls this, so two runs never overlap.
+    """
     run = await write(_begin, sync_id, deleted_event)
     if run is None:
         return None
@@ -162,7 +168,10 @@ async def _private(run: _Run, flow: Flow, window: Window) -> frozenset[str]:
 
 
 def _is_believable(run: _Run, source: AccessibleCalendar, span: Span, known: list[Known]) -> bool:
-    """Providers have answered with an empty calendar by mistake, so that counts only when it lasts."""
+    """Whether to trust this read of the source.
+
+    Providers sometimes return an empty calendar by mistake, so an empty one is trusted only if it lasts.
+    """
     deleted = run.deleted_event
     explained_by_deletion = all(deleted in (copy.origin, copy.origin.partition("_")[0]) for copy in known)
     if span.contents.records or explained_by_deletion or source.is_builtin or source.shows_tasks:

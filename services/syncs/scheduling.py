@@ -15,6 +15,6 @@ def queue_run(db: Db, sync_id: int, *, at: datetime | None = None, deleted_event
 
 
 def restart(db: Db, sync: Sync) -> None:
-    """Stop a run that is under way after its present batch, and run again at once. `sync` is locked."""
+    """Stop any current run after its batch, and queue a new one. The caller must have locked `sync`."""
     sync.revision += 1
     queue_run(db, sync.id)

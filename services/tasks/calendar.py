@@ -24,13 +24,13 @@ class Entry(NamedTuple):
 
 
 def own_calendar(actor: Actor) -> AccessibleCalendar | None:
-    """None where it is not shared with the actor."""
+    """The user's Tasks calendar, or None if it is not shared with the actor."""
     own = (each for each in actor.calendars.values() if each.shows_tasks and each.owner_id == actor.user.id)
     return next(own, None)
 
 
 def refresh_calendars(db: Db, tasks: Sequence[Task] = (), *, also_of: Collection[int] = ()) -> None:
-    """Show these tasks as they now are, making their holders' calendars where this is their first task."""
+    """Mark the Tasks calendars that show these tasks as changed, creating any that is missing."""
     holders = {task.holder_id for task in tasks}
     calendar_ids = _calendar_ids(db, holders | set(also_of))
     for user_id in sorted(holders - calendar_ids.keys()):
@@ -44,7 +44,7 @@ def refresh_calendars(db: Db, tasks: Sequence[Task] = (), *, also_of: Collection
 
 
 def entries_of(db: Db, actor: Actor, tasks: Sequence[Task]) -> dict[int, Entry]:
-    """Task id → its entry, which has an id only where the calendar itself would show one."""
+    """Each task's calendar entry, by task id. It has an event id only if the calendar would show one."""
     calendar = own_calendar(actor)
     shown = [str(task.id) for task in tasks if task.is_dated and task.holder_id == actor.user.id]
     if calendar is None or not shown:

@@ -1,4 +1,4 @@
-"""A task's checklist. Every function returns the list as it then stands for the actor."""
+"""A task's checklist. Every function returns the resulting list, as the actor sees it."""
 
 from sqlmodel import col, select
 

@@ -19,7 +19,7 @@ def plausible(moment: M, what: str) -> M:
 
 
 def read_moment(text: str | None, what: str, zone: ZoneInfo) -> Moment | None:
-    """A date, or a time, which without an offset is on the clock of `zone`."""
+    """Parse a date or a time. A time without an offset is read in `zone`."""
     moment = parse_moment(text, what) if text else None
     if not isinstance(moment, datetime) or moment.tzinfo:
         return moment

@@ -14,7 +14,11 @@ _NO_SLOT = {"scheduled_start": None, "scheduled_end": None, "auto_scheduled": Fa
 
 
 def release_member(db: Db, group_id: int, user_id: int) -> None:
-    """Their tasks go back to the group, and what they made there passes to the member who runs it."""
+    """Handle a member leaving a group.
+
+    Tasks assigned to them become unassigned, and what they created passes to the owner or else the
+    longest-standing member.
+    """
     staying = select(GroupMember.user_id).where(
         GroupMember.group_id == group_id, GroupMember.user_id != user_id
     )
@@ -41,6 +45,9 @@ def release_group(db: Db, group_id: int) -> None:
 
 
 def _show_to_holders(db: Db, group_id: int, user_ids: list[int]) -> None:
-    """One task of each holder is enough to give those a Tasks calendar who had none."""
+    """Refresh the Tasks calendar of everyone who holds one of the group's tasks.
+
+    One task per holder is enough to create a missing calendar.
+    """
     samples = select(func.min(Task.id)).where(Task.space == -group_id).group_by(_holder)
     refresh_calendars(db, db.exec(select(Task).where(col(Task.id).in_(samples))).all(), also_of=user_ids)

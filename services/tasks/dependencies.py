@@ -1,8 +1,8 @@
 """Which tasks wait on which.
 
-A group's task waits only on tasks of that group, while a personal one may wait on any. A cycle therefore lies
-within one space, which the actor reaches, and refusing it names no task. To an actor, a task that they
-cannot see holds nothing up.
+A group's task can wait only on tasks of that group, while a personal task can wait on any. A cycle therefore
+lies within one space, which the actor has access to, and the error for it names no task. A task that the
+actor cannot see never counts as blocking.
 """
 
 from sqlalchemy import ColumnElement, exists
@@ -65,7 +65,10 @@ def waits(spaces: Spaces) -> ColumnElement[bool]:
 
 
 def after_move(db: Db, spaces: Spaces, task: Task) -> None:
-    """Refuse a change of group that would cut a dependency in sight, and drop those out of sight."""
+    """Check a task's dependencies after it has moved to another group.
+
+    The move is refused if it breaks one that the actor can see. Broken ones that they cannot see are deleted.
+    """
     links = db.exec(
         select(TaskDependency, Task)
         .join(Task, col(Task.id) == _waiting + _awaited - task.id)

@@ -24,7 +24,7 @@ from services.tasks.views import TaskView, may_list, view_of
 
 
 def create_task(db: Db, actor: Actor, fields: TaskFields) -> TaskView:
-    """To have a slot found for it as well, use `save_task`."""
+    """Create a task. To find a time slot for it as well, use `save_task`."""
     spaces = spaces_for(db, actor, "tasks.create")
     return view_of(db, spaces, store(db, spaces, None, fields))
 
@@ -35,7 +35,7 @@ def update_task(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> TaskV
 
 
 def move_entry(db: Db, actor: Actor, event_id: str, start: Moment, end: Moment) -> TaskView:
-    """Move what a dragged calendar entry stands for: the task's slot if it has one, or else its due date."""
+    """Apply a dragged calendar entry to its task: move the slot if it has one, or else the due date."""
     spaces = spaces_for(db, actor, "tasks.update")
     task = spaces.locked(db, Task, task_of_entry(db, actor, event_id))
     if task.scheduled_start is None:
@@ -61,7 +61,7 @@ def create_reminder(db: Db, actor: Actor, fields: TaskFields) -> TaskView:
 
 
 def update_reminder(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> TaskView:
-    """An actor who may change tasks can also make a reminder of one, by giving it a time."""
+    """Change a reminder. An actor who may change tasks can also turn a task into a reminder."""
     spaces = spaces_for(db, actor, "reminders.update")
     if not actor.may("tasks.update"):
         task = db.get(Task, task_id)
@@ -74,7 +74,10 @@ def update_reminder(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> T
 
 
 def task_from(origin: InSpace, **sources: str) -> Task:
-    """A blank task of a routine or item, seen by whoever sees that. `sources` say which field fills which."""
+    """Make a blank task for a routine or household item, with the same visibility.
+
+    `sources` maps each task field to the field of `origin` that will fill it, so that its author is kept.
+    """
     authors = {name: author for name, source in sources.items() if (author := origin.author_of(source))}
     return Task(
         user_id=origin.user_id,
@@ -86,7 +89,7 @@ def task_from(origin: InSpace, **sources: str) -> Task:
 
 
 def add_generated(db: Db, drafts: Sequence[tuple[Task, TaskFields]], zone: ZoneInfo) -> list[Task]:
-    """The tasks that a routine or the restock scan makes, on nobody's request."""
+    """Save the tasks that a routine or the restock scan has made. No actor's rights are checked."""
     for task, fields in drafts:
         apply(task, fields, zone)
     tasks = [task for task, _ in drafts]
@@ -118,7 +121,7 @@ def store(db: Db, spaces: Spaces, task: Task | None, fields: TaskFields) -> Task
 
 
 def take_on(db: Db, actor: Actor, task: Task) -> None:
-    """A slot takes the user's own time, so giving one to a task that nobody has makes it theirs."""
+    """Assign an unassigned task to the actor, who is giving it a slot in their own time."""
     if task.holder_id == actor.user.id:
         return
     if task.assignee_id is not None:
@@ -127,7 +130,10 @@ def take_on(db: Db, actor: Actor, task: Task) -> None:
 
 
 def other_slots(db: Db, task: Task, start: datetime, end: datetime) -> list[tuple[datetime, datetime]]:
-    """All of its holder's, whichever tasks the actor reaches, or two assistants would book the same time."""
+    """The slots of the holder's other open tasks in this period.
+
+    Tasks that the actor cannot see count too, or two assistants could book the same time.
+    """
     query = select(col(Task.scheduled_start), col(Task.scheduled_end)).where(
         held_by(task.holder_id), col(Task.status).in_(OPEN), slot_overlaps(start, end), Task.id != task.id
     )
@@ -135,7 +141,7 @@ def other_slots(db: Db, task: Task, start: datetime, end: datetime) -> list[tupl
 
 
 def _slot_was_given_away(db: Db, task: Task, before: Before) -> bool:
-    """A finished task blocks no time, so when it is reopened, the slot found for it may be another's."""
+    """Whether a reopened task's automatic slot went to another task while it was done."""
     start, end = task.scheduled_start, task.scheduled_end
     reopened = before.is_done and not task.is_done
     return bool(reopened and task.auto_scheduled and start and end and other_slots(db, task, start, end))

@@ -29,7 +29,7 @@ class Before(NamedTuple):
 
 
 def settle(db: Db, task: Task, before: Before) -> None:
-    """Ends every change to a task's row."""
+    """Update everything that depends on a task. Call it after every change to the task's row."""
     task.updated_at = now()
     if task.due != before.due:
         task.reminded = False

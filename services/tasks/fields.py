@@ -1,4 +1,4 @@
-"""What can be said about a task, and how the plain fields get onto its row."""
+"""The fields that callers can set on a task, and writing them to its row."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ _EMPTIED: dict[Clearable, dict[str, object]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class TaskFields:
-    """None leaves a field alone. What `clear` names is emptied before the other fields are set."""
+    """Changes to a task.
+
+    None leaves a field alone. What `clear` names is emptied before the other fields are set.
+    """
 
     title: str | None = None
     body: str | None = None
@@ -57,7 +60,7 @@ class TaskFields:
 
 
 def apply(task: Task, fields: TaskFields, zone: ZoneInfo) -> None:
-    """All but labels, group and assignee, which need the database."""
+    """Write the fields to the task, except labels, group and assignee, which need the database."""
     for name in fields.clear:
         task.sqlmodel_update(_EMPTIED.get(name, {}))
     _describe(task, fields)

@@ -50,7 +50,7 @@ def check_labels(db: Db, actor: Actor, label_ids: Sequence[int]) -> None:
 
 
 def set_labels(db: Db, actor: Actor, task_id: int, label_ids: Sequence[int]) -> None:
-    """Other members' labels stay on the task."""
+    """Replace the user's own labels on a task. Other members' labels stay."""
     check_labels(db, actor, label_ids)
     own = select(Label.id).where(Label.user_id == actor.user.id)
     db.exec(delete(TaskLabel).where(col(TaskLabel.task_id) == task_id, col(TaskLabel.label_id).in_(own)))

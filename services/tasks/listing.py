@@ -73,7 +73,7 @@ def list_tasks(
     cursor: str | None = None,
     skip: int = 0,
 ) -> TaskPage:
-    """Open tasks before finished ones and the newest first; with a due range, the earliest due first."""
+    """List tasks: open before finished and newest first or, given a due range, earliest due first."""
     wanted = wanted or TaskFilter()
     spaces = spaces_for(db, actor, "tasks.list")
     spaces.check_group(wanted.group_id)
@@ -104,7 +104,7 @@ def list_tasks(
 
 
 def focus_day(given: str | None) -> date:
-    """The published interface makes today in UTC the default."""
+    """Parse the day of a focus list. The default is today in UTC, as the published interface says."""
     return read_day(given, "date") or now().date()
 
 
@@ -166,14 +166,17 @@ def _conditions(db: Db, actor: Actor, wanted: TaskFilter) -> list[ColumnElement[
 
 
 def _has_label(db: Db, label_ids: Sequence[int]) -> ColumnElement[bool]:
-    """A rare label leads to its tasks; a common one turns up soon enough on the way through the list."""
+    """A SQL condition for tasks that have one of these labels.
+
+    For rare labels it is faster to fetch the task ids first; for common ones, to test each listed task.
+    """
     labelled = col(TaskLabel.label_id).in_(set(label_ids))
     some = db.exec(select(TaskLabel.task_id).where(labelled).limit(_RARE)).all()
     return _id.in_(some) if len(some) < _RARE else exists().where(col(TaskLabel.task_id) == Task.id, labelled)
 
 
 def _due_since(moment: Moment, zone: ZoneInfo) -> ColumnElement[bool]:
-    """A task that is due on a day is due on that day in every zone."""
+    """A SQL condition for tasks due at or after `moment`. A due date is the same day in every zone."""
     first = instant(moment, zone).astimezone(zone)
     exactly = or_(_due_day >= first.date(), and_(_due_day.is_(None), _due_at >= first))
     return and_(_due_at >= first - _ZONE_MARGIN, exactly.is_(True))

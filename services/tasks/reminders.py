@@ -1,4 +1,4 @@
-"""A reminder is a task that speaks up once, when it is due."""
+"""Reminders: tasks that send one notice when they are due."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -17,13 +17,13 @@ REMIND = "tasks.remind"
 
 
 def arm(db: Db, task: Task) -> None:
-    """The job checks the task again, so one that is early or no longer wanted does no harm."""
+    """Queue the job that sends the reminder. The job checks the task again, so a stale one is harmless."""
     if moment := _speaks_at(db, task):
         jobs.enqueue(db, REMIND, {"task_id": task.id}, at=moment, key=f"{REMIND}:{task.id}")
 
 
 def remind(db: Db, task_id: int) -> datetime | None:
-    """Returns the time to try again, if the reminder was put off meanwhile."""
+    """Send the reminder if it is due. If it has been postponed, return when to try again."""
     task = lock(db, Task, task_id)
     moment = _speaks_at(db, task) if task else None
     if task is None or moment is None or moment > now():
@@ -38,7 +38,7 @@ def remind(db: Db, task_id: int) -> datetime | None:
 
 
 def _speaks_at(db: Db, task: Task) -> datetime | None:
-    """One that is set for a day speaks up when the working day begins."""
+    """When to send the reminder, if at all. With only a date, that is the start of the working day."""
     if not task.is_reminder or task.reminded or task.is_done:
         return None
     if task.due_day is None:

@@ -68,7 +68,7 @@ async def _save(actor: Actor, action: str, task_id: int | None, fields: TaskFiel
 def _span_to_search(
     db: Db, actor: Actor, action: str, task_id: int | None, fields: TaskFields
 ) -> Span | None:
-    """None where this change calls for no new slot."""
+    """The period in which to look for a slot, or None if this change needs no new slot."""
     spaces = spaces_for(db, actor, action)
     task = Task(user_id=actor.user.id, title="") if task_id is None else spaces.get(db, Task, task_id)
     db.expunge_all()
@@ -88,7 +88,7 @@ def _constraints(task: Task) -> tuple[object, ...]:
 
 
 def _outgrew_slot(task: Task, earlier: tuple[object, ...], actor: Actor) -> bool:
-    """Whether a slot that was found automatically rests on wishes that have just changed."""
+    """Whether an automatically found slot must be replaced because the task's constraints changed."""
     if not (task.auto_scheduled and task.scheduled_end) or task.is_done or task.holder_id != actor.user.id:
         return False
     deadline, constraints = task.deadline(actor.user.zone), _constraints(task)
@@ -97,7 +97,7 @@ def _outgrew_slot(task: Task, earlier: tuple[object, ...], actor: Actor) -> bool
 
 
 def _possible_span(db: Db, spaces: Spaces, task: Task) -> Span:
-    """From now, or from the end of what it waits on, to its deadline."""
+    """The period in which the task can be done: after now and its dependencies, before its deadline."""
     if task.is_done:
         raise Conflict("This task is done, so it needs no slot.", reason=Reason.DONE)
     zone, earliest = spaces.actor.user.zone, now()
@@ -117,7 +117,10 @@ def _possible_span(db: Db, spaces: Spaces, task: Task) -> Span:
 
 
 async def _busy(actor: Actor, within: Span) -> list[Span]:
-    """The user's own Tasks calendar is left for the transaction, which sees the slots of parallel calls."""
+    """Read the busy times from the actor's calendars, except their own Tasks calendar.
+
+    Task slots are read later, inside the transaction, so that parallel calls see each other's.
+    """
     own = own_calendar(actor)
     others = [
         calendar.id

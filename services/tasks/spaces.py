@@ -1,4 +1,4 @@
-"""Which tasks, routines and household items an actor reaches."""
+"""Which tasks, routines and household items an actor has access to. A space is one user's or one group's."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
@@ -31,7 +31,7 @@ class Spaces(NamedTuple):
         return self.visibility.spaces
 
     def covers(self, table: type[InSpace], group_id: int | None = None) -> ColumnElement[bool]:
-        """With `group_id`, that group's things alone."""
+        """A SQL condition for the rows that the actor may see. `group_id` limits it to one group."""
         self.check_group(group_id)
         spaces = self.ids if group_id is None else [-group_id]
         return col(table.space).in_(spaces) & self.visibility.shows(table)
@@ -54,7 +54,7 @@ class Spaces(NamedTuple):
         return self._found(db, table, lock(db, table, row_id))
 
     def runs(self, thing: InSpace) -> bool:
-        """Whether the user made it or runs its group."""
+        """Whether the user created this, or is an owner or admin of its group."""
         return thing.user_id == self.actor.user.id or self.roles.get(thing.group_id or 0) in (
             "owner",
             "admin",

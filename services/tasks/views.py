@@ -87,7 +87,7 @@ class TaskView:
         return described | {name: value for name, value in where_they_apply.items() if value}
 
     def as_receipt(self, *changed: str) -> dict[str, object]:
-        """The answer to a change. The right to change a task is no right to read the rest of it."""
+        """The reply to a change. An actor who may not read the task gets only its id and what changed."""
         described = self.as_json()
         return described if self.is_readable else {name: described.get(name) for name in ("id", *changed)}
 
@@ -127,7 +127,7 @@ def views_of(db: Db, spaces: Spaces, tasks: Sequence[Task]) -> list[TaskView]:
 
 
 def name_of(actor: Actor, task: Task) -> str:
-    """For a message."""
+    """Name a task in a message: by title if the actor may read it, or else by id."""
     return f"“{task.title}”" if may_list(actor, task) else f"task {task.id}"
 
 

@@ -1,4 +1,4 @@
-"""The user's tasks, routines and items that their origin keeps from assistants, and releasing them."""
+"""Listing and releasing the tasks, routines and items that are hidden from assistants by their origin."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Claiming runs, and writing their entries."""
+"""Writing the history of rule runs, and making sure that each run happens only once."""
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
@@ -64,14 +64,17 @@ def claimed_before(db: Db, keys: Sequence[str]) -> set[str]:
 
 
 def claim(db: Db, invocation: Invocation, rule: Rule) -> bool:
-    """True for the one caller, in any process, that comes first."""
+    """Reserve this run of the rule. Returns True only for the first caller, in any process."""
     firing = {"key": claim_key(invocation, rule), "user_id": rule.user_id, "at": now()}
     once = upsert(RuleFiring).on_conflict_do_nothing().returning(col(RuleFiring.key))
     return db.connection().execute(once, firing).first() is not None
 
 
 def note_skipped(db: Db, invocation: Invocation, subject: Subject | None, judged: Sequence[Judged]) -> None:
-    """They are written together, so the first one's claim stands for all."""
+    """Record the rules whose conditions were not met.
+
+    Their entries are written together, so claiming the first rule covers them all.
+    """
     if claim(db, invocation, judged[0][0]) and (
         entries := _entries(db, invocation, subject, judged, "skipped")
     ):
@@ -79,7 +82,10 @@ def note_skipped(db: Db, invocation: Invocation, subject: Subject | None, judged
 
 
 def begin(db: Db, invocation: Invocation, subject: Subject | None, judged: Judged) -> int | None:
-    """The new run's id; None where it ran before, or the rule has just been turned off or deleted."""
+    """Record that a run has started, and return its id.
+
+    Returns None if it ran before, or if the rule has just been turned off or deleted.
+    """
     rule = judged[0]
     if not claim(db, invocation, rule) or not (
         entries := _entries(db, invocation, subject, [judged], RUNNING)
@@ -122,7 +128,7 @@ def _results(rule: Rule, outcome: Outcome) -> list[list[object]]:
 def _entries(
     db: Db, invocation: Invocation, subject: Subject | None, judged: Sequence[Judged], status: str
 ) -> list[dict[str, Any]]:
-    """Numbers them, and makes room for them."""
+    """Build numbered history rows for these rules, and delete old rows to make room."""
     wanted = {"ids": [rule.id for rule, _ in judged], "by_hand": invocation.trigger == "manual"}
     numbers = {row.id: row.run_count for row in db.connection().execute(_NEXT_NUMBERS, wanted)}
     if full := [
@@ -156,7 +162,10 @@ def _entries(
 
 
 def _audience(db: Db, invocation: Invocation, subject: Subject | None) -> dict[str, object]:
-    """What decides which assistants may see the run, noted now because its event may change or go."""
+    """The columns that decide which assistants may see the run.
+
+    They are stored with the run because its event may later change or be deleted.
+    """
     record, event = (subject.record, subject.event) if subject else (None, None)
     is_too_old = event and event.ends_at < earliest_readable(invocation.owner).timestamp()
     if record is None or record.is_copy or is_too_old:

@@ -1,7 +1,7 @@
 """Rules and their runs as an actor may see them.
 
-Runs, counters and conditions tell of events, so an assistant gets them only where it sees every watched
-calendar in full, and never for an event that is hidden from it, or was when the rule ran.
+Runs, counters and conditions reveal facts about events. An assistant therefore gets them only if it sees
+every watched calendar in full, and never for an event that is hidden from it now or was when the rule ran.
 """
 
 from collections.abc import Iterable, Sequence
@@ -55,7 +55,7 @@ class RunView:
 
     @property
     def conditions(self) -> list[tuple[Condition, bool]]:
-        """Each as it was then, without its value, and whether it held."""
+        """The conditions at the time of the run, without their values, each with whether it held."""
         return [
             (Condition(field=field, operator=operator, negated=negated), held)
             for field, operator, negated, held in self.run.conditions
@@ -99,7 +99,7 @@ async def get_rule(actor: Actor, rule_id: int) -> RuleView:
 
 
 async def list_runs(actor: Actor, rule_id: int | None, wanted: RunFilter) -> RunPage:
-    """Newest first. Without a rule, those of all rules whose runs the actor sees."""
+    """List a rule's runs, newest first. Without `rule_id`, list those of every rule the actor may audit."""
     if wanted.since and wanted.until and wanted.until <= wanted.since:
         raise Invalid("The end of the period must be after its start.")
     rules = await read(_audited, actor, rule_id)
@@ -154,7 +154,10 @@ async def _visible_runs(actor: Actor, rules: Iterable[Rule]) -> ColumnElement[bo
 
 
 async def _hidden_now(actor: Actor, rules: Iterable[Rule]) -> list[str]:
-    """The events around today that are hidden, which some were not yet when a rule ran on them."""
+    """Find the events around today that are hidden from the actor.
+
+    An event may have become hidden after a rule ran on it, and that run must then be hidden too.
+    """
     watched = {each for rule in rules for each in rule.definition.calendar_ids}
     may_hide = [
         each for each in watched if actor.hidden_words or not actor.calendars[each].allows(Switch.PRIVATE)
@@ -181,7 +184,7 @@ async def _views(actor: Actor, rows: Sequence[AutomationRule]) -> list[RuleView]
 
 
 def _counted(db: Db, rule_ids: list[int], visible: ColumnElement[bool]) -> dict[int, Counters]:
-    """From the runs that are kept, because the rule's own counter includes hidden events."""
+    """Count each rule's visible runs. The rule's own counter would include runs on hidden events."""
     executed = select(RuleRun.rule_id, func.count(), func.max(RuleRun.executed_at)).where(
         col(RuleRun.rule_id).in_(rule_ids), RuleRun.status != "skipped", visible
     )
@@ -193,7 +196,10 @@ def _counted(db: Db, rule_ids: list[int], visible: ColumnElement[bool]) -> dict[
 
 
 def _shown(actor: Actor, owner: Actor, rule: Rule) -> Definition:
-    """People name a rule after its calendars, so the names of those that are not shared count as hidden."""
+    """The rule's definition without the parts that the actor may not see.
+
+    People name rules after calendars, so the names of unshared calendars are treated as hiding words.
+    """
     definition, sees_details = rule.definition, sees_runs(actor, rule)
     used = {*definition.calendar_ids, *(each.calendar_id for each in definition.actions)}
     unshared = [each.name for each in owner.calendars.values() if each.id in used - actor.calendars.keys()]
@@ -212,7 +218,10 @@ def _shown(actor: Actor, owner: Actor, rule: Rule) -> Definition:
 
 
 def _shown_condition(condition: Condition, shows_texts: bool) -> Condition:
-    """A value that webhook data must have is often a password."""
+    """Blank the condition's value unless it may be shown.
+
+    A value that is compared with webhook data is never shown, because it is often a password.
+    """
     is_shown = shows_texts and condition.field != "webhook"
     return condition if is_shown else condition.model_copy(update={"value": "", "path": ""})
 

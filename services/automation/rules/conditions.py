@@ -41,7 +41,10 @@ class Pattern(Protocol):
 
 @lru_cache(maxsize=256)
 def compiled(pattern: str) -> Pattern:
-    """RE2 takes time in proportion to the text, whatever the pattern. Raises `re2.error`."""
+    """Compile a user's pattern, or raise `re2.error`.
+
+    RE2 matches in linear time, so no pattern can stall the server.
+    """
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.never_capture = False, False, True
     options.max_mem = 2**20
@@ -66,7 +69,7 @@ def is_met(definition: Definition, verdicts: Sequence[bool]) -> bool:
 
 
 class Facts:
-    """What conditions look at. Each text is folded once, however many rules ask for it."""
+    """The values that conditions test. Each text is normalised once, however many rules use it."""
 
     def __init__(self, event: VisibleEvent | None, data: Data | None = None) -> None:
         self._data = data or {}

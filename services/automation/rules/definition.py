@@ -99,7 +99,7 @@ class Definition(Part):
 
     @property
     def needs_event(self) -> bool:
-        """Whether it runs once for each event, rather than once."""
+        """Whether the rule works on events, and so runs once per event instead of once per trigger."""
         return (
             self.trigger.kind in EVENT_TRIGGERS
             or any(condition.field != "webhook" for condition in self.conditions)

@@ -53,12 +53,12 @@ def names_in(template: str) -> list[str]:
 
 
 def level_to_fill(template: str) -> Level:
-    """The level at which an event shows all that the template takes from it."""
+    """The lowest sharing level that shows every event field which the template uses."""
     return max((_OF_EVENT[name][0] for name in names_in(template) if name in _OF_EVENT), default=Level.BUSY)
 
 
 def pieces_of(template: str) -> list[str]:
-    """Its fixed texts, with a placeholder's name between each two."""
+    """Split a template into fixed texts (at even indexes) and placeholder names (at odd ones)."""
     return _PLACEHOLDER.split(template)
 
 
@@ -75,7 +75,7 @@ def is_from_webhook(name: str) -> bool:
 
 
 def data_text(data: Data, path: str) -> str:
-    """The value at a dotted path, as text. What is missing, null or without entries is empty."""
+    """The value at a dotted path, as text. A missing, null or empty value gives an empty string."""
     value: object = data
     for step in path.split("."):
         if isinstance(value, list):

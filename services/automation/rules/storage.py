@@ -51,7 +51,7 @@ class Secrets(NamedTuple):
 
 
 class _Parsed:
-    """Rules by id and revision, so that a write to a watched calendar decrypts none."""
+    """A cache of rules by id and revision, which saves decrypting them on every calendar write."""
 
     def __init__(self) -> None:
         self.rules: LRUCache[tuple[int, int], Rule] = LRUCache(10_000)
@@ -71,7 +71,7 @@ def rules_where(db: Db, *wanted: ColumnElement[bool]) -> list[Rule]:
 
 
 def watching(db: Db, calendar_id: int, *triggers: str) -> list[Rule]:
-    """The enabled rules, whoever's they are."""
+    """The enabled rules of all users that watch this calendar with one of these triggers."""
     watchers = select(RuleCalendar.rule_id).where(RuleCalendar.calendar_id == calendar_id)
     return rules_where(db, col(AutomationRule.id).in_(watchers), *enabled_with(*triggers))
 
@@ -81,7 +81,7 @@ def enabled_with(*triggers: str) -> tuple[ColumnElement[bool], ...]:
 
 
 def get_rule_row(db: Db, actor: Actor, action: str, rule_id: int) -> AutomationRule:
-    """A rule outside the scope answers like an unknown one."""
+    """Load a rule that the actor may use for `action`. One outside their scope is reported as not found."""
     actor.require(action)
     row = db.get(AutomationRule, rule_id) if 0 < rule_id <= MAX_ID else None
     if row is None or row.user_id != actor.user.id or not actor.in_scope(action, rule_id):
@@ -92,7 +92,7 @@ def get_rule_row(db: Db, actor: Actor, action: str, rule_id: int) -> AutomationR
 
 
 def rule_names(db: Db, actor: Actor) -> dict[int, str]:
-    """For choosing which rules an assistant may use."""
+    """The user's rule names by id, for choosing which rules an assistant may use."""
     actor.require_in_person()
     return {
         rule.id: rule.definition.name

@@ -41,7 +41,10 @@ _ONLY_ONCE = {
 
 
 def watchable(actor: Actor) -> list[AccessibleCalendar]:
-    """Not the Tasks calendar, where each task that a rule makes would set it off again."""
+    """The calendars that a rule may watch.
+
+    The Tasks calendar is left out, because each task that a rule made would trigger the rule again.
+    """
     return [calendar for calendar in actor.calendars.values() if not calendar.shows_tasks]
 
 
@@ -159,7 +162,7 @@ def _check_company(action: Action, earlier: list[Action]) -> None:
 
 
 def _action(actor: Actor, action: Action, draft: Definition) -> Action:
-    """With only the fields of its kind, so that nothing typed for another kind is kept."""
+    """Validate an action, and return it with only the fields that its kind uses."""
     kind = action.kind
     if kind in EVENT_ACTIONS:
         _check_changeable(actor, draft)

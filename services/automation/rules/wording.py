@@ -94,7 +94,7 @@ _LONGEST_QUOTE = 80
 
 
 def sentence(definition: Definition, names: Names) -> str:
-    """For its owner: it quotes the rule's texts and names its calendars."""
+    """Describe a rule in one sentence. Show it only to the owner: it quotes texts and calendar names."""
     tests = [_test(condition, names) for condition in definition.conditions]
     condition = f", if {_listed(tests, 'and' if definition.match == 'all' else 'or')}" if tests else ""
     worded = (action.model_copy(update={"text": in_words(action.text)}) for action in definition.actions)

@@ -47,7 +47,7 @@ class Run:
     """The calendar that this run has moved the event to."""
 
     async def perform(self) -> list[Outcome]:
-        """The event is changed first. Then come tasks, notices and webhooks, in their order."""
+        """Run the rule's actions: first those that change the event, then the others in their order."""
         actions = dict(enumerate(self.rule.definition.actions))
         on_event = {index: action for index, action in actions.items() if action.kind in EVENT_ACTIONS}
         outcomes = await self._change_event(on_event) if on_event else {}
@@ -100,7 +100,10 @@ class Run:
 
     @asynccontextmanager
     async def _author(self) -> AsyncIterator[Actor]:
-        """What is written in an assistant's name after its call gets an audit row of its own."""
+        """Yield the actor in whose name the action writes.
+
+        If that is an assistant whose call has already ended, the write gets an audit row of its own.
+        """
         assistant = self.invocation.assistant
         if assistant is None or assistant.trail.entry_id is not None:
             yield assistant or self.invocation.owner
@@ -122,7 +125,10 @@ class Run:
         return Outcome()
 
     async def _create_task(self, action: Action) -> int:
-        """An assistant in whose name the rule runs must be able to write this task itself."""
+        """Create the action's task and return its id.
+
+        If the rule runs in an assistant's name, that assistant must be allowed to create the task itself.
+        """
         owner, assistant = self.invocation.owner, self.invocation.assistant
         if assistant is None:
             return await write(self._add_task, owner, action, self._values)

@@ -19,7 +19,10 @@ from services.events.visibility.hiding import lines_of, own_text_marks
 
 
 def assistant_now(db: Db, access_id: int, owner: Actor) -> Actor:
-    """One that was revoked or paused since its write has no rights; the owner's never take their place."""
+    """Load an assistant with its current rights.
+
+    One that has been revoked or paused gets no rights at all. It never falls back to the owner's.
+    """
     with suppress(Unauthorized):
         if not (assistant := access_actor(db, access_id)).paused:
             return assistant
@@ -27,10 +30,10 @@ def assistant_now(db: Db, access_id: int, owner: Actor) -> Actor:
 
 
 def with_authors(db: Db, invocation: Invocation, subject: Subject | None) -> Invocation:
-    """Limit a run to the rights that every assistant has whose words its event holds.
+    """Limit a run to the rights shared by all assistants that wrote text in its event.
 
     Otherwise an assistant could word an event so that a rule does, with the owner's rights, what the
-    assistant may not. Whoever runs a rule by hand has chosen to, and acts with their own rights.
+    assistant may not. A run started by hand is exempt: it has the rights of whoever started it.
     """
     if subject is None or subject.record is None or invocation.trigger == "manual":
         return invocation
@@ -41,7 +44,7 @@ def with_authors(db: Db, invocation: Invocation, subject: Subject | None) -> Inv
 
 
 def _author_ids(db: Db, record: Record) -> set[int]:
-    """A synced copy holds the words of its original."""
+    """The ids of the accesses that wrote text in this event or, for a synced copy, in its original."""
     original = record.handle.copy_of and db.get(EventHandle, split_event_id(record.handle.copy_of)[0])
     marks = set((original or record.handle).own_texts or ())
     if not marks:
@@ -52,7 +55,10 @@ def _author_ids(db: Db, record: Record) -> set[int]:
 
 
 def _common_rights(first: Actor, second: Actor) -> Actor:
-    """It acts in the name of the first. Tasks are personal, so assistants of two users share none."""
+    """An actor named like `first`, with only the rights that both have.
+
+    Tasks are personal, so assistants of two different users have no task rights in common.
+    """
     calendars = {
         calendar.id: calendar._replace(
             grant=_common_grant(calendar.grant, second.calendars[calendar.id].grant)

@@ -39,7 +39,7 @@ class DryRun:
 
 
 async def dry_run(actor: Actor, draft: Definition, sample: str = "") -> DryRun:
-    """`sample` is the data of a webhook, as JSON."""
+    """Work out what a draft rule would do. `sample` is example webhook data, as JSON."""
     actor.require_in_person()
     definition = checked(actor, draft)
     trigger, data = definition.trigger, parse_data(sample.encode(errors="replace"))

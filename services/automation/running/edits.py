@@ -23,7 +23,10 @@ _TRIES = 3
 
 
 def with_edit(change: EventChange, action: Action, values: Values, stored: Occurrence) -> EventChange:
-    """`change` itself where the event is already so, which makes a second run harmless."""
+    """Add the action's edit to `change`.
+
+    Returns `change` itself if the event needs no edit, so running a rule twice is harmless.
+    """
     match action.kind:
         case "set_color" if (stored.color or "").lower() != action.text:
             return replace(change, color=action.text)
@@ -65,7 +68,7 @@ def _is_wrapped(text: str, template: str, name: str, values: Values) -> bool:
 async def edit(
     actor: Actor, event_id: str, scope: Scope, actions: Sequence[Action], values: Values, cause: str
 ) -> list[Outcome]:
-    """Where another write gets in between, the edit is worked out anew, so that neither is lost."""
+    """Apply the actions to an event. If someone else changes it meanwhile, read it again and retry."""
     for _ in range(_TRIES):
         live = await address(actor, event_id, to_edit=True)
         outcomes = await _edit_once(actor, live, scope, actions, replace(values, event=live.event), cause)
@@ -77,7 +80,7 @@ async def edit(
 async def _edit_once(
     actor: Actor, live: Addressed, scope: Scope, actions: Sequence[Action], values: Values, cause: str
 ) -> list[Outcome]:
-    """All in one write, so that guests get one mail and the user one approval."""
+    """Apply all the actions in one write, so that guests get one mail and the user one approval request."""
     stored, change, outcomes = live.record.occurrence, EventChange(), []
     for action in actions:
         try:

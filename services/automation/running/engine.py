@@ -1,4 +1,4 @@
-"""Running rules on one invocation: judge them all on the same event, then act on those that are met."""
+"""Running rules: test every rule's conditions on the same event, then act on the rules that match."""
 
 import time
 from collections.abc import Sequence
@@ -28,7 +28,10 @@ async def run_rules(invocation: Invocation, subject: Subject | None, rules: Sequ
 
 
 async def run_judged(invocation: Invocation, subject: Subject | None, judged: Sequence[Judged]) -> list[Ran]:
-    """A run is claimed before it acts, so a crash may cut one short but never repeats it."""
+    """Run the rules whose conditions were met, and record the others as skipped.
+
+    Each run is claimed before it acts, so a crash may cut a run short but never repeats it.
+    """
     met = [(rule, verdicts) for rule, verdicts in judged if is_met(rule.definition, verdicts)]
     if unmet := [(rule, verdicts) for rule, verdicts in judged if not is_met(rule.definition, verdicts)]:
         await write(recording.note_skipped, invocation, subject, unmet)
@@ -45,7 +48,10 @@ async def run_judged(invocation: Invocation, subject: Subject | None, judged: Se
 
 
 def for_event(invocation: Invocation, subject: Subject, *more: object) -> Invocation:
-    """The invocation for one event among several. Moving it between built-in calendars keeps its key."""
+    """Derive the invocation for one of several events, by adding the event to its key.
+
+    The key stays the same when the event moves between built-in calendars.
+    """
     assert subject.record is not None
     home, occurrence = None if subject.calendar.is_builtin else subject.calendar.id, subject.record.occurrence
     return replace(invocation, key=(*invocation.key, home, occurrence.ref, occurrence.recurrence_id, *more))

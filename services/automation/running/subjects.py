@@ -58,7 +58,7 @@ class Found(NamedTuple):
 
 
 def subject_of(owner: Actor, calendar: AccessibleCalendar, record: Record, scope: Scope) -> Subject | None:
-    """None for an event that is private to someone else."""
+    """The event as the rule's owner sees it, or None if they may not see it in full."""
     event = visible(record, visibility_for(owner, calendar))
     return Subject(calendar, record.event_id, record, event, scope) if event.level is Level.FULL else None
 
@@ -84,7 +84,10 @@ def days_from(start: datetime, days: int, owner: Actor) -> Window:
 
 
 async def overlapping(owner: Actor, calendar_ids: Iterable[int], window: Window) -> Found:
-    """Without a sync's copies of tasks, or each task that a rule makes would set it off again."""
+    """Find the events of these calendars that overlap the window.
+
+    Synced copies of tasks are left out, because each task that a rule made would trigger the rule again.
+    """
     calendars = [owner.calendars[each] for each in calendar_ids if each in owner.calendars]
     of_tasks = {each.id for each in owner.calendars.values() if each.shows_tasks}
     timed, incomplete, bounds = [], [], (window.start.timestamp(), window.end.timestamp())
@@ -106,7 +109,10 @@ async def overlapping(owner: Actor, calendar_ids: Iterable[int], window: Window)
 async def upcoming(
     owner: Actor, definition: Definition, start: datetime | None = None, days: int | None = None
 ) -> Found:
-    """What a rule looks at when no single event sets it off. To a rule on changes, a series is one."""
+    """Find the coming events that a rule works on when no single event triggered it.
+
+    For a rule that reacts to changes, a series counts as one event.
+    """
     window = days_from(start or now(), days or definition.trigger.days_ahead, owner)
     found = await overlapping(owner, definition.calendar_ids, window)
     if definition.trigger.kind not in ("created", "updated", "deleted"):
@@ -136,7 +142,10 @@ def _by_object(subjects: Iterable[Subject]) -> dict[int, list[Subject]]:
 
 
 def _representative(occurrences: Sequence[Subject]) -> Subject:
-    """By its most usual occurrence, so that one exception's text is not written over the whole series."""
+    """Pick the occurrence with the most common texts to stand for its series.
+
+    Otherwise a rule could write one exception's text over the whole series.
+    """
 
     def texts(subject: Subject) -> object:
         return subject.event and (subject.event.title, subject.event.description, subject.event.tags)

@@ -14,7 +14,10 @@ _TEXT_LEVELS = {"title": Level.TITLE, "location": Level.FULL, "description": Lev
 
 
 def origin_of(task_id: int, definition: Definition, action: Action, subject: Subject) -> TaskOrigin:
-    """That the task exists tells that the rule's conditions held, so they count like its text."""
+    """Describe the event that a task was made from, and the sharing level needed to see the task.
+
+    The task's existence reveals that the conditions held, so the fields that they test count too.
+    """
     tested = (_TEXT_LEVELS.get(condition.field, Level.BUSY) for condition in definition.conditions)
     level = max([level_to_fill(action.text), *tested])
     if subject.record is None or subject.event is None:

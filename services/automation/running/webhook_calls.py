@@ -65,7 +65,10 @@ def _headers(typed: str) -> dict[str, str]:
 
 
 async def call(action: Action, values: Values, about: dict[str, object], secret: str) -> None:
-    """`about` holds the run's ids. It is sent once: the receiver may have acted even if its reply is lost."""
+    """Send the action's webhook. `about` holds the run's ids.
+
+    It is never retried, because the receiver may have acted even if its reply was lost.
+    """
     body, delivery, sent_at = (
         _body(action, values, about),
         f"msg_{secrets.token_hex(16)}",

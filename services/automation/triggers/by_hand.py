@@ -34,7 +34,7 @@ class Triggered:
 
 
 async def trigger_rule(actor: Actor, rule_id: int, event_id: str | None = None) -> Triggered:
-    """On one event, or else on those of the rule's next days."""
+    """Run a rule now: on the given event, or else on the events of the days that it looks ahead."""
     owner, rule = await read(_runnable, actor, rule_id)
     invocation = Invocation(
         trigger="manual", key=(uuid4().hex,), owner=owner, assistant=actor if actor.is_assistant else None

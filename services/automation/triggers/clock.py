@@ -1,4 +1,4 @@
-"""Rules that the time sets off: one job for each user, which wakes when the next is due."""
+"""Rules that run at a set time. Each user has one job, which wakes when their next rule is due."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,7 +33,10 @@ def moment_of(trigger: Trigger, event: VisibleEvent) -> datetime:
 
 
 def scheduled(trigger: Trigger, owner: Actor, window: Window) -> Iterator[datetime]:
-    """On the owner's clock. A time that a clock change skips or repeats comes once."""
+    """Yield the times within the window at which the trigger fires, in the owner's zone.
+
+    A time that a clock change skips or repeats fires exactly once.
+    """
     zone = owner.user.zone
     first, last = (moment.astimezone(zone).toordinal() for moment in window)
     for day in map(date.fromordinal, range(first, last + 1)):
@@ -55,7 +58,10 @@ async def tick(payload: jobs.Payload) -> datetime | None:
 
 
 async def sweep(invocation: Invocation, rule: Rule, start: datetime) -> bool:
-    """Run it once, or once for each event of its days. False where a calendar could not be read."""
+    """Run a scheduled rule, once per upcoming event if it needs one.
+
+    Returns False if a calendar could not be read.
+    """
     if not rule.definition.needs_event:
         await run_rules(invocation, None, [rule])
         return True

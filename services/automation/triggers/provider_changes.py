@@ -1,6 +1,6 @@
-"""Running rules on what a scan noticed, but not on what Kalends itself wrote.
+"""Running rules on the changes that a scan found at a provider.
 
-A write through Kalends has had its run already, with the rights of whoever made it.
+Writes made through Kalends are skipped: their rules have already run, with the writer's rights.
 """
 
 from datetime import datetime, timedelta
@@ -46,7 +46,10 @@ def _has_unsorted_writes(db: Db, calendar_id: int) -> bool:
 
 
 def _context(db: Db, calendar_id: int, since: datetime) -> tuple[set[tuple[int | None, str]], Owned]:
-    """A rule that is younger than the earlier scan cannot tell what came before it, so it waits."""
+    """Load the writes that Kalends made since the previous scan, and the rules to run.
+
+    Rules newer than that scan are left out, because the changes may have happened before they existed.
+    """
     writes = db.exec(select(OwnWrite).where(OwnWrite.calendar_id == calendar_id, OwnWrite.at >= since))
     own = {(each.handle_id, kind) for each in writes for kind in each.explains}
     rules = watching(db, calendar_id, *CHANGE_TRIGGERS)

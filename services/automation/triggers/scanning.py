@@ -1,4 +1,4 @@
-"""Noticing what was created, changed or deleted at a provider, by comparing keyed checksums."""
+"""Detecting what was created, changed or deleted at a provider, by comparing keyed checksums."""
 
 import asyncio
 from contextlib import suppress
@@ -49,7 +49,10 @@ class _Watched(NamedTuple):
 
 
 def _last_seen() -> LRUCache[int, dict[str, Record]]:
-    """In memory only: what a deleted event said, for placeholders."""
+    """The events of each calendar's latest scan, kept in memory only.
+
+    They fill a rule's placeholders after an event has been deleted.
+    """
     return LRUCache(
         _MAX_REMEMBERED_EVENTS, getsizeof=lambda records: min(len(records) + 1, _MAX_REMEMBERED_EVENTS)
     )
@@ -70,7 +73,7 @@ async def scan(payload: jobs.Payload) -> datetime | None:
 
 
 def _watched(db: Db, calendar_id: int) -> _Watched | None:
-    """None once no rule of an active user watches it."""
+    """Load what a scan of this calendar needs, or None if no active user's rule watches it."""
     owned = by_owner(db, calendar_id, watching(db, calendar_id, *CHANGE_TRIGGERS))
     if not owned:
         return None
@@ -128,7 +131,10 @@ async def _scan(watched: _Watched, began_at: datetime) -> None:
 
 
 async def _known_around(calendar: AccessibleCalendar, at: datetime) -> EventStates:
-    """So that an older event which is moved into the scanned days does not count as created."""
+    """List the events just before and after the scanned days.
+
+    If one of them is later moved into those days, it must not count as newly created.
+    """
     known: EventStates = {}
     for window in (Window(at - _AHEAD, at), Window(at + _AHEAD, at + 2 * _AHEAD)):
         known |= {str(record.handle.id): {} for record in (await _contents(calendar, window)).records}
@@ -138,7 +144,10 @@ async def _known_around(calendar: AccessibleCalendar, at: datetime) -> EventStat
 async def _changes(
     calendar: AccessibleCalendar, earlier: CalendarScan, scanned: CalendarScan, records: list[Record]
 ) -> list[Change]:
-    """It also completes the marks of `scanned` with those that must outlast this scan."""
+    """Compare two scans and return the changes.
+
+    Also copies into `scanned` the earlier states that the next scan will still need.
+    """
     before = {
         handle: {each: EventState(*state) for each, state in states.items()}
         for handle, states in earlier.states.items()
@@ -168,7 +177,7 @@ async def _changes(
 async def _fate(
     calendar: AccessibleCalendar, event_id: str, state: EventState, *, trust_absence: bool
 ) -> Change | None:
-    """What became of an event that the scan no longer lists. Raises where that cannot be told."""
+    """Ask the provider what became of an event that the scan no longer lists. Raises if it cannot tell."""
     handle_id, recurrence_id = split_event_id(event_id)
     row = await read(lambda db: db.get_one(EventHandle, handle_id))
     provider = await provider_for(calendar)
@@ -186,7 +195,7 @@ async def _fate(
 
 
 def _store(db: Db, earlier: CalendarScan | None, scanned: CalendarScan, payload: jobs.Payload) -> None:
-    """Of two scans from the same marks, only the first counts."""
+    """Save the scan and queue its changes, unless another scan has been saved since `earlier`."""
     calendar_id = scanned.calendar_id
     if lock(db, Calendar, calendar_id) is None:
         return

@@ -44,7 +44,10 @@ class Differences:
 
 
 def fingerprint(record: Record) -> str:
-    """Without guests' answers, which are no edit, and the rule, which not every listing has."""
+    """A checksum that changes when the event is edited.
+
+    It leaves out guests' answers, which are not edits, and the recurrence rule, which some listings lack.
+    """
     event = record.occurrence
     times = [
         moment.timestamp() if isinstance(moment, datetime) else moment for moment in (event.start, event.end)
@@ -71,7 +74,11 @@ def states_of(
 
 
 def compare(earlier: EventStates, present: EventStates, first_day: str, arrivals: set[str]) -> Differences:
-    """`arrivals` are the events that lie beyond the days of the earlier scan. `first_day` is as in an id."""
+    """Find the differences between two scans.
+
+    `arrivals` are the events beyond the last day of the earlier scan, which are not new. `first_day` is
+    written as in an event id (YYYYMMDD).
+    """
     found = Differences()
     for handle in sorted(earlier.keys() | present.keys(), key=int):
         before, after = earlier.get(handle), present.get(handle, {})
@@ -96,7 +103,7 @@ def compare(earlier: EventStates, present: EventStates, first_day: str, arrivals
 
 
 def _deletions(before: Occurrences, gone: list[str], last_left: str) -> Iterator[Occurrences]:
-    """The whole end of a series goes in one deletion."""
+    """Group missing occurrences into deletions. Those at the end of a series count as one."""
     yield from ({each: before[each]} for each in gone if each < last_left)
     if tail := {each: before[each] for each in gone if each > last_left}:
         yield tail

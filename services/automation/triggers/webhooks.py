@@ -32,7 +32,10 @@ CALLS_A_MINUTE = 60
 
 
 async def receive_webhook(token: str, body: bytes, headers: Mapping[str, str]) -> None:
-    """Header names are in lower case. The data waits, encrypted, until the rule has run."""
+    """Accept a webhook and queue its rule. Header names must be in lower case.
+
+    The data is stored encrypted until the rule has run.
+    """
     found = await read(_listening, col(AutomationRule.webhook_token_hash) == hash_token(token))
     if found is None:
         raise NotFound("No rule listens at this address. It may be turned off, or have a new address.")

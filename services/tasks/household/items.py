@@ -59,7 +59,10 @@ def create_item(db: Db, actor: Actor, fields: ItemFields) -> ItemView:
 
 
 def update_item(db: Db, actor: Actor, item_id: int, fields: ItemFields, *, recounted: bool) -> None:
-    """Unless it was `recounted`, the quantity stays: someone may have used some since the form was opened."""
+    """Change an item. Its quantity changes only if it was `recounted`.
+
+    Someone may have used some of it since the form was opened.
+    """
     actor.require_in_person()
     spaces = spaces_for(db, actor, UPDATE)
     spaces.check_group(fields.group_id)
@@ -101,7 +104,7 @@ def add_to_list(db: Db, actor: Actor, item_id: int) -> None:
 
 
 def restock(db: Db, actor: Actor, item_id: int) -> None:
-    """It was bought: fill it up, and tick off its task."""
+    """Record that the item was bought: refill it, and complete its restock task."""
     actor.require_in_person()
     item = spaces_for(db, actor, UPDATE).locked(db, HouseholdItem, item_id)
     for task in _own_tasks(db, item):

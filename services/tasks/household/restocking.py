@@ -35,7 +35,10 @@ def request_if_needed(db: Db, item_id: int) -> None:
 
 
 def request_restock(db: Db, item: HouseholdItem) -> None:
-    """The item is locked, so two processes cannot both find it without a task."""
+    """Create the item's restock task, unless one is open.
+
+    The caller must have locked the item, so that two processes cannot both create one.
+    """
     if open_restock_tasks(db, [item.id]):
         return
     today = today_of(db, item.user_id)

@@ -51,7 +51,7 @@ def streaks(db: Db, actor: Actor, routine_ids: Sequence[int]) -> dict[int, Strea
 
 
 def _count(runs: list[RoutineRun], today: date) -> Streak:
-    """An unfinished run breaks the streak only once a later day's run has come."""
+    """Work out the streak. An unfinished run breaks it only once a later day's run has come."""
     latest_day = max((run.day for run in runs if run.day <= today), default=today)
     skipped_days = {run.day for run in runs if run.skipped}
     current = longest = 0

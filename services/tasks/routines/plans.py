@@ -39,7 +39,7 @@ class Plan:
         return cls(routine.name, routine.description, Recurrence.of(routine), steps, routine.takes_turns)
 
     def columns(self) -> dict[str, object]:
-        """Checked, as a `Routine` stores it."""
+        """Validate the plan, and return it as values for a `Routine` row."""
         if not 1 <= len(self.steps) <= MAX_STEPS:
             raise Invalid(f"A routine has between 1 and {MAX_STEPS} steps.")
         return self.recurrence.columns() | {

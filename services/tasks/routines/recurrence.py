@@ -34,7 +34,7 @@ class Recurrence:
         return cls(routine.frequency, routine.interval, weekdays, routine.month_day, routine.at)
 
     def columns(self) -> dict[str, object]:
-        """Checked, as a `Routine` stores it."""
+        """Validate the recurrence, and return it as values for a `Routine` row."""
         weekdays = {one_of(day, "A weekday", WEEKDAYS) for day in self.weekdays}
         if self.frequency == "weekly" and not weekdays:
             raise Invalid("Choose at least one weekday.")

@@ -39,7 +39,7 @@ class Skipped(NamedTuple):
 
 
 def start_now(db: Db, actor: Actor, routine_id: int) -> Started:
-    """A ready-made routine that has not been copied gives its tasks once, and keeps no record."""
+    """Create a routine's tasks now. For a ready-made routine, no run is recorded."""
     spaces = spaces_for(db, actor, "routines.instantiate")
     if plan := SYSTEM_PLANS.get(routine_id):
         day = today_of(db, actor.user.id)
@@ -95,7 +95,7 @@ def due_routines(db: Db) -> list[int]:
 
 
 def start_if_due(db: Db, routine_id: int) -> None:
-    """Of all the due dates that have come, only the latest makes tasks."""
+    """Start the routine if it is due. If several dates were missed, only the latest gets tasks."""
     routine = lock(db, Routine, routine_id)
     if routine is None:
         return

@@ -64,7 +64,7 @@ def save_routine(
 
 
 def delete_routine(db: Db, actor: Actor, routine_id: int) -> None:
-    """The tasks that it has made stay."""
+    """Delete a routine. The tasks that it has made stay."""
     actor.require_in_person()
     spaces = spaces_for(db, actor, "routines.list")
     routine = spaces.locked(db, Routine, routine_id)

@@ -1,4 +1,4 @@
-"""Whose turn it is. It follows from the latest run that took place, so a skip cannot move it."""
+"""Whose turn a routine is. This follows from the latest run that took place, so skips do not count."""
 
 from collections.abc import Sequence
 
