@@ -36,3 +36,14 @@ def test_each_link_between_pages_leads_somewhere():
     ]
     assert links
     assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []
+
+
+def test_each_source_path_that_the_docs_name_exists():
+    folders = "bench|deploy|docs|mcp_tools|models|providers|routes|services|tests|ui|\\.ci"
+    paths = [
+        (page.name, path)
+        for page in PAGES
+        for path in re.findall(rf"[`\s]((?:{folders})/[\w./@-]*)", page.read_text())
+    ]
+    assert paths
+    assert [(name, path) for name, path in paths if not (ROOT / path.rstrip(".")).exists()] == []
