@@ -7,10 +7,11 @@ import json
 import secrets
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from tests.fixtures.loopback import Answer, loopback_servers
 
 CLIENT_ID = "kalends-test-client"
 CLIENT_SECRET = "kalends-test-secret"
@@ -63,41 +64,6 @@ class Mail:
     comment: str | None = None
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        address = urlsplit(self.path)
-        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, address.path, dict(parse_qsl(address.query)), self.headers, content)
-        reply = self.server.double.handle(request)
-        if reply is None:
-            self.close_connection = True
-            return
-        is_text = isinstance(reply.body, str)
-        body = b"" if reply.body is None else (reply.body if is_text else json.dumps(reply.body)).encode()
-        kind = "text/html; charset=utf-8" if is_text else "application/json"
-        self.send_response_only(reply.status)
-        for name, value in {"Content-Type": kind, "Content-Length": len(body), **reply.headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_POST = do_PATCH = do_PUT = do_DELETE = do_GET
-
-    def handle(self):
-        with suppress(OSError):
-            super().handle()
-
-    def log_message(self, *_):
-        pass
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 64
-
-
 class CloudDouble:
     """Subclasses give `name`, `api_prefix`, `settings`, `all_scopes`, `route` and `sign_in`."""
 
@@ -105,15 +71,23 @@ class CloudDouble:
 
     def __init__(self):
         self._lock, self._counting = threading.RLock(), threading.Lock()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.double = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.reset()
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        self._running = ExitStack()
+        self.url = self._running.enter_context(loopback_servers())(self._serve_http)
 
     def stop(self):
-        self._server.shutdown()
-        self._server.server_close()
+        self._running.close()
+
+    def _serve_http(self, asked):
+        address = urlsplit(asked.path)
+        query = dict(parse_qsl(address.query))
+        reply = self.handle(Request(asked.method, address.path, query, asked.headers, asked.body))
+        if reply is None:
+            return None
+        is_text = isinstance(reply.body, str)
+        body = b"" if reply.body is None else (reply.body if is_text else json.dumps(reply.body)).encode()
+        kind = "text/html; charset=utf-8" if is_text else "application/json"
+        return Answer(reply.status, body, {"Content-Type": kind, **reply.headers})
 
     def reset(self):
         self.requests, self.token_requests, self.mail = [], [], []
