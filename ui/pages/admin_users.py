@@ -19,13 +19,13 @@ from ui.components import (
     button,
     confirm,
     copy_field,
-    format_relative,
     more_menu,
     page_header,
     rows,
     shell_page,
     toast,
 )
+from ui.components.invitations import invitation_row, open_invitations
 
 
 @shell_page("/admin/users", "Users", nav=Nav("Admin", 10, "manage_accounts"), admin=True)
@@ -46,20 +46,15 @@ class _Users:
         await self._users.refresh()
 
     def _draw_invitations(self, invitations: Sequence[Invitation]) -> None:
-        if invitations:
-            with Section("Open invitations"), rows():
-                for invitation in invitations:
-                    self._draw_invitation(invitation)
+        open_invitations(invitations, self._draw_invitation)
 
     def _draw_invitation(self, invitation: Invitation) -> None:
         async def withdraw() -> None:
             await self._page.write(identity.withdraw_invitation, invitation.id)
             await self._done("Invitation withdrawn")
 
-        detail = (
-            f"{self._page.when(invitation.created_at)} · expires {format_relative(invitation.expires_at)}"
-        )
-        with ListRow(invitation.email or "Anyone with the link", detail):
+        invitee = invitation.email or "Anyone with the link"
+        with invitation_row(invitee, self._page.when(invitation.created_at), invitation.expires_at):
             button("Withdraw", withdraw)
 
     def _draw_users(self, users: Sequence[identity.UserSummary]) -> None:

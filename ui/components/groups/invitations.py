@@ -12,17 +12,14 @@ from services import groups, mail
 from ui.components import (
     Dialog,
     FormDialog,
-    ListRow,
-    Section,
     badge,
     button,
     confirm,
     copy_field,
-    format_relative,
-    rows,
     toast,
 )
 from ui.components.groups.section import GroupSection
+from ui.components.invitations import invitation_row, open_invitations
 
 _MAILED = "It goes to them by mail. You can also pass it on yourself."
 _UNMAILED = "This server sends no mail. If they have an account, it is in their notices; if not, pass it on."
@@ -30,18 +27,14 @@ _UNMAILED = "This server sends no mail. If they have an account, it is in their 
 
 class InvitationsSection(GroupSection):
     def draw(self, invitations: Sequence[GroupInvitation]) -> None:
-        if invitations:
-            with Section("Open invitations"), rows():
-                for invitation in invitations:
-                    self._draw_invitation(invitation)
+        open_invitations(invitations, self._draw_invitation)
 
     def _draw_invitation(self, invitation: GroupInvitation) -> None:
         is_own = invitation.invited_by == self.page.user.id
         names = {member.user_id: member.name for member in self.group.members}
         inviter = "you" if is_own else names.get(invitation.invited_by, "a former member")
         origin = f"From {invitation.asked_by}, for" if invitation.asked_by else "Invited by"
-        detail = f"{origin} {inviter} · expires {format_relative(invitation.expires_at)}"
-        with ListRow(invitation.email, detail) as row:
+        with invitation_row(invitation.email, f"{origin} {inviter}", invitation.expires_at) as row:
             button("Withdraw", partial(self._withdraw, invitation), kind="quiet")
             if is_own and invitation.is_waiting:
                 button("Review", partial(self._confirm, invitation))
