@@ -109,7 +109,7 @@ async def remove(session: Session, calendar: str, ref: str, previous: Stored) ->
 class _OutcomeUnknown(ProviderError):
     def __init__(self) -> None:
         super().__init__(
-            "The server did not confirm the change, so it may or may not have been made. Read the calendar "
+            "The server did not confirm the change, so it may or may not have been made. Check the calendar "
             "before trying again.",
             reason=Reason.OUTCOME_UNKNOWN,
             retriable=False,
@@ -142,7 +142,9 @@ def _refusal(reply: httpx.Response, method: str) -> KalendsError:
     if rule == "no-uid-conflict":
         return Conflict("The account already holds another event with the same UID.")
     if status == 412 and not rule:
-        return Conflict("The event was changed at the provider meanwhile. Read it again.", retriable=True)
+        return Conflict(
+            "The event was changed at the provider meanwhile.", advice="Read it again.", retriable=True
+        )
     if status == 404 and method == "DELETE":
         return NotFound("The event no longer exists.")
     if rule == "need-privileges" or (status == 403 and not rule):

@@ -23,7 +23,7 @@ _MAX_IN_ALL = 200_000
 
 
 def gone() -> NotFound:
-    return NotFound("This event no longer exists. Read the calendar again for its current events.")
+    return NotFound("This event no longer exists.", advice="Read the calendar again for its current events.")
 
 
 def is_excluded(key: Moment, master: Entry | None, series: Series) -> bool:

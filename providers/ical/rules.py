@@ -48,7 +48,9 @@ def parse_recurrence_id(text: str) -> Moment:
             return read_moment(text, None)
     except ValueError:
         pass
-    raise NotFound("This series has no such occurrence. Read the calendar again for its current events.")
+    raise NotFound(
+        "This series has no such occurrence.", advice="Read the calendar again for its current events."
+    )
 
 
 def join_rule(parts: dict[str, str]) -> str:

@@ -37,7 +37,7 @@ class Stored(NamedTuple):
 
 
 def changed_meanwhile() -> Conflict:
-    return Conflict("The event was changed by someone else meanwhile. Read it again, then retry.")
+    return Conflict("The event was changed by someone else meanwhile.", advice="Read it again, then retry.")
 
 
 def _written(parsed: Parsed, recurrence_id: str | None) -> Written:

@@ -233,7 +233,7 @@ class Api:
 
 
 def changed_meanwhile() -> Conflict:
-    return Conflict("The event was changed by someone else meanwhile. Read it again, then retry.")
+    return Conflict("The event was changed by someone else meanwhile.", advice="Read it again, then retry.")
 
 
 def _retry_after(response: httpx.Response) -> float:

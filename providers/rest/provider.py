@@ -43,7 +43,7 @@ class _Edit(NamedTuple):
 
 
 def _gone() -> NotFound:
-    return NotFound("This event no longer exists. Read the calendar again for its current events.")
+    return NotFound("This event no longer exists.", advice="Read the calendar again for its current events.")
 
 
 class RestProvider:

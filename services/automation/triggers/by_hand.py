@@ -41,7 +41,7 @@ async def trigger_rule(actor: Actor, rule_id: int, event_id: str | None = None) 
     )
     if not rule.definition.needs_event:
         if event_id:
-            raise Invalid("This rule does not work on events. Leave eventId out.")
+            raise Invalid("This rule does not work on events.", advice="Leave eventId out.")
         return _summary(actor, rule, await run_rules(invocation, None, [rule]), 1, [])
     found = await (_named(actor, owner, rule, event_id) if event_id else _editable(actor, owner, rule))
     ran = await run_each(rule, [(for_event(invocation, subject), subject) for subject in found.subjects])
