@@ -1,16 +1,15 @@
 """Finding free time."""
 
-import re
 from dataclasses import replace
-from datetime import time
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from mcp_tools.arguments import Arguments, Id
 from mcp_tools.registry import Call, tool
-from models.values.errors import Invalid
+from models.values.events import WEEKDAY_NAMES
 from models.values.text import named_zone
+from models.values.time_of_day import clock_time
 from services import planning
 from services.events import parse_window
 
@@ -18,8 +17,7 @@ Weekday = Annotated[
     Literal["MO", "TU", "WE", "TH", "FR", "SA", "SU"],
     BeforeValidator(lambda day: _WEEKDAYS.get(str(day).strip().lower(), day)),
 ]
-_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_WEEKDAYS = {name[:length]: name[:2].upper() for name in _NAMES for length in (2, 3, None)}
+_WEEKDAYS = {name[:length]: name[:2].upper() for name in WEEKDAY_NAMES for length in (2, 3, None)}
 
 
 class FindFreeTime(Arguments):
@@ -37,16 +35,6 @@ class FindFreeTime(Arguments):
     limit: int = Field(100, ge=1, le=1000)
 
 
-def _clock_time(text: str | None, name: str) -> time | None:
-    if text is None:
-        return None
-    if name == "latest" and text.strip() == "24:00":
-        return time.min
-    if not (match := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(:00)?", text.strip())):
-        raise Invalid(f"`{name}` is a time of day as HH:MM, such as 09:30.")
-    return time(int(match[1]), int(match[2]))
-
-
 @tool("find_free_time", action="planning.freeTime")
 async def find_free_time(call: Call, args: FindFreeTime) -> dict[str, object]:
     """Find the free gaps of at least duration_minutes across the shared calendars, within the user's working
@@ -58,8 +46,8 @@ async def find_free_time(call: Call, args: FindFreeTime) -> dict[str, object]:
         window=parse_window(replace(actor, user=actor.user._replace(zone=zone)), args.start, args.end),
         minutes=args.duration_minutes,
         zone=zone,
-        earliest=_clock_time(args.earliest, "earliest"),
-        latest=_clock_time(args.latest, "latest"),
+        earliest=None if args.earliest is None else clock_time(args.earliest, "`earliest`"),
+        latest=None if args.latest is None else clock_time(args.latest, "`latest`", ends_day=True),
         weekdays=args.weekdays,
         buffer_minutes=args.buffer_minutes,
         calendar_ids=args.calendar_ids,

@@ -12,6 +12,7 @@ Response = Literal["accepted", "declined", "tentative", "needs_action"]
 Status = Literal["confirmed", "tentative", "cancelled"]
 
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 """As iCalendar names them, in the order of `date.weekday()`."""
 
 

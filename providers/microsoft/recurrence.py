@@ -3,16 +3,15 @@
 from datetime import date, datetime, time, timedelta
 
 from models.values.errors import Invalid
-from models.values.events import WEEKDAYS, Moment
+from models.values.events import WEEKDAY_NAMES, WEEKDAYS, Moment
 from providers.ical.moments import day_of, in_zone_of, write_utc
 from providers.ical.recurrence import last_allowed
 from providers.ical.rules import join_rule, rule_parts
 from providers.rest.api import Json
 from providers.rest.zones import windows_name
 
-_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAY_NAMES = dict(zip(WEEKDAYS, _NAMES, strict=True))
-_DAY_CODES = dict(zip(_NAMES, WEEKDAYS, strict=True))
+_DAY_NAMES = dict(zip(WEEKDAYS, WEEKDAY_NAMES, strict=True))
+_DAY_CODES = dict(zip(WEEKDAY_NAMES, WEEKDAYS, strict=True))
 _INDEXES = {"1": "first", "2": "second", "3": "third", "4": "fourth", "-1": "last"}
 _POSITIONS = {name: number for number, name in _INDEXES.items()}
 _SHORTEST_MONTH = 28
@@ -75,7 +74,7 @@ def _day_in_month(parts: dict[str, str], start: Moment, period: str, certain_day
         return {"type": f"relative{period}", "daysOfWeek": _day_names(days), "index": _INDEXES[position]}
     day = parts.pop("BYMONTHDAY", str(start.day))
     if day == "-1" and not position:
-        return {"type": f"relative{period}", "daysOfWeek": list(_NAMES), "index": "last"}
+        return {"type": f"relative{period}", "daysOfWeek": list(WEEKDAY_NAMES), "index": "last"}
     last = int(day.split(",")[-1])
     if not (position == "-1" and day == _days_up_to(last)):
         if position or not day.isdigit():

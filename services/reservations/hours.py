@@ -7,14 +7,13 @@ from datetime import date
 from itertools import pairwise
 
 from models.values.errors import Invalid
+from models.values.time_of_day import TimeOfDay, parse_time_of_day
 
 DAY_MINUTES = 24 * 60
 MAX_PERIODS = 12
 MAX_CLOSURES = 500
 
 _TO = r"\s*(?:[-–—]|to)\s*"
-_CLOCK = r"(\d{1,2})(?:[:.]?(\d\d))?\s*(am|pm)?"
-_PERIOD = re.compile(_CLOCK + _TO + _CLOCK)
 _DATE = r"(\d{4}-\d\d-\d\d)"
 _CLOSURE = re.compile(f"{_DATE}(?:{_TO}{_DATE})?")
 
@@ -64,26 +63,25 @@ def _parts(text: str, limit: int, what: str) -> list[str]:
 
 
 def _period(text: str, weekday: str) -> list[int]:
-    found = _PERIOD.fullmatch(text)
-    opens, closes = (
-        (_minutes(*found.group(1, 2, 3)), _minutes(*found.group(4, 5, 6))) if found else (None, None)
-    )
-    if found is None or opens is None or closes is None or opens == DAY_MINUTES:
+    times = [parse_time_of_day(part) for part in re.split(_TO, text)]
+    start, end = times if len(times) == 2 else (None, None)
+    opens, closes = _minutes(start), _minutes(end)
+    if start is None or end is None or opens is None or closes is None or opens == DAY_MINUTES:
         raise Invalid(f"{weekday}: {text[:40]!r} is not a span like 09:00–17:00.")
     # "9-5" and "2-6pm" are afternoons to the one who typed them, and nights on a 24-hour clock.
-    if (closes <= opens and 0 < opens <= 12 * 60 and not found[6] and len(found[4]) == 1) or (
-        found[6] == "pm" and not found[3] and opens + 12 * 60 < closes
+    if (closes <= opens and 0 < opens <= 12 * 60 and not end.half and end.hour_digits == 1) or (
+        end.half == "p" and not start.half and opens + 12 * 60 < closes
     ):
         raise Invalid(f"{weekday}: {text!r} is ambiguous. Use the 24-hour clock, or am and pm on both times.")
     return [opens, closes if closes > opens else closes + DAY_MINUTES]
 
 
-def _minutes(hour_text: str, minute_text: str | None, half: str | None) -> int | None:
-    hour, minute = int(hour_text), int(minute_text or 0)
-    if minute > 59 or (half and not 1 <= hour <= 12):
+def _minutes(parsed: TimeOfDay | None) -> int | None:
+    """The minutes since midnight, or None unless it is a time in whole minutes."""
+    if parsed is None:
         return None
-    total = (hour % 12 + 12 * (half == "pm") if half else hour) * 60 + minute
-    return total if total <= DAY_MINUTES else None
+    minutes, seconds = divmod(int(parsed.since_midnight.total_seconds()), 60)
+    return None if seconds else minutes
 
 
 def _clock(minutes: int) -> str:

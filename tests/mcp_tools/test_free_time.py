@@ -56,6 +56,7 @@ async def test_slots_are_the_whole_gaps_in_working_hours_across_own_and_group_ca
         "13:15-17:00",
     ]
     assert clock_times(await free(planner, earliest="18:00")) == ["18:00-00:00"]
+    assert clock_times(await free(planner, earliest="6:30 p.m.", latest="2100")) == ["18:30-21:00"]
     cut = await free(planner, limit=1)
     assert (len(cut["slots"]), cut["complete"], codes(cut)) == (1, False, ["truncated"])
     refused = await planner.error(
@@ -92,7 +93,7 @@ async def test_time_is_never_offered_without_saying_what_was_not_read(assistant,
 
 async def test_wishes_that_make_no_sense_are_refused(planner):
     for arguments, named in [
-        ({"earliest": "9am"}, "HH:MM"),
+        ({"earliest": "morning"}, "HH:MM"),
         ({"earliest": "17:00", "latest": "09:00"}, "after earliest"),
         ({"weekdays": ["XX"]}, "MO"),
         ({"time_zone": "Mars"}, "IANA"),

@@ -4,9 +4,9 @@ from datetime import time
 
 from nicegui import ui
 
-from models.values.errors import Invalid
 from models.values.events import WEEKDAYS
 from models.values.text import counted
+from models.values.time_of_day import clock_time
 from services import identity
 from services.events import undo
 from ui.components import Form, Nav, Page, Section, box, confirm, muted, page_header, shell_page, toast
@@ -64,10 +64,7 @@ def _working_hours(page: Page) -> None:
 
 
 def _time_in(field: ui.input) -> time:
-    try:
-        return time.fromisoformat(field.value).replace(tzinfo=None)
-    except ValueError:
-        raise Invalid(f"Enter a time under “{field.label}”, such as 09:00.") from None
+    return clock_time(field.value, f"“{field.label}”")
 
 
 def _undo(page: Page) -> None:

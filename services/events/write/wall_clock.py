@@ -1,19 +1,17 @@
 """An event's times given as separate dates and clock times, of which a change may name only some."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from models.values.errors import Invalid
 from models.values.events import Moment
+from models.values.time_of_day import parse_time_of_day
 from services.events.read.windows import DAY, parse_moment
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
 
 DEFAULT_LENGTH = timedelta(hours=1)
-
-_CLOCK = re.compile(r"(\d{1,2})(?:[:.](\d\d)(?::(\d\d)(?:\.\d+)?)?)?\s*(?:([ap])\.?m\.?)?", re.I | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -105,14 +103,8 @@ def _bound(name: str, day_text: str | None, clock_text: str | None, zone: ZoneIn
 
 def _parse_clock(text: str, name: str) -> timedelta:
     """The time since midnight, so that 24:00 can end a day."""
-    if match := _CLOCK.fullmatch(text.strip()):
-        hours, minutes, seconds = (int(part or 0) for part in match.groups()[:3])
-        half = (match[4] or "").lower()
-        since_midnight = timedelta(
-            hours=hours % 12 + 12 * (half == "p") if half else hours, minutes=minutes, seconds=seconds
-        )
-        if minutes < 60 and seconds < 60 and since_midnight <= DAY and (not half or 1 <= hours <= 12):
-            return since_midnight
+    if parsed := parse_time_of_day(text):
+        return parsed.since_midnight
     raise Invalid(f"`{name}Time` is not a time of day. Write it like 14:30, and name its zone in `timezone`.")
 
 

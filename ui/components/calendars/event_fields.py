@@ -1,7 +1,7 @@
 """The fields of the event form."""
 
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -9,6 +9,7 @@ from nicegui import ui
 
 from models.values.errors import Invalid
 from models.values.events import EventChange, EventDraft, Moment
+from models.values.time_of_day import clock_time
 from services.events import DAY, VisibleEvent, parse_moment, shown_end
 from ui.components import box
 
@@ -46,7 +47,7 @@ class _MomentFields:
     def read(self, zone: ZoneInfo) -> datetime:
         if not self.clock.value:
             raise Invalid(f"Give the {self._name} time, or tick “All day”.")
-        return datetime.combine(self.read_day(), time.fromisoformat(self.clock.value), zone)
+        return datetime.combine(self.read_day(), clock_time(self.clock.value, f"The {self._name}"), zone)
 
 
 class EventFields:

@@ -1,12 +1,12 @@
 """The fields of a rule's trigger, and of one condition or action."""
 
 from calendar import day_abbr
-from datetime import time
 
 from nicegui import ui
 
 from models.values.errors import Invalid
 from models.values.events import WEEKDAYS
+from models.values.time_of_day import clock_time
 from services import mail
 from services.automation import Action, Condition, Trigger
 from services.automation.rules.conditions import OPERATORS, entries_of
@@ -84,7 +84,7 @@ class TriggerFields:
             frequency=self.frequency.value,
             weekdays=self.weekdays.value,
             month_day=_required(self.month_day) if self.month_day.visible else 1,
-            at=time.fromisoformat(self.at.value),
+            at=clock_time(self.at.value, "The rule"),
         )
 
 

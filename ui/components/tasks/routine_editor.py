@@ -1,13 +1,13 @@
 """The dialog that creates or changes a routine."""
 
 from calendar import day_abbr
-from datetime import time
 from functools import partial
 
 from nicegui import html, ui
 
 from models.values.errors import Invalid
 from models.values.events import WEEKDAYS
+from models.values.time_of_day import clock_time
 from services.tasks import routines
 from services.tasks.routines import Plan, Recurrence, RoutineView, Step
 from services.tasks.spaces import GroupDirectory, group_directory
@@ -92,7 +92,7 @@ class _Fields:
             1 if interval is None else interval,
             [day for day, field in self.weekdays.items() if field.value],
             1 if month_day is None else month_day,
-            time.fromisoformat(self.at.value),
+            clock_time(self.at.value, "The routine"),
         )
         typed = (self.steps[line] for line in self.lines)
         steps = [Step(title.value, whole_number(minutes)) for title, minutes in typed if title.value.strip()]
