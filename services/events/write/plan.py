@@ -127,7 +127,8 @@ def _plan_reply(request: Reply, existing: Addressed) -> Plan:
         raise Forbidden("Only the owner of a calendar answers its invitations.", reason=Reason.NOT_OWNER)
     if not occurrence.invitation:
         raise Forbidden(
-            "This event is not an invitation, so there is nothing to answer. Change or delete it instead.",
+            "The calendar's owner organises this event, so there is nothing to answer.",
+            advice="Change or delete it instead.",
             reason=Reason.IS_ORGANIZER,
         )
     if not calendar.delivers_mail:
