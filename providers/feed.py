@@ -7,7 +7,7 @@ from hashlib import blake2b, sha256
 from typing import NoReturn
 from urllib.parse import unquote
 
-import httpx
+import httpx2
 from cachetools import LRUCache
 
 from models.system.runtime import runtime
@@ -59,7 +59,7 @@ def _recent_feeds() -> LRUCache[object, _Content]:
     return LRUCache(_KEPT_BYTES, getsizeof=lambda content: content.size)
 
 
-def _read_content(reply: httpx.Response, earlier: _Content | None) -> _Content:
+def _read_content(reply: httpx2.Response, earlier: _Content | None) -> _Content:
     names = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
     given = {asking: reply.headers.get(answering, "") for asking, answering in names.items()}
     validators = {name: value for name, value in given.items() if value and value.isascii()}
@@ -118,9 +118,9 @@ class FeedProvider:
             earlier = recent.get(self._key)
             headers = {"Accept": "text/calendar, */*;q=0.5", **(earlier.validators if earlier else {})}
             reply = await fetch(self._client, "GET", self._url, headers=headers)
-            if reply.status_code == httpx.codes.NOT_MODIFIED and earlier and earlier.validators:
+            if reply.status_code == httpx2.codes.NOT_MODIFIED and earlier and earlier.validators:
                 return earlier
-            if reply.status_code != httpx.codes.OK:
+            if reply.status_code != httpx2.codes.OK:
                 raise _failure(reply.status_code)
             content = recent[self._key] = await asyncio.to_thread(_read_content, reply, earlier)
             return content

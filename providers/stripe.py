@@ -238,7 +238,7 @@ def _client() -> "stripe.StripeClient":
     return stripe.StripeClient(
         key.get_secret_value() if key else "",
         base_addresses={"api": url, "connect": url, "files": url, "meter_events": url} if url else None,
-        http_client=stripe.RequestsClient(timeout=TIMEOUT_SECONDS),
+        http_client=stripe.HTTPXClient(timeout=TIMEOUT_SECONDS, allow_sync_methods=True),
         max_network_retries=2,
     )
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-import httpx
+import httpx2
 
 from models.values.errors import ProviderError, Reason
 from providers.base import Connection, Discovery, RemoteCalendar
@@ -33,16 +33,16 @@ _NEVER_BLOCKS = re.compile(f"{_BIRTHDAYS}|{_HOLIDAYS}")
 
 @dataclass(frozen=True)
 class Principal:
-    homes: list[httpx.URL]
+    homes: list[httpx2.URL]
     addresses: frozenset[str]
 
 
-def typed_url(text: str) -> httpx.URL:
+def typed_url(text: str) -> httpx2.URL:
     text = text.strip()
     return web_url(text if "://" in text else f"https://{text}").copy_with(userinfo=b"", fragment=None)
 
 
-def _resolved(base: httpx.URL, href: str) -> httpx.URL:
+def _resolved(base: httpx2.URL, href: str) -> httpx2.URL:
     url = web_url(href, base)
     if base.scheme == "https" and url.scheme == "http":
         # A server behind a TLS proxy often does not know of it, and a password never steps down.
@@ -50,11 +50,11 @@ def _resolved(base: httpx.URL, href: str) -> httpx.URL:
     return url
 
 
-def _collection(url: httpx.URL) -> str:
+def _collection(url: httpx2.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}{normal_path(str(url)).rstrip('/')}/"
 
 
-def _starting_points(given: httpx.URL) -> list[httpx.URL]:
+def _starting_points(given: httpx2.URL) -> list[httpx2.URL]:
     well_known = given.join("/.well-known/caldav")
     nextcloud = given.copy_with(
         path=_NEXTCLOUD_PAGE.sub("", given.path).rstrip("/") + "/remote.php/dav/", query=None
@@ -62,7 +62,7 @@ def _starting_points(given: httpx.URL) -> list[httpx.URL]:
     return [well_known, given, nextcloud] if given.path == "/" else [given, nextcloud, well_known]
 
 
-async def _entrance(session: Session, given: httpx.URL) -> tuple[httpx.URL, Resource]:
+async def _entrance(session: Session, given: httpx2.URL) -> tuple[httpx2.URL, Resource]:
     """Find the first starting URL that names the user's principal or is itself a calendar."""
     statuses, detour = set(), None
     for url in _starting_points(given):
@@ -98,7 +98,7 @@ def _no_caldav() -> ProviderError:
     )
 
 
-async def _enter(session: Session, connection: Connection) -> tuple[httpx.URL, Resource]:
+async def _enter(session: Session, connection: Connection) -> tuple[httpx2.URL, Resource]:
     typed = connection.secrets["url"]
     given = typed_url(typed)
     try:
@@ -113,7 +113,7 @@ async def _enter(session: Session, connection: Connection) -> tuple[httpx.URL, R
     return await _entrance(session, plain)
 
 
-async def _principal(session: Session, url: httpx.URL, found: Resource) -> Principal:
+async def _principal(session: Session, url: httpx2.URL, found: Resource) -> Principal:
     if href := found.text("D:current-user-principal/D:href"):
         own = _resolved(url, href)
         if _collection(own) != _collection(url):
@@ -126,7 +126,7 @@ async def _principal(session: Session, url: httpx.URL, found: Resource) -> Princ
     )
 
 
-async def _advertises_scheduling(session: Session, url: str | httpx.URL) -> bool:
+async def _advertises_scheduling(session: Session, url: str | httpx2.URL) -> bool:
     reply = await session.send("OPTIONS", url)
     if reply.is_server_error or reply.status_code == 429:
         raise failure(reply)
@@ -145,7 +145,7 @@ def _is_writable(found: Resource) -> bool:
     return bool(granted & {"{DAV:}all", "{DAV:}write"}) or granted >= {"{DAV:}bind", "{DAV:}write-content"}
 
 
-def _calendar(url: httpx.URL, found: Resource, schedules: bool) -> RemoteCalendar:
+def _calendar(url: httpx2.URL, found: Resource, schedules: bool) -> RemoteCalendar:
     folder = url.path.rstrip("/").rpartition("/")[2]
     name = found.text("D:displayname") or folder or "Calendar"
     color = _COLOR.fullmatch(found.text("A:calendar-color").lower())
@@ -165,7 +165,7 @@ async def discover(session: Session, connection: Connection) -> Discovery:
     principal = await _principal(session, url, entrance)
     if not (principal.homes or entrance.has(_IS_CALENDAR)):
         raise _no_caldav()
-    members: list[tuple[httpx.URL, Resource]] = []
+    members: list[tuple[httpx2.URL, Resource]] = []
     for home in principal.homes:
         reply = await session.propfind(home, *_CALENDAR, depth=1)
         members += [(_resolved(reply.url, found.href), found) for found in listed(reply)]

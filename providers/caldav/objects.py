@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-import httpx
+import httpx2
 from lxml import etree
 
 from models.values.errors import Conflict, Forbidden, Invalid, KalendsError, NotFound, ProviderError, Reason
@@ -34,7 +34,7 @@ class Listing(NamedTuple):
 
 
 def listing_of(
-    calendar: str, reply: httpx.Response, needless: Callable[[str], bool] | None = None
+    calendar: str, reply: httpx2.Response, needless: Callable[[str], bool] | None = None
 ) -> Listing:
     listing, own_path = Listing({}, []), normal_path(calendar).rstrip("/")
     for resource in listed(reply, needless):
@@ -44,7 +44,7 @@ def listing_of(
                 message = "The server cut its answer short. Ask for a shorter span."
                 raise ProviderError(message, reason=Reason.TOO_LARGE, retriable=False)
             if resource.status >= 400:
-                raise failure(httpx.Response(resource.status))
+                raise failure(httpx2.Response(resource.status))
         elif text := resource.text("C:calendar-data"):
             listing.found[path.rpartition("/")[2]] = Stored(text, resource.text("D:getetag") or None)
         elif resource.status != 404:
@@ -118,7 +118,7 @@ class _OutcomeUnknown(ProviderError):
 
 async def _write(
     session: Session, method: str, url: str, body: bytes | None, headers: dict[str, str]
-) -> httpx.Response:
+) -> httpx2.Response:
     try:
         reply = await session.send(method, url, body, headers)
     except ProviderError as error:
@@ -131,11 +131,11 @@ async def _write(
     raise _refusal(reply, method)
 
 
-def _is_web_page(reply: httpx.Response, method: str) -> bool:
+def _is_web_page(reply: httpx2.Response, method: str) -> bool:
     return reply.request.method != method or reply.content[:99].lstrip().lower().startswith(_WEB_PAGE)
 
 
-def _refusal(reply: httpx.Response, method: str) -> KalendsError:
+def _refusal(reply: httpx2.Response, method: str) -> KalendsError:
     status, rule = reply.status_code, _broken_rule(reply)
     if status == 200 or (status >= 500 and status not in (503, 507)):
         return _OutcomeUnknown()
@@ -155,7 +155,7 @@ def _refusal(reply: httpx.Response, method: str) -> KalendsError:
     return failure(reply)
 
 
-def _broken_rule(reply: httpx.Response) -> str | None:
+def _broken_rule(reply: httpx2.Response) -> str | None:
     """The name of the WebDAV or CalDAV precondition that the reply cites."""
     root = xml_of(reply.content)
     for error in () if root is None else root.iter("{DAV:}error"):

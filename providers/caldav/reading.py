@@ -10,7 +10,7 @@ from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
-import httpx
+import httpx2
 from cachetools import LRUCache
 
 from models.system.runtime import runtime
@@ -84,7 +84,7 @@ class Reader:
             return replace(reading, reach=_sliding_reach())
         return reading
 
-    async def _query(self, calendar: str, window: Window) -> httpx.Response:
+    async def _query(self, calendar: str, window: Window) -> httpx2.Response:
         wider = Window(window.start - _MARGIN, window.end + _MARGIN)
         if self._is_radicale and (reply := await self._with_past_year(calendar, wider)):
             return reply
@@ -94,7 +94,7 @@ class Reader:
             return await self._session.report(calendar, event_query(None))
         return reply
 
-    async def _with_past_year(self, calendar: str, window: Window) -> httpx.Response | None:
+    async def _with_past_year(self, calendar: str, window: Window) -> httpx2.Response | None:
         """Query the window and the year before it. Returns None if the reply would be too large.
 
         Radicale ends an all-day series one occurrence early if its UNTIL is in UTC, as Exchange writes it, so

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Generator, Mapping
 from functools import partial
 
-import httpx
+import httpx2
 
 from models.values.errors import CredentialsRejected, ProviderError, Reason
 from providers.base import Connection
@@ -16,11 +16,11 @@ ICLOUD_HOST = re.compile(r"(p\d+-)?caldav\.icloud\.com(\.cn)?")
 _SECONDS = 60
 
 
-def is_icloud(url: httpx.URL) -> bool:
+def is_icloud(url: httpx2.URL) -> bool:
     return url.scheme == "https" and bool(ICLOUD_HOST.fullmatch(url.host))
 
 
-def shares_login(first: httpx.URL, other: httpx.URL) -> bool:
+def shares_login(first: httpx2.URL, other: httpx2.URL) -> bool:
     return same_server(first, other) or (is_icloud(first) and is_icloud(other))
 
 
@@ -32,7 +32,7 @@ def _login_rejected(password: str) -> CredentialsRejected:
     )
 
 
-def failure(reply: httpx.Response) -> ProviderError:
+def failure(reply: httpx2.Response) -> ProviderError:
     status = reply.status_code
     if status in (404, 410):
         message = "The calendar no longer exists at the provider, or has moved."
@@ -50,7 +50,7 @@ def failure(reply: httpx.Response) -> ProviderError:
 
 
 class MovedAway(ProviderError):
-    def __init__(self, url: httpx.URL) -> None:
+    def __init__(self, url: httpx2.URL) -> None:
         message = (
             "The server redirects to another host, which is not sent the password. Connect to that host."
         )
@@ -58,14 +58,14 @@ class MovedAway(ProviderError):
         self.url = url
 
 
-class _Login(httpx.Auth):
+class _Login(httpx2.Auth):
     """Basic from the first request, which saves a round trip; Digest once the server asks for it."""
 
     def __init__(self, username: str, password: str) -> None:
-        self._method: httpx.Auth = httpx.BasicAuth(username, password)
-        self._digest = httpx.DigestAuth(username, password)
+        self._method: httpx2.Auth = httpx2.BasicAuth(username, password)
+        self._digest = httpx2.DigestAuth(username, password)
 
-    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+    def auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
         if self._method is not self._digest:
             reply = yield next(self._method.auth_flow(request))
             challenges = reply.headers.get_list("www-authenticate")
@@ -87,8 +87,8 @@ class Session:
         self.rejection = partial(_login_rejected, connection.secrets["password"])
 
     async def send(
-        self, method: str, url: str | httpx.URL, body: bytes | None = None, headers: Mapping[str, str] = {}
-    ) -> httpx.Response:
+        self, method: str, url: str | httpx2.URL, body: bytes | None = None, headers: Mapping[str, str] = {}
+    ) -> httpx2.Response:
         if body:
             headers = {"Content-Type": "application/xml; charset=utf-8", **headers}
         reply = await fetch(
@@ -102,29 +102,29 @@ class Session:
             trusts=shares_login,
         )
         # What another host tells a stranger is not this account's data.
-        if not shares_login(httpx.URL(url), reply.url):
+        if not shares_login(httpx2.URL(url), reply.url):
             raise MovedAway(reply.url)
         if reply.status_code == 401:
             raise self.rejection()
         return reply
 
-    async def propfind(self, url: str | httpx.URL, *names: str, depth: int = 0) -> httpx.Response:
+    async def propfind(self, url: str | httpx2.URL, *names: str, depth: int = 0) -> httpx2.Response:
         return await self.send("PROPFIND", url, propfind(*names), {"Depth": str(depth)})
 
-    async def report(self, url: str, body: bytes) -> httpx.Response:
+    async def report(self, url: str, body: bytes) -> httpx2.Response:
         return await self.send("REPORT", url, body, {"Depth": "1"})
 
     async def close(self) -> None:
         await self._client.aclose()
 
 
-def listed(reply: httpx.Response, needless: Callable[[str], bool] | None = None) -> list[Resource]:
+def listed(reply: httpx2.Response, needless: Callable[[str], bool] | None = None) -> list[Resource]:
     if reply.status_code not in (200, 207):
         raise failure(reply)
     return resources(reply.content, needless)
 
 
-def described(reply: httpx.Response) -> Resource:
+def described(reply: httpx2.Response) -> Resource:
     """The one resource of a reply at depth 0."""
     for resource in listed(reply):
         return resource

@@ -27,5 +27,5 @@ __all__ = [
 ]
 
 # Below WARNING these log each request's address and headers, and a feed's address is its password.
-for _library in ("httpx", "httpcore", "httpx2", "httpcore2"):
+for _library in ("httpx2", "httpcore2"):
     logging.getLogger(_library).setLevel(logging.WARNING)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 
 from models.values.errors import Invalid, ProviderError, Reason
 
@@ -42,7 +42,7 @@ def _plain_host(host: str) -> str:
     try:
         return str(ip_address(host))
     except ValueError:
-        return httpx.URL(scheme="https", host=host.rstrip(".")).raw_host.decode("ascii")
+        return httpx2.URL(scheme="https", host=host.rstrip(".")).raw_host.decode("ascii")
 
 
 def entry_for(host: str, port: int | None) -> str:
@@ -59,7 +59,7 @@ def host_entry(typed: str) -> str:
         parts = urlsplit(text if "://" in text else f"//{text}")
         if parts.hostname and not set(parts.hostname) & set(" *,"):
             return entry_for(parts.hostname, parts.port)
-    except (ValueError, httpx.InvalidURL):
+    except (ValueError, httpx2.InvalidURL):
         pass
     raise Invalid("That is not a host. Give one name or IP address, such as nas.local or 192.168.1.5:5232.")
 
@@ -76,24 +76,24 @@ def is_allowed(host: str, port: int, private_hosts: Iterable[str]) -> bool:
     return False
 
 
-def web_url(address: str | httpx.URL, base: httpx.URL | None = None) -> httpx.URL:
+def web_url(address: str | httpx2.URL, base: httpx2.URL | None = None) -> httpx2.URL:
     try:
-        url = base.join(address) if base else httpx.URL(address)
+        url = base.join(address) if base else httpx2.URL(address)
         if url.scheme in ("http", "https") and url.host and "%" not in url.host and 0 < port_of(url) < 2**16:
             return url
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         pass
     message = "That is not a web address. It should look like https://example.org/path."
     raise ProviderError(message, reason=Reason.BAD_ADDRESS, retriable=False)
 
 
-def port_of(url: httpx.URL) -> int:
+def port_of(url: httpx2.URL) -> int:
     if url.port is not None:
         return url.port
     return 443 if url.scheme == "https" else 80
 
 
-def same_server(first: httpx.URL, other: httpx.URL) -> bool:
+def same_server(first: httpx2.URL, other: httpx2.URL) -> bool:
     """Whether credentials meant for `first` may go to `other`: the same origin, or its step up to HTTPS."""
     steps = (first.scheme, port_of(first)), (other.scheme, port_of(other))
     return first.host == other.host and (steps[0] == steps[1] or steps == (("http", 80), ("https", 443)))

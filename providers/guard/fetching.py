@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
-import httpx
+import httpcore2
+import httpx2
 
 from models.values.errors import ProviderError, Reason
 from providers.base import MAX_REPLY_BYTES
@@ -15,32 +16,33 @@ from providers.guard.transport import GuardedTransport
 
 _READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT"})
 _SECRET_HEADERS = frozenset({"authorization", "cookie"})
+_NETWORK_FAILURES = (httpcore2.TimeoutException, httpcore2.NetworkError, httpcore2.ProtocolError, OSError)
 
 
-def guarded_client(private_hosts: Iterable[str] = ()) -> httpx.AsyncClient:
+def guarded_client(private_hosts: Iterable[str] = ()) -> httpx2.AsyncClient:
     """Keep it to reuse its connections, and close it. It holds no cookies, so users may share one."""
-    return httpx.AsyncClient(
+    return httpx2.AsyncClient(
         transport=GuardedTransport(frozenset(private_hosts)),
         trust_env=False,
-        timeout=httpx.Timeout(60, connect=10),
+        timeout=httpx2.Timeout(60, connect=10),
         headers={"User-Agent": "Kalends", "Accept-Encoding": "gzip"},
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
     )
 
 
 async def fetch(
-    client: httpx.AsyncClient,
+    client: httpx2.AsyncClient,
     method: str,
-    url: str | httpx.URL,
+    url: str | httpx2.URL,
     *,
     headers: Mapping[str, str] | None = None,
     content: bytes | None = None,
-    auth: httpx.Auth | None = None,
+    auth: httpx2.Auth | None = None,
     max_bytes: int = MAX_REPLY_BYTES,
     seconds: float = 30,
     redirects: int = 5,
-    trusts: Callable[[httpx.URL, httpx.URL], bool] = same_server,
-) -> httpx.Response:
+    trusts: Callable[[httpx2.URL, httpx2.URL], bool] = same_server,
+) -> httpx2.Response:
     """The reply, whatever its status, within `seconds` in all. With `redirects=0` a redirect is returned.
 
     Credentials (`auth`, a login in `url`, an Authorization header) and writes go only to addresses that
@@ -48,7 +50,7 @@ async def fetch(
     """
     first = web_url(url)
     if first.userinfo and auth is None:
-        auth = httpx.BasicAuth(first.username, first.password)
+        auth = httpx2.BasicAuth(first.username, first.password)
     target, headers = first, headers or {}
     try:
         async with asyncio.timeout(seconds):
@@ -69,9 +71,9 @@ async def fetch(
                 if not (redirects and reply.next_request):
                     return reply
                 target = web_url(reply.next_request.url)
-                if reply.status_code == httpx.codes.SEE_OTHER:
+                if reply.status_code == httpx2.codes.SEE_OTHER:
                     method, content = "GET", None
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
+    except (*_NETWORK_FAILURES, httpx2.HTTPError, httpx2.InvalidURL, zlib.error) as error:
         # The library's own text may quote the address or the reply.
         raise _explained(error) from None
     raise _bad_redirect("The server keeps redirecting.")
@@ -82,12 +84,12 @@ def _bad_redirect(what: str) -> ProviderError:
 
 
 def _explained(error: BaseException) -> ProviderError:
-    if isinstance(error, TimeoutError | httpx.TimeoutException):
+    if isinstance(error, TimeoutError | httpcore2.TimeoutException):
         return ProviderError("The server did not answer in time. Try again later.", reason=Reason.TIMEOUT)
-    if isinstance(error, httpx.ConnectError | ssl.SSLError):
+    if isinstance(error, httpcore2.ConnectError | ssl.SSLError):
         # The transport has named all other failures to connect.
         return _tls_failure(error)
-    if isinstance(error, zlib.error | httpx.InvalidURL):
+    if isinstance(error, zlib.error | httpx2.InvalidURL):
         return ProviderError("The server's reply is damaged. Try again later.", reason=Reason.BAD_REPLY)
     message = "The connection broke off, or the server does not speak HTTP. Try again later."
     return ProviderError(message, reason=Reason.CONNECTION_LOST)

@@ -1,6 +1,7 @@
 """Connections to checked addresses only, and replies of bounded size."""
 
 import asyncio
+import os
 import socket
 import ssl
 import zlib
@@ -8,8 +9,9 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from functools import cache
 
-import httpcore
-import httpx
+import certifi
+import httpcore2
+import httpx2
 
 from models.values.errors import ProviderError, Reason
 from providers.base import MAX_REPLY_BYTES
@@ -23,7 +25,11 @@ _PIECE_BYTES = 2**18
 @cache
 def tls_context() -> ssl.SSLContext:
     """Loading the authorities is slow, so all clients share them. SSL_CERT_FILE names others."""
-    return httpx.create_ssl_context()
+    # httpx2's default context would load the system's authorities again for each connection.
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    if folder and not file:
+        return ssl.create_default_context(capath=folder)
+    return ssl.create_default_context(cafile=file or certifi.where())
 
 
 async def _resolve(host: str, port: int) -> list[str]:
@@ -41,12 +47,12 @@ async def _public_addresses(host: str, port: int) -> list[str]:
     raise PrivateAddress(entry_for(host, None if port in (80, 443) else port))
 
 
-class _CheckedNetwork(httpcore.AsyncNetworkBackend):
+class _CheckedNetwork(httpcore2.AsyncNetworkBackend):
     """Connects to the very address it checked, so a name that resolves anew cannot slip past."""
 
     def __init__(self, private_hosts: frozenset[str]) -> None:
         self._private_hosts = private_hosts
-        self._network = httpcore.AnyIOBackend()
+        self._network = httpcore2.AnyIOBackend()
 
     async def connect_tcp(
         self,
@@ -54,31 +60,31 @@ class _CheckedNetwork(httpcore.AsyncNetworkBackend):
         port: int,
         timeout: float | None = None,  # noqa: ASYNC109
         local_address: str | None = None,
-        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
-    ) -> httpcore.AsyncNetworkStream:
+        socket_options: Iterable[httpcore2.SOCKET_OPTION] | None = None,
+    ) -> httpcore2.AsyncNetworkStream:
         lookup = _resolve if is_allowed(host, port, self._private_hosts) else _public_addresses
         *others, last = await lookup(host, port)
         for address in others:
-            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
+            with suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 return await self._network.connect_tcp(address, port, _SECONDS_BEFORE_NEXT_ADDRESS)
         try:
             return await self._network.connect_tcp(last, port, timeout)
-        except httpcore.ConnectError:
+        except httpcore2.ConnectError:
             message = "The server refused the connection or is unreachable. Check that it runs, and the port."
             raise ProviderError(message, reason=Reason.REFUSED) from None
 
 
-class _BoundedBody(httpx.AsyncByteStream):
-    """Unpacks piece by piece; httpx would inflate whatever arrived in one step."""
+class _BoundedBody(httpx2.AsyncByteStream):
+    """Unpacks piece by piece; httpx2 would inflate whatever arrived in one step."""
 
-    def __init__(self, reply: httpx.Response, max_bytes: int) -> None:
+    def __init__(self, reply: httpcore2.Response, encoding: str, max_bytes: int) -> None:
         self._reply = reply
+        self._is_packed = encoding.lower() in ("gzip", "x-gzip", "deflate")
         self._max_bytes = max_bytes
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        packed = self._reply.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
         size = 0
-        async for piece in self._unpacked() if packed else self._reply.aiter_raw():
+        async for piece in self._unpacked() if self._is_packed else self._reply.aiter_stream():
             size += len(piece)
             if size > self._max_bytes:
                 raise _too_large(self._max_bytes)
@@ -86,7 +92,7 @@ class _BoundedBody(httpx.AsyncByteStream):
 
     async def _unpacked(self) -> AsyncIterator[bytes]:
         unpacker = None
-        async for data in self._reply.aiter_raw():
+        async for data in self._reply.aiter_stream():
             while data:
                 if unpacker is None or unpacker.eof:
                     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
@@ -105,29 +111,44 @@ def _too_large(max_bytes: int) -> ProviderError:
     return ProviderError(message, reason=Reason.TOO_LARGE, retriable=False)
 
 
-class GuardedTransport(httpx.AsyncHTTPTransport):
+class GuardedTransport(httpx2.AsyncBaseTransport):
+    """Sends through a connection pool of its own, because the stock transport takes no network backend.
+
+    Network failures are raised as httpcore2's exceptions, which `fetch` puts into words.
+    """
+
     def __init__(self, private_hosts: frozenset[str]) -> None:
-        super().__init__(verify=tls_context())
         self._private_hosts = private_hosts
-        # httpx has no argument for the network backend.
-        self._pool = httpcore.AsyncConnectionPool(
+        self._connections = httpcore2.AsyncConnectionPool(
             ssl_context=tls_context(),
             max_connections=100,
             keepalive_expiry=_KEEPALIVE_SECONDS,
             network_backend=_CheckedNetwork(private_hosts),
         )
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         host, port = request.url.raw_host.decode("ascii"), port_of(request.url)
         if request.url.scheme != "https" and not is_allowed(host, port, self._private_hosts):
             await _public_addresses(host, port)  # A private host gets the advice that helps it.
             message = "The address is not encrypted. Use one that begins with https://."
             raise ProviderError(message, reason=Reason.PLAIN_HTTP, retriable=False)
-        reply = await super().handle_async_request(request)
+        url = request.url
+        reply = await self._connections.handle_async_request(
+            httpcore2.Request(
+                request.method,
+                httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path),
+                headers=request.headers.raw,
+                content=request.stream,
+                extensions=request.extensions,
+            )
+        )
+        headers = httpx2.Headers(reply.headers)
         max_bytes = request.extensions.get("max_bytes", MAX_REPLY_BYTES)
-        if request.method != "HEAD" and int(reply.headers.get("content-length", 0)) > max_bytes:
+        if request.method != "HEAD" and int(headers.get("content-length", 0)) > max_bytes:
             await reply.aclose()
             raise _too_large(max_bytes)
-        headers = [pair for pair in reply.headers.raw if pair[0].lower() != b"content-encoding"]
-        body = _BoundedBody(reply, max_bytes)
-        return httpx.Response(reply.status_code, headers=headers, stream=body, extensions=reply.extensions)
+        body = _BoundedBody(reply, headers.pop("content-encoding", ""), max_bytes)
+        return httpx2.Response(reply.status, headers=headers, stream=body, extensions=reply.extensions)
+
+    async def aclose(self) -> None:
+        await self._connections.aclose()

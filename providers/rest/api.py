@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-import httpx
+import httpx2
 import orjson
 
 from models.values.errors import (
@@ -204,7 +204,7 @@ class Api:
             "Reconnect the account on the Calendars page of Kalends."
         )
 
-    async def _fetch(self, request: _Request, token: str) -> httpx.Response:
+    async def _fetch(self, request: _Request, token: str) -> httpx2.Response:
         headers, content = {**request.headers, "Authorization": f"Bearer {token}"}, None
         if request.body is not None:
             headers["Content-Type"], content = "application/json", orjson.dumps(request.body)
@@ -236,7 +236,7 @@ def changed_meanwhile() -> Conflict:
     return Conflict("The event was changed by someone else meanwhile.", advice="Read it again, then retry.")
 
 
-def _retry_after(response: httpx.Response) -> float:
+def _retry_after(response: httpx2.Response) -> float:
     try:
         return min(float(response.headers.get("Retry-After", 0)), 3600)
     except ValueError:

@@ -84,6 +84,8 @@ class OAuthService:
             redirect_uri=redirect_uri,
             timeout=READ_DEADLINE_SECONDS,
             verify=tls_context(),
+            # The calendar requests that follow ignore HTTPS_PROXY, so signing in takes the same route.
+            trust_env=False,
         )
         try:
             async with session:

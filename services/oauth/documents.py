@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from urllib.parse import unquote, urlsplit
 
-import httpx
+import httpx2
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import InvalidClientError
 from sqlmodel import case, col
@@ -57,7 +57,7 @@ def _check_address(address: str) -> None:
         raise _refused("must be at an HTTPS address with a path, and without user, fragment or dot segments")
 
 
-async def _fetch(address: str) -> httpx.Response:
+async def _fetch(address: str) -> httpx2.Response:
     try:
         async with guarded_client(settings().private_hosts) as client:
             reply = await fetch(
@@ -71,7 +71,7 @@ async def _fetch(address: str) -> httpx.Response:
             )
     except ProviderError as error:
         raise _refused(_FAILURES.get(error.code or "", "cannot be reached at a public address")) from None
-    if reply.status_code != httpx.codes.OK:
+    if reply.status_code != httpx2.codes.OK:
         raise _refused(f"was answered with HTTP {reply.status_code}")
     return reply
 
@@ -95,7 +95,7 @@ def _checked(address: str, content: bytes) -> ClientMetadata:
     return metadata
 
 
-def _cache_time(headers: httpx.Headers) -> timedelta:
+def _cache_time(headers: httpx2.Headers) -> timedelta:
     control = headers.get("cache-control", "").lower()
     if "no-store" in control or "no-cache" in control:
         return timedelta()

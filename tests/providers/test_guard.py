@@ -3,7 +3,7 @@ import logging
 import ssl
 import tracemalloc
 
-import httpx
+import httpx2
 import pytest
 import trustme
 
@@ -73,10 +73,10 @@ def test_an_entry_with_a_port_allows_only_that_port():
 
 
 def test_credentials_may_step_up_to_https_but_never_down():
-    plain, secure = httpx.URL("http://a.example/"), httpx.URL("https://a.example/x")
+    plain, secure = httpx2.URL("http://a.example/"), httpx2.URL("https://a.example/x")
     assert same_server(plain, secure)
     assert not same_server(secure, plain)
-    assert not same_server(secure, httpx.URL("https://a.example:8443/"))
+    assert not same_server(secure, httpx2.URL("https://a.example:8443/"))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_credentials_may_step_up_to_https_but_never_down():
 )
 async def test_a_private_server_is_not_contacted_unless_allowed(serve, origin):
     seen = []
-    port = httpx.URL(serve(recording(seen))).port
+    port = httpx2.URL(serve(recording(seen))).port
     error = await failure(f"{origin}:{port}/secret", ())
     assert (error.reason, error.host, seen) == ("private_address", f"{origin.split('//')[1]}:{port}", [])
     assert "admin" in error.message
@@ -113,7 +113,7 @@ async def test_credentials_follow_a_redirect_only_on_their_own_server(serve, way
         return Answer(301, headers={"Location": "/b" if request.path == "/" else foreign})
 
     url = serve(moved)
-    options = {"auth": {"auth": httpx.BasicAuth("a", "b")}, "header": {"headers": {"Authorization": "x"}}}
+    options = {"auth": {"auth": httpx2.BasicAuth("a", "b")}, "header": {"headers": {"Authorization": "x"}}}
     url = url.replace("//", "//a:b@") if way == "address" else url
     await get(url, method="PROPFIND", content=b"<q/>", **options.get(way, {}))
     assert ["Authorization" in request.headers for request in home + abroad] == [True, True, False]

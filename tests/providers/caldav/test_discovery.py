@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime
 from urllib.request import parse_http_list, parse_keqv_list
 
-import httpx
+import httpx2
 import pytest
 
 from models.values.caldav_presets import PRESETS
@@ -168,13 +168,13 @@ async def test_a_redirect_to_another_host_is_named_and_gets_no_password(
 
 def test_only_iclouds_own_hosts_share_its_login():
     main = typed_url(PRESETS["icloud"].url)
-    assert shares_login(main, httpx.URL("https://p42-caldav.icloud.com:443/1/calendars/"))
+    assert shares_login(main, httpx2.URL("https://p42-caldav.icloud.com:443/1/calendars/"))
     for other in (
         "http://p42-caldav.icloud.com",
         "https://caldav.icloud.com.example",
         "https://x.icloud.com",
     ):
-        assert not shares_login(main, httpx.URL(other))
+        assert not shares_login(main, httpx2.URL(other))
     assert [key for key, x in PRESETS.items() if x.url and is_icloud(typed_url(x.url))] == ["icloud"]
 
 

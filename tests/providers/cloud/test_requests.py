@@ -230,3 +230,16 @@ def test_the_schemas_catch_what_does_not_fit():
         ".summary is no string",
     ]
     assert len(contracts.graph_faults({"showAs": "Busy", "title": "x"}, "event")) == 2
+
+
+async def test_neither_token_nor_calendar_requests_use_a_proxy_from_the_environment(
+    remote, serve, monkeypatch
+):
+    proxied = []
+    proxy = serve(proxied.append)
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, proxy)
+    monkeypatch.setenv("no_proxy", "")
+    remote.double.expire_tokens()
+    assert await remote.read() == []
+    assert proxied == []
