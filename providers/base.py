@@ -62,7 +62,7 @@ class Reading:
     events are matched with a day's margin: the reader may live in another zone."""
     problems: list[str] = field(default_factory=list)
     """A sentence, free of content, for each event that could not be read or series that was cut."""
-    reach: Window | None = None
+    served_window: Window | None = None
     """Given where the window went beyond what the provider ever answers for: a read within this is whole."""
 
 

@@ -14,7 +14,7 @@ from models.values.actor import Actor
 from models.values.errors import Invalid
 from models.values.events import Clearable, EventChange, EventDraft, Scope, Status
 from services import events
-from services.events import WallClock, address
+from services.events import WallClock
 
 _SCOPE = "Needed for a recurring event. Ask the user; do not guess."
 
@@ -117,7 +117,7 @@ class UpdateEvent(OneEvent):
 async def _new_times(actor: Actor, event_id: str, given: EventFields) -> EventChange:
     if not given.times.is_given:
         return EventChange(time_zone=given.timezone)
-    now = (await address(actor, event_id, to_edit=True)).event
+    now = await events.get_editable_event(actor, event_id)
     shown_in = clock_zone(now, actor.user.zone)
     zone = given.zone_or(shown_in)
     start, end = given.times.changed_span(now, zone)

@@ -10,7 +10,7 @@ from mcp_tools.arguments import CamelArguments, Id
 from models.values.actor import Actor
 from models.values.errors import Invalid
 from models.values.text import named_zone
-from services.events import address, no_such_event
+from services.events import require_in_calendar
 
 
 def _zone_key(name: str) -> str:
@@ -39,8 +39,5 @@ class OneEvent(InZone):
     calendar_id: Id | None = Field(None, description="Not needed; if given, the event's own.")
 
     async def check_calendar(self, actor: Actor) -> None:
-        if self.calendar_id is None:
-            return
-        named = actor.calendar(self.calendar_id)
-        if (await address(actor, self.event_id, to_edit=False)).calendar.id != named.id:
-            raise no_such_event()
+        if self.calendar_id is not None:
+            await require_in_calendar(actor, self.event_id, self.calendar_id)

@@ -81,7 +81,7 @@ class Reader:
         reading = await asyncio.to_thread(self._expand, listing, window, runtime().shared(ParsedObjects))
         if reply.url.host in _SLIDING_HOSTS and not _is_near(window):
             reading.problems.append(OUT_OF_REACH)
-            return replace(reading, reach=_sliding_reach())
+            return replace(reading, served_window=_sliding_reach())
         return reading
 
     async def _query(self, calendar: str, window: Window) -> httpx2.Response:

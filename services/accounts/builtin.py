@@ -15,7 +15,7 @@ from providers import builtin
 from providers.base import MAX_REPLY_BYTES as MAX_FILE_BYTES
 from providers.builtin import ImportResult
 from services.accounts.calendar_settings import administered, color_or_next
-from services.accounts.changes import CALENDAR_GONE, CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.changes import CalendarChanged, announce_gone, publish
 from services.accounts.outside import VANISHED
 from services.audit import record_user_action
 
@@ -50,8 +50,7 @@ async def import_file(actor: Actor, data: bytes, into: int | str) -> tuple[int, 
     def store(db: Db) -> tuple[int, ImportResult]:
         calendar_id = _named(db, actor, into) if isinstance(into, str) else _builtin(db, actor, into).id
         result = builtin.import_objects(db, calendar_id, parsed)
-        raise_version(db, [calendar_id])
-        announce(db, CALENDAR_IMPORTED, calendar_id)
+        publish(db, CalendarChanged(calendar_id=calendar_id))
         return calendar_id, result
 
     return await write(store)
@@ -70,7 +69,7 @@ def remove_calendar(db: Db, actor: Actor, calendar_id: int) -> None:
         raise Invalid(
             "This calendar belongs to an account. Remove the account, or delete it at the provider."
         )
-    announce(db, CALENDAR_GONE, calendar_id)
+    announce_gone(db, calendar_id)
     record_user_action(db, actor.user.id, "calendar.removed", calendar_ids=[calendar_id])
     db.delete(calendar)
 

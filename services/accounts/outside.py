@@ -14,7 +14,7 @@ from models.values.text import clean_line
 from providers.base import Connection, Discovery
 from providers.kinds import open_provider
 from services.accounts.calendar_settings import color_or_next
-from services.accounts.changes import CALENDAR_GONE, announce
+from services.accounts.changes import announce_gone
 from services.accounts.health import explained, note_failure, note_success
 from services.accounts.pool import account_provider
 from services.accounts.private_hosts import private_hosts
@@ -139,7 +139,7 @@ def remove_account(db: Db, actor: Actor, account_id: int) -> None:
     account = own_account(db, actor, account_id)
     calendar_ids = _calendar_ids(db, account.id)
     for calendar_id in calendar_ids:
-        announce(db, CALENDAR_GONE, calendar_id)
+        announce_gone(db, calendar_id)
     withdraw_notice(db, actor.user.id, f"reconnect:{account.id}")
     record_user_action(db, actor.user.id, "account.removed", calendar_ids=calendar_ids)
     db.delete(account)

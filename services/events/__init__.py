@@ -5,7 +5,7 @@ the visibility gate lets that actor see them.
 """
 
 from services.events.read.agenda import Agenda, chosen_calendars, read_events, search_events
-from services.events.read.lookup import address, get_event, no_such_event
+from services.events.read.lookup import get_event, require_in_calendar
 from services.events.read.paging import MAX_PAGE_EVENTS, cursor_at, resume_index
 from services.events.read.readability import with_current_health
 from services.events.read.series import collapsed, with_rules
@@ -16,6 +16,8 @@ from services.events.visibility.gate import SHORT_DESCRIPTION, VisibleEvent
 from services.events.write import decisions, undo
 from services.events.write.decisions import ApprovalItem, Overlaps, Subject
 from services.events.write.difference import Difference
+from services.events.write.editable import get_editable_event
+from services.events.write.moving import move_event
 from services.events.write.operations import (
     Applied,
     Held,
@@ -29,47 +31,54 @@ from services.events.write.undo import Assistant, Undoable
 from services.events.write.validation import require_dates, shown_end, written_end, written_start
 from services.events.write.wall_clock import WallClock
 
-__all__ = [
-    "DAY",
-    "MAX_PAGE_EVENTS",
-    "SEARCH_DAYS_BACK",
-    "SHORT_DESCRIPTION",
-    "Agenda",
-    "Applied",
-    "ApprovalItem",
-    "Assistant",
-    "Difference",
-    "Held",
-    "Overlaps",
-    "Subject",
-    "Undoable",
-    "VisibleEvent",
-    "WallClock",
-    "address",
-    "chosen_calendars",
-    "collapsed",
-    "create_event",
-    "cursor_at",
-    "decisions",
-    "delete_event",
-    "get_event",
-    "is_kept_in_step",
-    "no_such_event",
-    "parse_moment",
-    "parse_window",
+__all__ = [  # noqa: RUF022 (grouped by purpose)
+    # Reading
     "read_events",
-    "require_dates",
-    "respond_to_event",
-    "resume_index",
     "search_events",
-    "shown_end",
-    "today",
-    "undo",
-    "update_event",
-    "warm_up",
-    "with_current_health",
+    "get_event",
+    "Agenda",
+    "VisibleEvent",
+    "SHORT_DESCRIPTION",
+    "chosen_calendars",
+    "require_in_calendar",
+    "collapsed",
     "with_rules",
     "with_task_origins",
-    "written_end",
+    "with_current_health",
+    # Windows and pages
+    "parse_window",
+    "parse_moment",
+    "today",
+    "DAY",
+    "SEARCH_DAYS_BACK",
+    "cursor_at",
+    "resume_index",
+    "MAX_PAGE_EVENTS",
+    # Writing
+    "create_event",
+    "update_event",
+    "delete_event",
+    "respond_to_event",
+    "move_event",
+    "Applied",
+    "Held",
+    "get_editable_event",
+    "is_kept_in_step",
+    # Times as people write and read them
+    "WallClock",
+    "require_dates",
     "written_start",
+    "written_end",
+    "shown_end",
+    # Approval and undo
+    "decisions",
+    "ApprovalItem",
+    "Overlaps",
+    "Subject",
+    "undo",
+    "Undoable",
+    "Assistant",
+    "Difference",
+    # Starting
+    "warm_up",
 ]

@@ -29,7 +29,8 @@ class Handle(NamedTuple):
     created_by: int | None = None
     copy_source_id: int | None = None
     copy_of: str | None = None
-    own_texts: Collection[str] | None = None
+    authored_lines: Collection[str] | None = None
+    """Checksums of the lines that assistants wrote, from the column `own_texts`."""
 
     @classmethod
     def of(cls, row: EventHandle) -> "Handle":
@@ -59,7 +60,8 @@ def split_event_id(event_id: str) -> tuple[int, str | None]:
 
 
 async def with_handles(calendar_id: int, occurrences: list[Occurrence]) -> list[Record]:
-    await writes_recorded(calendar_id)
+    """Pair each occurrence with its handle, making the handles that are missing."""
+    await _wait_for_writes(calendar_id)
     refs = list(dict.fromkeys(occurrence.ref for occurrence in occurrences))
     handles = await read(_find, calendar_id, refs) if refs else {}
     if new := [ref for ref in refs if ref not in handles]:
@@ -92,13 +94,14 @@ def _make(db: Db, calendar_id: int, refs: list[str]) -> dict[str, Handle]:
     return _find(db, calendar_id, refs)
 
 
-def _by_calendar() -> defaultdict[int, set[asyncio.Event]]:
+def _writes_by_calendar() -> defaultdict[int, set[asyncio.Event]]:
     return defaultdict(set)
 
 
 @contextmanager
-def in_flight(calendar_id: int) -> Iterator[None]:
-    writes, ended = runtime().shared(_by_calendar)[calendar_id], asyncio.Event()
+def write_in_progress(calendar_id: int) -> Iterator[None]:
+    """Make readers of this calendar's handles wait until the block ends."""
+    writes, ended = runtime().shared(_writes_by_calendar)[calendar_id], asyncio.Event()
     writes.add(ended)
     try:
         yield
@@ -107,7 +110,7 @@ def in_flight(calendar_id: int) -> Iterator[None]:
         ended.set()
 
 
-async def writes_recorded(calendar_id: int) -> None:
-    """Between reading events and reading their handles, or an access could see its own text being hidden."""
-    for ended in tuple(runtime().shared(_by_calendar).get(calendar_id, ())):
+async def _wait_for_writes(calendar_id: int) -> None:
+    """Wait until running writes have saved their handles, or an access could see its own text hidden."""
+    for ended in tuple(runtime().shared(_writes_by_calendar).get(calendar_id, ())):
         await ended.wait()

@@ -12,7 +12,7 @@ from models.values.checks import one_of
 from models.values.errors import Forbidden, Invalid, Reason
 from models.values.grants import Switch
 from services.access.consent import trim_grants
-from services.accounts.changes import CALENDAR_GONE, announce
+from services.accounts.changes import announce_gone
 from services.audit import record_user_action
 from services.events.read.agenda import chosen_calendars
 from services.groups.rights import ATTACH, DETACH, holds, is_supervised, rights_in
@@ -82,7 +82,7 @@ def end_access(db: Db, user_ids: Iterable[int], calendar_ids: Collection[int]) -
         return
     trim_grants(db, user_ids, calendar_ids)
     for calendar_id in calendar_ids:
-        announce(db, CALENDAR_GONE, calendar_id)
+        announce_gone(db, calendar_id)
 
 
 def _named_calendars(actor: Actor, calendar_ids: Collection[int]) -> list[AccessibleCalendar]:

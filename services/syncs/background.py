@@ -9,7 +9,7 @@ from models.system.database import Db, write
 from models.tables.syncs import Sync
 from models.values.clock import now
 from services.access.consent import ACCESS_CHANGED
-from services.accounts.changes import CALENDAR_GONE, CALENDAR_IMPORTED, EVENT_CHANGED
+from services.accounts.changes import CALENDAR_CHANGED, CALENDAR_GONE, EVENT_CHANGED
 from services.jobs import JobType, Payload
 from services.syncs.outcomes import EVERY
 from services.syncs.running import run_sync
@@ -49,7 +49,7 @@ def _requeue(db: Db) -> None:
 JOBS = [
     JobType(RUN, lambda job: run_sync(job["sync_id"], job["deleted_event"])),
     JobType(EVENT_CHANGED, lambda change: write(_source_changed, change)),
-    JobType(CALENDAR_IMPORTED, lambda change: write(_source_changed, change)),
+    JobType(CALENDAR_CHANGED, lambda change: write(_source_changed, change)),
     JobType(CALENDAR_GONE, lambda gone: write(_calendar_gone, gone)),
     JobType(ACCESS_CHANGED, lambda changed: write(_access_changed, changed)),
     JobType("syncs.requeue", lambda _: write(_requeue), every=timedelta(hours=6)),

@@ -36,9 +36,9 @@ def window_for(actor: Actor, options: Options) -> Window:
 async def read_span(calendar: AccessibleCalendar, window: Window, *, live: bool) -> Span:
     """Read as much of the window as the provider covers. Raises if the calendar cannot be read."""
     contents = await _read(calendar, window, live=live)
-    if reach := contents.reach:
+    if served := contents.served_window:
         # Such a provider never answers for more, so no read of the whole window would ever be complete.
-        window = Window(max(window.start, reach.start), min(window.end, reach.end))
+        window = Window(max(window.start, served.start), min(window.end, served.end))
         contents = await _read(calendar, window, live=True)
     return Span(contents, window)
 

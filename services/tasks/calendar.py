@@ -14,7 +14,7 @@ from models.values.errors import NotFound
 from models.values.grants import Level
 from providers.tasks import TASKS_CALENDAR
 from services.accounts.calendar_settings import color_or_next
-from services.accounts.changes import CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.changes import CalendarChanged, publish
 from services.events.handles import handle_row, split_event_id
 
 
@@ -35,9 +35,7 @@ def refresh_calendars(db: Db, tasks: Sequence[Task] = (), *, also_of: Collection
     calendar_ids = _calendar_ids(db, holders | set(also_of))
     for user_id in sorted(holders - calendar_ids.keys()):
         calendar_ids[user_id] = _new_calendar(db, user_id)
-    raise_version(db, calendar_ids.values())
-    for calendar_id in sorted(calendar_ids.values()):
-        announce(db, CALENDAR_IMPORTED, calendar_id)
+    publish(db, *(CalendarChanged(calendar_id=each) for each in sorted(calendar_ids.values())))
     for task in tasks:
         if task.is_dated:
             handle_row(db, calendar_ids[task.holder_id], str(task.id))

@@ -54,13 +54,13 @@ def remove_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) ->
 
 def awaited_by(db: Db, spaces: Spaces, task: Task) -> list[Task]:
     awaited = select(Task).join(TaskDependency, _awaited == Task.id)
-    return list(db.exec(awaited.where(_waiting == task.id, spaces.visibility.reaches(Task))))
+    return list(db.exec(awaited.where(_waiting == task.id, spaces.visibility.includes(Task))))
 
 
 def waits(spaces: Spaces) -> ColumnElement[bool]:
     """Whether the task of the enclosing query waits on an open one."""
     other = aliased(Task)
-    is_visible = spaces.visibility.reaches(other)
+    is_visible = spaces.visibility.includes(other)
     return exists().where(_waiting == Task.id, _awaited == other.id, col(other.status) != "done", is_visible)
 
 

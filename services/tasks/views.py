@@ -152,7 +152,7 @@ def _labels(db: Db, spaces: Spaces, ids: list[int]) -> dict[int, list[Label]]:
 def _awaited(db: Db, spaces: Spaces, ids: list[int]) -> dict[int, list[Awaited]]:
     query = select(TaskDependency.task_id, Task).join(Task, col(Task.id) == TaskDependency.depends_on_id)
     found = defaultdict(list)
-    awaited = query.where(col(TaskDependency.task_id).in_(ids), spaces.visibility.reaches(Task))
+    awaited = query.where(col(TaskDependency.task_id).in_(ids), spaces.visibility.includes(Task))
     for task_id, other in db.exec(awaited.order_by(col(Task.id))):
         found[task_id].append(Awaited(other.id, other.title, other.is_done))
     return found

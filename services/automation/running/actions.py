@@ -18,10 +18,10 @@ from services.automation.rules.placeholders import Values
 from services.automation.rules.storage import Rule
 from services.automation.rules.validation import move_targets
 from services.automation.running import edits, webhook_calls
-from services.automation.running.moving import move
-from services.automation.running.outcomes import Outcome
+from services.automation.running.outcomes import UNCHANGED, Outcome
 from services.automation.running.subjects import Invocation, Subject, seen_by
 from services.automation.running.task_origin import origin_of
+from services.events import move_event
 from services.events.visibility.gate import VisibleEvent
 from services.mail import send_mail
 from services.notices import raise_notice
@@ -96,7 +96,8 @@ class Run:
             elif action.calendar_id is not None:
                 if action.calendar_id not in {each.id for each in move_targets(self.invocation.owner)}:
                     raise Forbidden("The rule's owner may no longer write to the other calendar.")
-                outcomes[index] = await move(actor, subject.event_id, action.calendar_id, cause)
+                moved = await move_event(actor, subject.event_id, action.calendar_id, cause=cause)
+                outcomes[index] = Outcome() if moved else UNCHANGED
 
     @asynccontextmanager
     async def _author(self) -> AsyncIterator[Actor]:

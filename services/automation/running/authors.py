@@ -14,8 +14,8 @@ from models.values.errors import Unauthorized
 from models.values.grants import CalendarGrant, Grants, Switch
 from services.access import access_actor, as_granted
 from services.automation.running.subjects import Invocation, Subject
-from services.events.handles import Record, split_event_id
-from services.events.visibility.hiding import lines_of, own_text_marks
+from services.events.handles import Handle, Record, split_event_id
+from services.events.visibility.hiding import line_checksums, lines_of
 
 
 def assistant_now(db: Db, access_id: int, owner: Actor) -> Actor:
@@ -46,12 +46,12 @@ def with_authors(db: Db, invocation: Invocation, subject: Subject | None) -> Inv
 def _author_ids(db: Db, record: Record) -> set[int]:
     """The ids of the accesses that wrote text in this event or, for a synced copy, in its original."""
     original = record.handle.copy_of and db.get(EventHandle, split_event_id(record.handle.copy_of)[0])
-    marks = set((original or record.handle).own_texts or ())
+    marks = set((Handle.of(original) if original else record.handle).authored_lines or ())
     if not marks:
         return set()
     lines = lines_of(record.occurrence)
     # Not only those that reach the calendar now: the author's user may have left its group since.
-    return {each for each in db.exec(select(col(Access.id))) if marks & own_text_marks(each, lines)}
+    return {each for each in db.exec(select(col(Access.id))) if marks & line_checksums(each, lines)}
 
 
 def _common_rights(first: Actor, second: Actor) -> Actor:

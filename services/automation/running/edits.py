@@ -13,9 +13,10 @@ from services.automation.rules.definition import Action
 from services.automation.rules.placeholders import Values, names_in, pieces_of
 from services.automation.running.outcomes import UNCHANGED, Outcome
 from services.automation.running.subjects import Subject
-from services.events.read.lookup import Addressed, address
 from services.events.write import operations
+from services.events.write.editable import find_editable
 from services.events.write.operations import Applied, Held
+from services.events.write.requests import EditableEvent
 from services.events.write.validation import MAX_LINE
 
 _FIELD_NAMES = {"set_color": "color", "add_tag": "tags"}
@@ -70,7 +71,7 @@ async def edit(
 ) -> list[Outcome]:
     """Apply the actions to an event. If someone else changes it meanwhile, read it again and retry."""
     for _ in range(_TRIES):
-        live = await address(actor, event_id, to_edit=True)
+        live = await find_editable(actor, event_id)
         outcomes = await _edit_once(actor, live, scope, actions, replace(values, event=live.event), cause)
         if all(outcome.reason != Conflict.type for outcome in outcomes):
             break
@@ -78,7 +79,7 @@ async def edit(
 
 
 async def _edit_once(
-    actor: Actor, live: Addressed, scope: Scope, actions: Sequence[Action], values: Values, cause: str
+    actor: Actor, live: EditableEvent, scope: Scope, actions: Sequence[Action], values: Values, cause: str
 ) -> list[Outcome]:
     """Apply all the actions in one write, so that guests get one mail and the user one approval request."""
     stored, change, outcomes = live.record.occurrence, EventChange(), []

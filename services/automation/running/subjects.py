@@ -15,7 +15,7 @@ from services.automation.rules.definition import Definition, TriggerKind
 from services.automation.rules.placeholders import Data, Values
 from services.events.handles import Record
 from services.events.read.cache import contents_of
-from services.events.read.lookup import address
+from services.events.read.lookup import find_event
 from services.events.read.origins import seen_in
 from services.events.read.windows import MAX_SPAN_DAYS, today
 from services.events.visibility.gate import VisibleEvent, visibility_for, visible
@@ -70,7 +70,7 @@ def seen_by(actor: Actor, subject: Subject) -> VisibleEvent | None:
 
 async def live_subject(owner: Actor, event_id: str, scope: Scope) -> Subject | None:
     try:
-        found = await address(owner, event_id, to_edit=False)
+        found = await find_event(owner, event_id)
     except NotFound:
         return None
     is_seen = found.event.level is Level.FULL

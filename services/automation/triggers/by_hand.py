@@ -17,8 +17,9 @@ from services.automation.running.engine import Ran, for_event, run_each, run_rul
 from services.automation.running.outcomes import RunStatus, run_status
 from services.automation.running.subjects import Found, Invocation, Subject, as_series, live_subject, upcoming
 from services.events.handles import split_event_id
-from services.events.read.lookup import address, no_such_event
+from services.events.read.lookup import find_event, no_such_event
 from services.events.visibility.gate import is_creator, shows_only_as_busy, visibility_for
+from services.events.write.editable import find_editable
 
 TRIGGER = "automation.rules.trigger"
 MAX_EVENTS = 200
@@ -69,7 +70,7 @@ def _runnable(db: Db, actor: Actor, rule_id: int) -> tuple[Actor, Rule]:
 
 
 async def _named(actor: Actor, owner: Actor, rule: Rule, event_id: str) -> Found:
-    await address(actor, event_id, to_edit=actor.is_assistant)
+    await (find_editable if actor.is_assistant else find_event)(actor, event_id)
     subject = await live_subject(owner, event_id, Scope.OCCURRENCE)
     if subject and split_event_id(event_id)[1] is None:
         subject = await as_series(owner, subject)
@@ -115,7 +116,7 @@ async def _may_edit(actor: Actor, subject: Subject) -> bool:
         return False
     # Having created it is not enough: once someone else has edited it, it is the user's.
     try:
-        await address(actor, subject.event_id, to_edit=True)
+        await find_editable(actor, subject.event_id)
     except (Forbidden, NotFound):
         return False
     return True

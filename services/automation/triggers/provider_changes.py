@@ -14,7 +14,7 @@ from models.values.actor import Actor
 from models.values.clock import now
 from models.values.events import Scope
 from services import jobs
-from services.accounts.changes import CALENDAR_IMPORTED, EVENT_CHANGED
+from services.accounts.changes import CALENDAR_CHANGED, EVENT_CHANGED
 from services.automation.rules.definition import CHANGE_TRIGGERS
 from services.automation.rules.storage import Rule, watching
 from services.automation.running.engine import run_judged, run_rules
@@ -41,7 +41,7 @@ async def on_provider_changes(payload: jobs.Payload) -> datetime | None:
 
 
 def _has_unsorted_writes(db: Db, calendar_id: int) -> bool:
-    waiting = select(Job).where(col(Job.kind).in_((EVENT_CHANGED, CALENDAR_IMPORTED)))
+    waiting = select(Job).where(col(Job.kind).in_((EVENT_CHANGED, CALENDAR_CHANGED)))
     return any(job.payload["calendar_id"] == calendar_id for job in db.exec(waiting))
 
 

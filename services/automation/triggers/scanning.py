@@ -31,7 +31,7 @@ from services.automation.triggers.snapshots import (
 from services.automation.triggers.writes import Owned, by_owner
 from services.events.handles import Handle, Record, split_event_id
 from services.events.read.cache import Contents, contents_of
-from services.events.write.deleted_events import remains_of
+from services.events.write.deleted_events import deleted_fields
 
 PROVIDER_CHANGES = "automation.noticed"
 SCAN_EVERY = timedelta(minutes=5)
@@ -121,7 +121,7 @@ async def _scan(watched: _Watched, began_at: datetime) -> None:
         changes = await _changes(calendar, earlier, scanned, records)
     remembered = runtime().shared(_last_seen).get(calendar.id, {})
     last_known = {
-        change.event_id: remains_of(remembered[change.event_id].occurrence)
+        change.event_id: deleted_fields(remembered[change.event_id].occurrence)
         for change in changes
         if change.kind == "deleted" and change.event_id in remembered
     }

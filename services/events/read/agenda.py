@@ -1,4 +1,4 @@
-"""Reading and searching the calendars that an actor reaches."""
+"""Reading and searching the calendars that are shared with an actor."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -48,7 +48,8 @@ class Contents:
 
     records: list[Record]
     problems: list[str]
-    reach: Window | None = None
+    served_window: Window | None = None
+    """As in `Reading`: set if the provider serves less than was asked for."""
     placeholders: frozenset[str] | None = None
     """The titles that syncs give their busy copies here, once they have been asked for."""
     looked_up: dict[EventRef, Record | None] = field(default_factory=dict)
@@ -158,12 +159,25 @@ async def contents_of(
     return [task.result() if task.done() else _too_slow(patience) for task in tasks]
 
 
+async def latest_contents(
+    calendars: list[AccessibleCalendar], window: Window
+) -> list[Contents | KalendsError]:
+    """Like `contents_of`, but never stale: providers are asked anew, built-in calendars by version."""
+    builtin_ids = [calendar.id for calendar in calendars if calendar.is_builtin]
+    versions = await read(_versions, builtin_ids) if builtin_ids else {}
+    stored = [each._replace(version=versions[each.id]) for each in calendars if each.id in versions]
+    others = [each for each in calendars if each.id not in versions]
+    known, asked = await asyncio.gather(contents_of(stored, window), contents_of(others, window, live=True))
+    by_id = {each.id: contents for each, contents in zip(stored + others, known + asked, strict=True)}
+    return [by_id[calendar.id] for calendar in calendars]
+
+
 def _too_slow(seconds: float) -> ProviderError:
     return ProviderError(f"The provider did not answer within {seconds:g} seconds.", reason=Reason.TIMEOUT)
 
 
 async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, bool]:
-    """Also whether it was overdue. The calendar is marked unreadable from that moment on."""
+    """Read a window, and say whether that missed the deadline, at which the calendar is marked unreadable."""
     reading = asyncio.create_task((await provider_for(calendar)).read(calendar.ref, window))
     try:
         _, overdue = await asyncio.wait([reading], timeout=READ_DEADLINE_SECONDS)
@@ -181,7 +195,7 @@ async def _fetch(calendar: AccessibleCalendar, window: Window) -> Contents | Kal
         records = await with_handles(calendar.id, reading.occurrences)
         if was_overdue or calendar.problem or calendar.account_problem:
             await write(note_success, calendar.account_id, [calendar.id])
-        return Contents(records, reading.problems, reading.reach)
+        return Contents(records, reading.problems, reading.served_window)
     except Exception as error:
         failure = explained(error)
     if failure.message != calendar.problem:
@@ -197,25 +211,12 @@ def _size(fetches: list[_Fetch]) -> int:
 
 
 def _whole_days(window: Window) -> Window:
-    """So that "from now" asked twice, or in two zones' idea of a day, is one fetch."""
+    """Widen a window to whole UTC days, so that nearly equal questions share one fetch."""
 
     def midnight(moment: datetime) -> datetime:
         return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
     return Window(midnight(window.start), midnight(window.end) + timedelta(days=1))
-
-
-async def latest_contents(
-    calendars: list[AccessibleCalendar], window: Window
-) -> list[Contents | KalendsError]:
-    """Providers are asked anew. A built-in calendar changes only through Kalends, so its version suffices."""
-    builtin_ids = [calendar.id for calendar in calendars if calendar.is_builtin]
-    versions = await read(_versions, builtin_ids) if builtin_ids else {}
-    stored = [each._replace(version=versions[each.id]) for each in calendars if each.id in versions]
-    others = [each for each in calendars if each.id not in versions]
-    known, asked = await asyncio.gather(contents_of(stored, window), contents_of(others, window, live=True))
-    by_id = {each.id: contents for each, contents in zip(stored + others, known + asked, strict=True)}
-    return [by_id[calendar.id] for calendar in calendars]
 
 
 def _versions(db: Db, calendar_ids: list[int]) -> dict[int, int]:

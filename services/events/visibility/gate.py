@@ -126,8 +126,8 @@ def needs_origin(record: Record, visibility: Visibility) -> bool:
 
 def visible(record: Record, visibility: Visibility, origin_level: Level = Level.BUSY) -> VisibleEvent:
     """A synced copy or a task's entry is busy unless the caller has confirmed the level of its origin."""
-    occurrence, veiled = record.occurrence, shows_only_as_busy(record, visibility)
-    level = Level.BUSY if veiled else visibility.level
+    occurrence, only_busy = record.occurrence, shows_only_as_busy(record, visibility)
+    level = Level.BUSY if only_busy else visibility.level
     if needs_origin(record, visibility):
         level = min(level, origin_level)
     start, end = _local(occurrence.start, visibility.zone), _local(occurrence.end, visibility.zone)
@@ -148,7 +148,7 @@ def visible(record: Record, visibility: Visibility, origin_level: Level = Level.
         event.title = occurrence.title
     if level is Level.FULL:
         _add_details(event, record, visibility)
-    elif not veiled and is_creator(record.handle, visibility):
+    elif not only_busy and is_creator(record.handle, visibility):
         event.event_id = event.key
     return event
 

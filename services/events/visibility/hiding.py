@@ -23,7 +23,8 @@ def lines_of(occurrence: Occurrence) -> set[str]:
     return values | {_named(field, line) for field, line in _lines(occurrence) if line.strip()}
 
 
-def own_text_marks(access_id: int, lines: Iterable[str]) -> set[str]:
+def line_checksums(access_id: int, lines: Iterable[str]) -> set[str]:
+    """Keyed checksums by which a handle remembers that this access wrote these lines."""
     return {checksum("own text", access_id, line)[:16] for line in lines}
 
 
@@ -32,9 +33,9 @@ def is_hidden(record: Record, words: tuple[str, ...], access_id: int) -> bool:
     lines = _lines(record.occurrence)
     if not _mentions(lines, words):
         return False
-    own = set(record.handle.own_texts or ())
+    own = set(record.handle.authored_lines or ())
     return not own or _mentions(
-        (each for each in lines if not own_text_marks(access_id, [_named(*each)]) <= own), words
+        (each for each in lines if not line_checksums(access_id, [_named(*each)]) <= own), words
     )
 
 

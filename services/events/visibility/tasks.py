@@ -43,13 +43,13 @@ class TaskVisibility:
             )
         return and_(true(), *conditions)
 
-    def reaches(self, task: Any) -> ColumnElement[bool]:
+    def includes(self, task: Any) -> ColumnElement[bool]:
         """For tasks that a query finds by their ids. `task` is the table or an alias of it."""
         # As an expression, the space cannot lure SQLite from the primary key to a far wider index.
         return func.coalesce(task.space, 0).in_(self.spaces) & self.shows(Task, task)
 
     def shown_among(self, task_ids: Collection[int]) -> frozenset[int]:
-        shown = select(Task.id).where(_among(col(Task.id), task_ids), self.reaches(Task))
+        shown = select(Task.id).where(_among(col(Task.id), task_ids), self.includes(Task))
         return frozenset(self._db.exec(shown))
 
     def _hides_task(self, task: Any) -> ColumnElement[bool]:

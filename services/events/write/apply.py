@@ -1,6 +1,8 @@
 """Carrying out a plan at the provider, and recording what it did."""
 
 import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from uuid import uuid4
 
@@ -9,22 +11,23 @@ from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import KalendsError, ProviderError, Reason
 from models.values.events import Caveat, Scope
+from models.values.occurrence import Occurrence
 from providers.base import Provider, Snapshot, Written
-from services import audit, jobs
-from services.accounts.changes import CALENDAR_IMPORTED, EVENT_CHANGED, announce, raise_version
+from services import audit
+from services.accounts.changes import CalendarChanged, EventChanged, publish, raise_version
 from services.accounts.health import note_failure
 from services.accounts.pool import provider_for
-from services.events.handles import Handle, Record, handle_row
+from services.events.handles import Handle, Record, handle_row, write_in_progress
 from services.events.visibility.gate import VisibleEvent, visibility_for, visible
-from services.events.write.authorship import writing_own_text
-from services.events.write.deleted_events import remains_for_rules
-from services.events.write.expectations import note_unconfirmed
+from services.events.visibility.hiding import line_checksums, lines_of
+from services.events.write.deleted_events import fields_for_rules
 from services.events.write.overlaps import clashes
 from services.events.write.ownership import checksum_after_edit, content_checksum
-from services.events.write.plan import Plan
-from services.events.write.requests import Create, Delete, Reply, Update
-from services.events.write.unconfirmed import check_before_create, forget_unconfirmed
-from services.events.write.undo_steps import is_undoable, keep_for_undo
+from services.events.write.requests import Create, Delete, Plan, Reply, Update
+from services.events.write.unconfirmed import check_before_create, forget_unconfirmed, note_unconfirmed
+from services.events.write.undo_records import is_undoable, keep_for_undo
+
+_NewLines = Callable[[Occurrence | None], Awaitable[set[str]]]
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class _Attempt:
     actor: Actor
     plan: Plan
     key: str
-    """For any object that it makes."""
+    """The key under which the provider makes any new object."""
     earlier: Snapshot | None = None
     after: dict[str, Snapshot | None] | None = None
     """By ref. None where they were not needed, or could not be read."""
@@ -89,7 +92,7 @@ async def _write_and_record(
         await check_before_create(attempt.key)
     if actor.trail.entry_id is not None:
         await write(audit.note_calendars, actor)
-    async with writing_own_text(actor, plan, provider) as marks_of:
+    async with _tracking_new_lines(actor, plan, provider) as new_lines_of:
         try:
             written = await _send(provider, plan, attempt.key)
         except Exception as error:
@@ -97,14 +100,14 @@ async def _write_and_record(
             raise
         if attempt.needs_states:
             attempt.after = await _states_after(provider, plan, written)
-        marks = await marks_of(written.occurrence)
-        return written, *await write(_record, attempt, written, marks, cause)
+        authored = await new_lines_of(written.occurrence)
+        return written, *await write(_record, attempt, written, authored, cause)
 
 
 async def _states_after(
     provider: Provider, plan: Plan, written: Written
 ) -> dict[str, Snapshot | None] | None:
-    """The write has happened, so a failure to read must not fail it."""
+    """Read the written objects back. Returns None if that fails, since the write itself succeeded."""
     etags: dict[str, str | None] = {plan.existing.target.ref: None} if plan.existing else {}
     if written.occurrence:
         etags[written.occurrence.ref] = written.occurrence.etag
@@ -131,40 +134,41 @@ async def _send(provider: Provider, plan: Plan, key: str) -> Written:
 
 def _record_failure(db: Db, attempt: _Attempt, error: Exception) -> None:
     plan = attempt.plan
-    # The write may have happened all the same.
-    raise_version(db, [plan.calendar.id])
     if isinstance(error, ProviderError):
-        announce(db, CALENDAR_IMPORTED, plan.calendar.id)
+        # The write may have happened all the same.
         if attempt.needs_states:
             note_unconfirmed(db, attempt.actor, plan, attempt.key, attempt.earlier)
+        publish(db, CalendarChanged(calendar_id=plan.calendar.id))
+    else:
+        # A refusal, such as a conflict, suggests that what is cached is out of date.
+        raise_version(db, [plan.calendar.id])
     if isinstance(error, KalendsError) and error.reason == Reason.RECONNECT:
         note_failure(db, plan.calendar.account_id, [plan.calendar.id], error)
 
 
 def _record(
-    db: Db, attempt: _Attempt, written: Written, marks: set[str], cause: str | None
+    db: Db, attempt: _Attempt, written: Written, authored: set[str], cause: str | None
 ) -> tuple[str, Record | None]:
     actor, plan = attempt.actor, attempt.plan
-    raise_version(db, [plan.calendar.id])
     _record_states(db, attempt, written)
-    record = _with_handle(db, actor, plan, written, marks)
+    record = _with_handle(db, actor, plan, written, authored)
     before = plan.existing.record if plan.existing else None
     about = record or before
     assert about is not None
     is_gone = record is None or record.occurrence.cancelled
-    changed = {
-        "at": now().isoformat(),
-        "earlier_event_id": before.event_id if before else None,
-        "was": remains_for_rules(db, plan.calendar.id, before.occurrence) if before and is_gone else None,
-        "calendar_id": plan.calendar.id,
-        "event_id": about.event_id,
-        "kind": "updated" if isinstance(plan.request, Reply) else plan.request.kind,
-        "scope": plan.scope,
-        "user_id": actor.user.id,
-        "access_id": actor.access_id,
-        "cause": cause,
-    }
-    jobs.enqueue(db, EVENT_CHANGED, changed)
+    change = EventChanged(
+        calendar_id=plan.calendar.id,
+        event_id=about.event_id,
+        kind="updated" if isinstance(plan.request, Reply) else plan.request.kind,
+        scope=plan.scope,
+        user_id=actor.user.id,
+        access_id=actor.access_id,
+        cause=cause,
+        at=now(),
+        earlier_event_id=before.event_id if before else None,
+        was=fields_for_rules(db, plan.calendar.id, before.occurrence) if before and is_gone else None,
+    )
+    publish(db, change)
     return about.event_id, record
 
 
@@ -189,19 +193,19 @@ def _record_states(db: Db, attempt: _Attempt, written: Written) -> None:
             handle.content_checksum = content_checksum(after[handle.ref]) if after else None
 
 
-def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_marks: set[str]) -> Record | None:
+def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_lines: set[str]) -> Record | None:
     if written.occurrence is None:
         return None
     row = handle_row(db, plan.calendar.id, written.occurrence.ref)
-    marks = new_marks.union(row.own_texts or ())
+    authored = new_lines.union(row.own_texts or ())
     if isinstance(plan.request, Create):
         row.created_by, row.request_key = actor.access_id, plan.request.key
     elif plan.existing and plan.existing.record.handle.id != row.id:
         # The second half of a split series belongs to whoever made the first.
         before = plan.existing.record
         row.created_by = before.handle.created_by
-        marks.update(before.handle.own_texts or ())
-    row.own_texts = sorted(marks) or None
+        authored.update(before.handle.authored_lines or ())
+    row.own_texts = sorted(authored) or None
     return Record(written.occurrence, Handle.of(row))
 
 
@@ -222,7 +226,7 @@ def _caveats(plan: Plan, written: Written) -> list[Caveat]:
         caveats.append(
             Caveat("guests_not_notified", "The guests were not notified: this calendar sent no mail.")
         )
-    if kept := _kept_of_its_own(plan, written):
+    if kept := _unchanged_texts(plan, written):
         message = f"This occurrence keeps its own {kept}. To change that too, use the scope `occurrence`."
         caveats.append(Caveat("occurrence_differs", message))
     if written.not_stored:
@@ -232,8 +236,8 @@ def _caveats(plan: Plan, written: Written) -> list[Caveat]:
     return caveats
 
 
-def _kept_of_its_own(plan: Plan, written: Written) -> str:
-    """The texts that a change to a series did not change in the very occurrence that was addressed."""
+def _unchanged_texts(plan: Plan, written: Written) -> str:
+    """Name the texts that a change to a series left as they were in the named occurrence."""
     if not (isinstance(plan.request, Update) and plan.existing and written.occurrence):
         return ""
     change, before, after = plan.request.change, plan.existing.record.occurrence, written.occurrence
@@ -247,3 +251,31 @@ def _kept_of_its_own(plan: Plan, written: Written) -> str:
         for name, text in wanted.items()
         if text is not None and text.strip() != getattr(after, name).strip() == getattr(before, name).strip()
     )
+
+
+@asynccontextmanager
+async def _tracking_new_lines(actor: Actor, plan: Plan, provider: Provider) -> AsyncIterator[_NewLines]:
+    """Enclose a write and its recording. Yields a function that gives checksums of the lines it added.
+
+    The handle keeps them, so that hiding words never match what the access wrote itself.
+    """
+
+    async def lines(occurrence: Occurrence) -> set[str]:
+        # A handle covers a whole series, so the lines of its other dates are compared too.
+        parts = [occurrence]
+        if actor.hidden_words and occurrence.recurrence_id and isinstance(plan.request, Update):
+            parts += await provider.parts(plan.calendar.ref, occurrence.ref, occurrence.etag)
+        return {line for part in parts for line in lines_of(part)}
+
+    async def new_lines_of(written: Occurrence | None) -> set[str]:
+        if written is None or actor.access_id is None:
+            return set()
+        try:
+            after = await lines(written)
+        except KalendsError:
+            after = lines_of(written)
+        return line_checksums(actor.access_id, after - before)
+
+    before = await lines(plan.existing.record.occurrence) if plan.existing else set()
+    with write_in_progress(plan.calendar.id) if actor.hidden_words else nullcontext():
+        yield new_lines_of

@@ -14,19 +14,20 @@ from models.tables.approvals import Approval
 from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import RateLimited
-from models.values.events import Scope, instant
+from models.values.events import Moment, Scope, Window, instant
 from models.values.occurrence import Occurrence
-from providers.base import Preview
+from providers.base import Preview, Written
 from providers.content import Part, content_of
+from services.accounts.pool import provider_for
+from services.events.read.windows import DAY, MAX_SPAN_DAYS
 from services.events.write.difference import Difference, difference_of
 from services.events.write.overlaps import Placement, Span
-from services.events.write.plan import Plan
-from services.events.write.preview import preview
-from services.events.write.requests import Create, Delete, Request, Update
+from services.events.write.requests import Create, Delete, Plan, Request, Update
 from services.notices import raise_notice
 
 HOLD_TIME = timedelta(hours=24)
 MAX_WAITING = 100
+_PREVIEW_SPAN = MAX_SPAN_DAYS * DAY
 
 
 class HeldWrite(BaseModel):
@@ -55,9 +56,9 @@ class Held:
 
 def touched_by(plan: Plan) -> str:
     """A checksum of the dates that the write touches. An etag also changes with a series' other dates."""
-    if not plan.reached:
+    if not plan.affected:
         return ""
-    addressed, *rest = plan.reached
+    addressed, *rest = plan.affected
     parts = {part.recurrence_id or "": _part(part) for part in rest}
     # Ending a series early rewrites its rule, which leaves each remaining date as it was.
     rules = [addressed.rule] if addressed.rule and plan.scope is not Scope.OCCURRENCE else []
@@ -133,3 +134,24 @@ def _keep(db: Db, actor: Actor, plan: Plan, held: HeldWrite) -> Held:
     text = f"{actor.access_name} asks to make a change in {plan.calendar.name}."
     raise_notice(db, actor.user.id, text, link=f"/approvals?id={approval.id}", key=f"approval:{approval.id}")
     return Held(approval.id)
+
+
+async def preview(actor: Actor, plan: Plan) -> Preview:
+    """A deletion or a reply stores no new event, so its preview is empty."""
+    request, calendar, provider = plan.request, plan.calendar.ref, await provider_for(plan.calendar)
+    if isinstance(request, Create):
+        return await provider.preview_create(calendar, request.draft, _around(actor, request.draft.start))
+    if not isinstance(request, Update):
+        return Preview(Written(), [])
+    assert plan.existing is not None
+    change, present = request.change, plan.existing.record.occurrence
+    window = _around(actor, change.start or present.start)
+    return await provider.preview_update(
+        calendar, plan.existing.target, change, plan.scope, present.etag, window
+    )
+
+
+def _around(actor: Actor, start: Moment) -> Window:
+    """92 days ahead. A series may be moved by a late date, so earlier ones still to come count too."""
+    begin = max(instant(start, actor.user.zone), now())
+    return Window(max(now(), begin - _PREVIEW_SPAN), begin + _PREVIEW_SPAN)

@@ -19,13 +19,12 @@ from services.access.guarded import audited
 from services.audit import record_about
 from services.events.handles import split_event_id
 from services.events.write.apply import Applied, apply
-from services.events.write.approvals import HeldWrite, touched_by
+from services.events.write.approvals import HeldWrite, preview, touched_by
 from services.events.write.difference import REPEATS, WHEN, Difference, difference_of, when_in_words
 from services.events.write.operations import turn_for
 from services.events.write.overlaps import Placement, overlaps_ahead
-from services.events.write.plan import Plan, plan
-from services.events.write.preview import preview
-from services.events.write.requests import Create, Update
+from services.events.write.plan import plan
+from services.events.write.requests import Create, Plan, Update
 from services.events.write.withholding import as_busy, withheld_handles
 from services.notices import withdraw_notice
 

@@ -23,30 +23,30 @@ _KEPT = (
 )
 
 
-def remains_for_rules(db: Db, calendar_id: int, occurrence: Occurrence) -> dict[str, Any] | None:
-    """Only where one of the user's own rules watches the calendar does content reach the job table."""
+def fields_for_rules(db: Db, calendar_id: int, occurrence: Occurrence) -> dict[str, Any] | None:
+    """The deleted event's fields, or None if no rule watches the calendar and so nothing needs them."""
     watching = (
         select(AutomationRule.id)
         .join(RuleCalendar)
         .where(RuleCalendar.calendar_id == calendar_id, AutomationRule.enabled)
     )
-    return remains_of(occurrence) if db.exec(watching).first() else None
+    return deleted_fields(occurrence) if db.exec(watching).first() else None
 
 
-def remains_of(occurrence: Occurrence) -> dict[str, Any]:
+def deleted_fields(occurrence: Occurrence) -> dict[str, Any]:
     times = {"start": occurrence.start.isoformat(), "end": occurrence.end.isoformat()}
     people = [person[:2] for person in filter(None, (occurrence.organizer, *occurrence.attendees))]
     return {name: getattr(occurrence, name) for name in _KEPT} | times | {"attendees": people}
 
 
-def occurrence_from(remains: dict[str, Any]) -> Occurrence:
+def occurrence_from(fields: dict[str, Any]) -> Occurrence:
     restored: dict[str, Any] = {
-        "start": _moment(remains["start"]),
-        "end": _moment(remains["end"]),
-        "tags": tuple(remains["tags"]),
-        "attendees": tuple(Person(*each) for each in remains.get("attendees", ())),
+        "start": _moment(fields["start"]),
+        "end": _moment(fields["end"]),
+        "tags": tuple(fields["tags"]),
+        "attendees": tuple(Person(*each) for each in fields.get("attendees", ())),
     }
-    return Occurrence(**remains | restored)
+    return Occurrence(**fields | restored)
 
 
 def _moment(text: str) -> Moment:

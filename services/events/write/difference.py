@@ -4,7 +4,6 @@ import calendar
 import re
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -14,11 +13,8 @@ from models.values.occurrence import Occurrence
 from models.values.text import counted
 from providers.base import Written
 from providers.kinds import SEND_REPLY_COMMENTS
-from services.events.write.requests import Create, Reply
+from services.events.write.requests import Create, Plan, Reply
 from services.events.write.validation import shown_end
-
-if TYPE_CHECKING:
-    from services.events.write.plan import Plan
 
 Fields = dict[str, str]
 
@@ -27,6 +23,9 @@ REPEATS = "Repeats"
 _FIRST_DATE = "First date"
 _REMINDER = "Reminder (minutes before)"
 _MEETING = "Online meeting"
+_UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
+_DAYS = {name[:2].upper(): name for name in calendar.day_abbr}
+_NTH = {"": "", "1": "first ", "2": "second ", "3": "third ", "4": "fourth ", "-1": "last "}
 
 
 class Difference(BaseModel):
@@ -40,7 +39,7 @@ class Difference(BaseModel):
     has_meeting_link: bool
 
 
-def difference_of(plan: "Plan", written: Written, zone: ZoneInfo) -> Difference:
+def difference_of(plan: Plan, written: Written, zone: ZoneInfo) -> Difference:
     """`written` is what the provider stored, or what its preview says that it would store."""
     request, half = plan.request, difference_before(plan, zone)
     if isinstance(request, Reply):
@@ -59,10 +58,10 @@ def difference_of(plan: "Plan", written: Written, zone: ZoneInfo) -> Difference:
     return difference
 
 
-def difference_before(plan: "Plan", zone: ZoneInfo) -> Difference:
-    """The half that is known before the write. `with_outcome` completes it."""
+def difference_before(plan: Plan, zone: ZoneInfo) -> Difference:
+    """Describe the event before the write. `with_outcome` completes it."""
     now = plan.existing.record.occurrence if plan.existing else None
-    series = next((part for part in plan.reached[1:] if part.recurrence_id is None), None)
+    series = next((part for part in plan.affected[1:] if part.recurrence_id is None), None)
     return Difference(
         kind=plan.request.kind,
         title="",
@@ -137,11 +136,6 @@ def when_in_words(start: Moment, end: Moment, zone: ZoneInfo) -> str:
         return f"{start:%a %d %b %Y, %H:%M} – {last}"
     days = dict.fromkeys(f"{day:%a %d %b %Y}" for day in (start, shown_end(end)))
     return f"{' – '.join(days)}, all day"
-
-
-_UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
-_DAYS = {name[:2].upper(): name for name in calendar.day_abbr}
-_NTH = {"": "", "1": "first ", "2": "second ", "3": "third ", "4": "fourth ", "-1": "last "}
 
 
 def rule_in_words(rule: str, zone: ZoneInfo) -> str:

@@ -1,6 +1,6 @@
 """The one write path: plan on the live event, then hold for approval or apply.
 
-`cause` marks a write that a rule makes; it comes back in the `EVENT_CHANGED` job.
+`cause` marks a write that a rule makes; it comes back in `EventChanged`.
 """
 
 import asyncio
@@ -19,11 +19,12 @@ from models.values.errors import Conflict, Invalid, NotFound
 from models.values.events import Caveat, EventChange, EventDraft, Response, Scope
 from models.values.occurrence import Occurrence
 from services.events.handles import split_event_id
-from services.events.read.lookup import address
+from services.events.read.lookup import find_event
 from services.events.write.apply import Applied, apply
 from services.events.write.approvals import Held, hold
-from services.events.write.plan import plan
-from services.events.write.requests import Create, Delete, Reply, Request, Update
+from services.events.write.editable import find_editable
+from services.events.write.plan import plan, plan_edit
+from services.events.write.requests import Create, Delete, Plan, Reply, Request, Update
 
 __all__ = ["Applied", "Held", "create_event", "delete_event", "respond_to_event", "turn_for", "update_event"]
 
@@ -38,11 +39,11 @@ async def create_event(
     request_id: str | None = None,
     cause: str | None = None,
 ) -> Applied | Held:
-    """Without `calendar_id`, into the only writable calendar."""
+    """Create an event. `calendar_id` may be None if only one calendar is writable."""
     key = checksum("request", actor.user.id, actor.access_id, request_id) if request_id else uuid4().hex
     if request_id and (first := await _created_before(actor, key)):
         return first
-    return await _carry_out(actor, Create(calendar_id=calendar_id, draft=draft, key=key), cause)
+    return await _plan_and_write(actor, Create(calendar_id=calendar_id, draft=draft, key=key), cause)
 
 
 async def update_event(
@@ -57,16 +58,10 @@ async def update_event(
     cause: str | None = None,
     based_on: Occurrence | None = None,
 ) -> Applied | Held:
-    """A start alone keeps the duration. `calendar_id`, if given, must be the event's own.
+    """Change an event. A start alone keeps the duration. `calendar_id`, if given, must be the event's own.
 
     A change that was worked out from the texts of `based_on` is a conflict if they are no longer so.
     """
-    if calendar_id is not None:
-        home = (await address(actor, event_id, to_edit=True)).calendar
-        if actor.calendar(calendar_id).id != home.id:
-            raise Invalid(
-                "An event cannot be moved to another calendar. Create it there, then delete this one."
-            )
     request = Update(
         event_id=event_id,
         change=change,
@@ -74,20 +69,29 @@ async def update_event(
         all_day=all_day,
         replace_description=replace_description,
     )
-    return await _in_turn(actor, request, cause, based_on)
+    async with turn_for(actor, request):
+        existing = await find_editable(actor, event_id)
+        if calendar_id is not None and actor.calendar(calendar_id).id != existing.calendar.id:
+            raise Invalid(
+                "An event cannot be moved to another calendar. Create it there, then delete this one."
+            )
+        planned = await plan_edit(actor, request, existing)
+        if based_on and _TEXTS(existing.record.occurrence) != _TEXTS(based_on):
+            raise Conflict("The event was changed meanwhile.")
+        return await _hold_or_apply(actor, planned, cause)
 
 
 async def delete_event(
     actor: Actor, event_id: str, scope: Scope | None = None, *, cause: str | None = None
 ) -> Applied | Held:
-    return await _in_turn(actor, Delete(event_id=event_id, scope=scope), cause)
+    return await _plan_and_write(actor, Delete(event_id=event_id, scope=scope), cause)
 
 
 async def respond_to_event(
     actor: Actor, event_id: str, response: Response, scope: Scope | None = None, comment: str | None = None
 ) -> Applied | Held:
     request = Reply(event_id=event_id, response=response, scope=scope, comment=comment)
-    return await _in_turn(actor, request, None)
+    return await _plan_and_write(actor, request, None)
 
 
 def _turns() -> WeakValueDictionary[tuple[int, int], asyncio.Lock]:
@@ -95,26 +99,19 @@ def _turns() -> WeakValueDictionary[tuple[int, int], asyncio.Lock]:
 
 
 def turn_for(actor: Actor, request: Request) -> asyncio.Lock:
-    """Held from planning to writing, because parallel writes to dates of one series would conflict."""
+    """The lock to hold from planning to writing, because parallel writes to one series would conflict."""
     if isinstance(request, Create):
         return asyncio.Lock()
     key = actor.user.id, split_event_id(request.event_id)[0]
     return runtime().shared(_turns).setdefault(key, asyncio.Lock())
 
 
-async def _in_turn(
-    actor: Actor, request: Update | Delete | Reply, cause: str | None, based_on: Occurrence | None = None
-) -> Applied | Held:
+async def _plan_and_write(actor: Actor, request: Request, cause: str | None) -> Applied | Held:
     async with turn_for(actor, request):
-        return await _carry_out(actor, request, cause, based_on)
+        return await _hold_or_apply(actor, await plan(actor, request), cause)
 
 
-async def _carry_out(
-    actor: Actor, request: Request, cause: str | None, based_on: Occurrence | None = None
-) -> Applied | Held:
-    planned = await plan(actor, request)
-    if based_on and planned.existing and _TEXTS(planned.existing.record.occurrence) != _TEXTS(based_on):
-        raise Conflict("The event was changed meanwhile.")
+async def _hold_or_apply(actor: Actor, planned: Plan, cause: str | None) -> Applied | Held:
     if planned.needs_approval:
         return await hold(actor, planned, cause)
     return await apply(actor, planned, cause)
@@ -127,7 +124,7 @@ async def _created_before(actor: Actor, key: str) -> Applied | None:
     if handle_id is None:
         return None
     try:
-        first = await address(actor, str(handle_id), to_edit=False)
+        first = await find_event(actor, str(handle_id))
     except NotFound:
         raise Conflict(
             "This request already made an event, now gone or out of reach.",

@@ -18,7 +18,7 @@ from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
 
 MAX_NAMED = 10
-_LONGEST = (MAX_SPAN_DAYS * DAY).total_seconds()
+_PREVIEW_SPAN = (MAX_SPAN_DAYS * DAY).total_seconds()
 
 
 class Span(NamedTuple):
@@ -37,7 +37,7 @@ class Placement(NamedTuple):
     @property
     def extent(self) -> Span:
         """A very long event is checked 92 days ahead."""
-        last = max(min(end, start + _LONGEST) for start, end in self.spans)
+        last = max(min(end, start + _PREVIEW_SPAN) for start, end in self.spans)
         return Span(self.spans[0].starts_at, last)
 
     def moves(self, event: VisibleEvent) -> bool:
@@ -53,7 +53,7 @@ async def overlaps_ahead(actor: Actor, placements: dict[int, Placement]) -> dict
     """For each placement, the events that it would overlap. Placements near each other share one read."""
     reads: list[tuple[Span, list[int]]] = []
     for extent, key in sorted((placement.extent, key) for key, placement in placements.items()):
-        if reads and extent.starts_at <= reads[-1][0].starts_at + _LONGEST:
+        if reads and extent.starts_at <= reads[-1][0].starts_at + _PREVIEW_SPAN:
             (begin, end), keys = reads.pop()
             reads.append((Span(begin, max(end, extent.ends_at)), [*keys, key]))
         else:
@@ -75,10 +75,10 @@ async def clashes(
 ) -> list[Caveat]:
     """Over all of the actor's calendars. A series, or a very long event, is checked 92 days ahead."""
     begin = max(event.starts_at, earliest_readable(actor).timestamp())
-    end = begin + _LONGEST if whole_series else min(event.ends_at, begin + _LONGEST)
+    end = begin + _PREVIEW_SPAN if whole_series else min(event.ends_at, begin + _PREVIEW_SPAN)
     if whole_series:
         # A series may have been moved by a late date, with earlier ones still to come.
-        begin = min(begin, max(now().timestamp(), begin - _LONGEST))
+        begin = min(begin, max(now().timestamp(), begin - _PREVIEW_SPAN))
     if end <= begin:
         return []
     agenda = await read_events(actor, _window(begin, end), live=True)

@@ -3,7 +3,7 @@
 from models.system.secrets import checksum
 from models.tables.calendars import EventHandle
 from providers.base import Snapshot
-from services.events.visibility.hiding import lines_of, own_text_marks
+from services.events.visibility.hiding import line_checksums, lines_of
 
 EDITED = "edited"
 """In place of a handle's checksum. No content matches it."""
@@ -18,7 +18,7 @@ def snapshot_lines(snapshot: Snapshot | None) -> set[str]:
 
 
 def only_texts(lines: set[str]) -> set[str]:
-    """Without the people and values among them, which providers fill in and release 0.1.0 did not mark."""
+    """Keep only the lines of text. Providers fill in people and values, and 0.1.0 did not record them."""
     return {line for line in lines if line.startswith(("title:", "location:", "description:", "tag:"))}
 
 
@@ -32,7 +32,7 @@ def is_unedited(handle: EventHandle, present: Snapshot | None, *, can_ask: bool)
     if can_ask or handle.created_by is None:
         return False
     texts = only_texts(snapshot_lines(present))
-    return own_text_marks(handle.created_by, texts) <= set(handle.own_texts or ())
+    return line_checksums(handle.created_by, texts) <= set(handle.own_texts or ())
 
 
 def checksum_after_edit(handle: EventHandle, access_id: int | None) -> str | None:

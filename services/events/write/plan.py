@@ -1,6 +1,6 @@
 """Whether an actor may make a write, decided on the live event. Nothing here changes anything."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlmodel import col, select
 
@@ -15,45 +15,30 @@ from models.values.occurrence import Occurrence
 from services.access import is_granted
 from services.accounts.pool import provider_for
 from services.events.handles import split_event_id
-from services.events.read.lookup import Addressed, address
 from services.events.visibility.gate import SHORT_DESCRIPTION, shows_only_as_busy, visibility_for
-from services.events.write.requests import Create, Delete, Reply, Request, Update
+from services.events.write.editable import find_editable
+from services.events.write.requests import Create, Delete, EditableEvent, Plan, Reply, Request, Update
 from services.events.write.validation import checked_change, checked_draft, refuse_shifted_weekdays
-
-
-@dataclass(frozen=True)
-class Plan:
-    request: Request
-    """With its values checked and completed."""
-    calendar: AccessibleCalendar
-    existing: Addressed | None = None
-    scope: Scope = Scope.SERIES
-    involves_others: bool = False
-    """Other people may hear of it. Some servers send mail without saying so, so any guest counts."""
-    reached: tuple[Occurrence, ...] = ()
-    """What the write touches, as it is now: the addressed occurrence, then any `Provider.parts`."""
-
-    @property
-    def needs_approval(self) -> bool:
-        changes_users_event = self.existing is not None and not self.existing.is_own
-        return self.calendar.allows(Switch.APPROVE) and (changes_users_event or self.involves_others)
 
 
 async def plan(actor: Actor, request: Request) -> Plan:
     if isinstance(request, Create):
         return _plan_create(actor, request)
-    existing = await address(actor, request.event_id, to_edit=True)
+    return await plan_edit(actor, request, await find_editable(actor, request.event_id))
+
+
+async def plan_edit(actor: Actor, request: Update | Delete | Reply, existing: EditableEvent) -> Plan:
     if existing.record.is_copy:
         await _protect_copy(actor, request, existing)
     if isinstance(request, Reply):
         planned = _plan_reply(request, existing)
-        return replace(planned, reached=await reached_parts(actor, request, existing, planned.scope))
+        return replace(planned, affected=await _affected_parts(actor, existing, planned.scope))
     if existing.record.occurrence.invitation:
         raise _not_organizer(actor, existing.calendar)
     scope = _scope(request.scope, existing.record.occurrence)
-    reached = await reached_parts(actor, request, existing, scope)
-    planned = Plan(request, existing.calendar, existing, scope, any(map(_has_guests, reached)), reached)
-    if any(part.invitation for part in reached):
+    affected = await _affected_parts(actor, existing, scope)
+    planned = Plan(request, existing.calendar, existing, scope, any(map(_has_guests, affected)), affected)
+    if any(part.invitation for part in affected):
         raise _not_organizer(actor, existing.calendar)
     if planned.involves_others and not any(map(existing.calendar.allows, (Switch.PEOPLE, Switch.MANAGE))):
         raise Forbidden(
@@ -103,16 +88,16 @@ def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
     if planned.scope is not Scope.OCCURRENCE:
         refuse_shifted_weekdays(change, occurrence, actor.user.zone)
     if change.description is not None and not request.replace_description:
-        _refuse_lossy_description(occurrence, planned.reached)
+        _refuse_lossy_description(occurrence, planned.affected)
     checked = replace(request, change=change, all_day=None)
     return replace(
         planned, request=checked, involves_others=planned.involves_others or request.changes_guests
     )
 
 
-def _refuse_lossy_description(occurrence: Occurrence, reached: tuple[Occurrence, ...]) -> None:
-    """Other changed occurrences keep a description of their own."""
-    replaced = [occurrence, *(part for part in reached if part.recurrence_id is None)]
+def _refuse_lossy_description(occurrence: Occurrence, affected: tuple[Occurrence, ...]) -> None:
+    """Refuse to replace a description that the actor saw only in part. Changed dates keep their own."""
+    replaced = [occurrence, *(part for part in affected if part.recurrence_id is None)]
     if any(each.description_is_html or len(each.description) > SHORT_DESCRIPTION for each in replaced):
         raise Invalid(
             "The stored description is longer or richer than the text you were shown, and would be lost.",
@@ -121,7 +106,7 @@ def _refuse_lossy_description(occurrence: Occurrence, reached: tuple[Occurrence,
         )
 
 
-def _plan_reply(request: Reply, existing: Addressed) -> Plan:
+def _plan_reply(request: Reply, existing: EditableEvent) -> Plan:
     calendar, occurrence = existing.calendar, existing.record.occurrence
     if calendar.permission != "owner":
         raise Forbidden("Only the owner of a calendar answers its invitations.", reason=Reason.NOT_OWNER)
@@ -170,7 +155,7 @@ def _require_people(calendar: AccessibleCalendar) -> None:
         )
 
 
-async def _protect_copy(actor: Actor, request: Request, existing: Addressed) -> None:
+async def _protect_copy(actor: Actor, request: Request, existing: EditableEvent) -> None:
     if await read(is_kept_in_step, actor, existing.record.event_id):
         raise _synced_copy(actor, existing)
     if actor.is_assistant or not isinstance(request, Delete):
@@ -181,7 +166,7 @@ async def _protect_copy(actor: Actor, request: Request, existing: Addressed) -> 
         )
 
 
-def _synced_copy(actor: Actor, existing: Addressed) -> Forbidden:
+def _synced_copy(actor: Actor, existing: EditableEvent) -> Forbidden:
     source = actor.calendars.get(existing.record.handle.copy_source_id or 0)
     where = f"in {source.name}" if source else "in its own calendar"
     return Forbidden(
@@ -203,28 +188,26 @@ def _not_organizer(actor: Actor, calendar: AccessibleCalendar) -> Forbidden:
     )
 
 
-async def reached_parts(
-    actor: Actor, request: Update | Delete | Reply, existing: Addressed, scope: Scope
-) -> tuple[Occurrence, ...]:
-    """The addressed occurrence and, as in `Provider.parts`, the rest. Refuses to harm what is veiled."""
+async def _affected_parts(actor: Actor, existing: EditableEvent, scope: Scope) -> tuple[Occurrence, ...]:
+    """The named occurrence, then the series and its changed dates in scope. Refuses if any is hidden."""
     calendar, occurrence = existing.calendar, existing.record.occurrence
     if occurrence.recurrence_id is None or scope is Scope.OCCURRENCE:
         return (occurrence,)
     since = occurrence.recurrence_id if scope is Scope.FOLLOWING else ""
     parts = await (await provider_for(calendar)).parts(calendar.ref, occurrence.ref, occurrence.etag)
-    reached = [part for part in parts if part.recurrence_id is None or part.recurrence_id >= since]
+    affected = [part for part in parts if part.recurrence_id is None or part.recurrence_id >= since]
     visibility = visibility_for(actor, calendar)
-    if any(shows_only_as_busy(existing.record._replace(occurrence=part), visibility) for part in reached):
+    if any(shows_only_as_busy(existing.record._replace(occurrence=part), visibility) for part in affected):
         raise Forbidden(
             "This would reach dates of the series that are not shared in detail.",
             advice="Use the scope `occurrence`, or ask the user to do it.",
             reason=Reason.PARTLY_HIDDEN,
         )
-    return occurrence, *reached
+    return occurrence, *affected
 
 
 def is_kept_in_step(db: Db, actor: Actor, event_id: str) -> bool:
-    """False for a copy whose sync is gone, and for one that was imported or duplicated, marker and all."""
+    """Whether a sync still updates this copy. One that was imported or duplicated only looks like a copy."""
     same_event = (col(SyncCopy.calendar_id) == EventHandle.calendar_id) & (
         col(SyncCopy.ref) == EventHandle.ref
     )

@@ -1,9 +1,14 @@
-"""The four writes that can be asked for, as values, so that one can wait for the user's approval."""
+"""Writes as values: the four requests, which can be stored for approval, and the plan made from one."""
 
 from dataclasses import dataclass
 from typing import Literal
 
+from models.values.actor import AccessibleCalendar
 from models.values.events import EventChange, EventDraft, Response, Scope
+from models.values.grants import Switch
+from models.values.occurrence import Occurrence
+from providers.base import Snapshot
+from services.events.read.lookup import FoundEvent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,3 +60,31 @@ class Reply:
 
 
 Request = Create | Update | Delete | Reply
+
+
+@dataclass(frozen=True)
+class EditableEvent(FoundEvent):
+    is_own: bool
+    """This access created it, and nobody else has edited it."""
+    snapshot: Snapshot | None = None
+    """The whole object, if it was read to work out `is_own`."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A request that the actor may make, with what was learnt in checking it."""
+
+    request: Request
+    """With its values checked and completed."""
+    calendar: AccessibleCalendar
+    existing: EditableEvent | None = None
+    scope: Scope = Scope.SERIES
+    involves_others: bool = False
+    """Other people may hear of it. Some servers send mail without saying so, so any guest counts."""
+    affected: tuple[Occurrence, ...] = ()
+    """What the write touches, as it is now: the addressed occurrence, then any `Provider.parts`."""
+
+    @property
+    def needs_approval(self) -> bool:
+        changes_users_event = self.existing is not None and not self.existing.is_own
+        return self.calendar.allows(Switch.APPROVE) and (changes_users_event or self.involves_others)

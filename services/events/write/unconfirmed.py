@@ -1,31 +1,33 @@
-"""Finding out what became of an assistant's write that the provider did not confirm.
+"""Writes by assistants that the provider did not confirm: noting them, and finding out what became of them.
 
-Once the provider answers again, the event is compared with what the write would have left. If it fits, the
-write gets the handle and the undo record that a confirmed one has.
+The note says what the write would leave. Once the provider answers again, the event is compared with it. If
+it fits, the write gets the handle and the undo record that a confirmed one has.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import NamedTuple, cast
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
-from models.system.database import Db, lock, read, write
+from models.system.database import Db, add, lock, read, write
 from models.system.secrets import checksum
 from models.tables.calendars import Account, Calendar, EventHandle, UnconfirmedWrite
+from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import KalendsError
-from models.values.events import EventRef, Moment, Window, instant
+from models.values.events import EventRef, Moment, Scope, Window, instant
 from models.values.occurrence import Occurrence
 from providers.base import Provider, Snapshot, Written
 from providers.ical.rules import format_recurrence_id
 from services import jobs
-from services.accounts.changes import CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.changes import CalendarChanged, publish
 from services.accounts.pool import account_provider
 from services.events.handles import handle_row
-from services.events.visibility.hiding import own_text_marks
+from services.events.visibility.hiding import line_checksums, lines_of
 from services.events.write.difference import Difference, with_outcome
 from services.events.write.ownership import (
     EDITED,
@@ -34,12 +36,16 @@ from services.events.write.ownership import (
     only_texts,
     snapshot_lines,
 )
-from services.events.write.undo_records import UNDO_TIME, Earlier, earlier_state, keep, step_of
+from services.events.write.requests import Create, Plan, Update
+from services.events.write.undo_records import UNDO_TIME, UndoDraft, earlier_state, keep, step_of, undo_draft
 
 CHECK_WRITE = "write.check"
 LATEST_ARRIVAL = timedelta(minutes=10)
 """How long after its failure a write may still take effect."""
 _SHORTEST_WAIT, _LONGEST_WAIT = timedelta(seconds=10), timedelta(hours=1)
+_MARGIN = timedelta(days=1)
+_UNTIL_FIRST_DATE = timedelta(days=366)
+"""A new rule may first match long after the start that was given."""
 
 
 class Expectation(BaseModel):
@@ -62,13 +68,6 @@ class Expectation(BaseModel):
     """For a deletion, the recurrence id that is no longer in the window."""
 
 
-class UndoDraft(TypedDict):
-    difference: dict[str, Any]
-    """As `difference_before` gave it, with its times in `zone`."""
-    zone: str
-    earlier: Earlier | None
-
-
 class _Found(NamedTuple):
     changed: dict[str, Snapshot | None]
     """By ref, the objects that are no longer as before the write."""
@@ -78,16 +77,89 @@ class _Found(NamedTuple):
     """What the provider would have answered."""
 
 
+def note_unconfirmed(db: Db, actor: Actor, plan: Plan, key: str, earlier: Snapshot | None) -> None:
+    assert actor.access_id is not None
+    draft = undo_draft(db, actor, plan, earlier)
+    row = UnconfirmedWrite(
+        user_id=actor.user.id,
+        access_id=actor.access_id,
+        calendar_id=plan.calendar.id,
+        handle_id=plan.existing.record.handle.id if plan.existing else None,
+        key=key,
+        expectation=_expectation(actor.access_id, plan, earlier).model_dump(mode="json"),
+        undo=dict(draft) if draft else None,
+    )
+    jobs.enqueue(db, CHECK_WRITE, {"id": add(db, row).id})
+
+
+def _expectation(access_id: int, plan: Plan, earlier: Snapshot | None) -> Expectation:
+    request, event = plan.request, _written_fields(plan)
+    is_create, is_update = isinstance(request, Create), isinstance(request, Update)
+    is_removed = event.cancelled or not (is_create or is_update)
+    start, end = instant(event.start, UTC), instant(event.end, UTC)
+    return Expectation(
+        is_own=plan.existing is None or plan.existing.is_own,
+        may_create=is_create or (is_update and plan.scope is Scope.FOLLOWING),
+        earlier_content=content_checksum(earlier),
+        earlier_lines=line_checksums(access_id, snapshot_lines(earlier)),
+        required_lines=line_checksums(access_id, only_texts(lines_of(replace(event, tags=())))),
+        written_lines=line_checksums(access_id, only_texts(lines_of(event))),
+        provider_adds_text=isinstance(request, Create) and request.draft.online_meeting,
+        window=Window(start - _MARGIN, end + (_UNTIL_FIRST_DATE if event.rule else _MARGIN)),
+        slot=None
+        if is_removed or event.rule
+        else slot_checksum(event.start, event.end, private=event.private),
+        removed=[event.recurrence_id] if is_removed else [],
+    )
+
+
+def _written_fields(plan: Plan) -> Occurrence:
+    """The addressed occurrence after the write, with only the texts and the rule that the write gives it."""
+    request = plan.request
+    if isinstance(request, Create):
+        draft = request.draft
+        return Occurrence(
+            ref="",
+            start=draft.start,
+            end=draft.end,
+            title=draft.title,
+            location=draft.location,
+            description=draft.description,
+            tags=draft.tags,
+            rule=draft.rule,
+            private=draft.private,
+            cancelled=draft.status == "cancelled",
+        )
+    assert plan.existing is not None
+    before = plan.existing.record.occurrence
+    bare = replace(before, title="", location="", description="", tags=(), rule=None)
+    if not isinstance(request, Update):
+        return bare
+    change = request.change
+    return replace(
+        bare,
+        start=change.start or before.start,
+        end=change.end or before.end,
+        title=change.title or "",
+        location=change.location or "",
+        description=f"{change.description or ''}\n{change.append_description or ''}",
+        tags=change.tags or (),
+        rule=change.rule,
+        private=before.private if change.private is None else change.private,
+        cancelled=change.status == "cancelled",
+    )
+
+
 def slot_checksum(start: Moment, end: Moment, *, private: bool) -> str:
     return checksum("slot", format_recurrence_id(start), format_recurrence_id(end), private)
 
 
 async def check_before_edit(handle: EventHandle) -> None:
     """Check the writes that may have reached this event: after another, nobody could tell them apart."""
-    reaching = col(UnconfirmedWrite.handle_id) == handle.id
+    relevant = col(UnconfirmedWrite.handle_id) == handle.id
     if handle.created_by is None:
-        reaching |= col(UnconfirmedWrite.handle_id).is_(None)
-    await _check_all(reaching & (col(UnconfirmedWrite.calendar_id) == handle.calendar_id))
+        relevant |= col(UnconfirmedWrite.handle_id).is_(None)
+    await _check_all(relevant & (col(UnconfirmedWrite.calendar_id) == handle.calendar_id))
 
 
 async def check_before_create(key: str) -> None:
@@ -156,7 +228,7 @@ async def _look(provider: Provider, calendar: str, row: UnconfirmedWrite, old_re
     }
     if not changed:
         return _Found({}, fits=False, written=Written())
-    texts = own_text_marks(row.access_id, only_texts(set().union(*map(snapshot_lines, present.values()))))
+    texts = line_checksums(row.access_id, only_texts(set().union(*map(snapshot_lines, present.values()))))
     other_texts = texts - expected.earlier_lines - expected.written_lines
     reading = await provider.read(calendar, expected.window)
     dates = sorted((each for each in reading.occurrences if each.ref in present), key=_start)
@@ -198,7 +270,7 @@ def _record(db: Db, write_id: int, found: _Found) -> None:
     not_own = checksum_after_edit(old, row.access_id) if old else EDITED
     for ref, handle in handles.items():
         snapshot = found.changed[ref]
-        added = own_text_marks(row.access_id, snapshot_lines(snapshot)) - expected.earlier_lines
+        added = line_checksums(row.access_id, snapshot_lines(snapshot)) - expected.earlier_lines
         own = added if found.fits else added & expected.written_lines
         inherited = old.own_texts if old else handle.own_texts
         handle.own_texts = sorted(own.union(inherited or ())) or None
@@ -206,8 +278,7 @@ def _record(db: Db, write_id: int, found: _Found) -> None:
         handle.content_checksum = content_checksum(snapshot) if found.fits and expected.is_own else not_own
         if old is None:
             handle.request_key = row.key
-    raise_version(db, [row.calendar_id])
-    announce(db, CALENDAR_IMPORTED, row.calendar_id)
+    publish(db, CalendarChanged(calendar_id=row.calendar_id))
     # What does not fit this attempt may still fit another.
     if found.fits:
         forget_unconfirmed(db, row.key, row.handle_id)

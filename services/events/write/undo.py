@@ -17,7 +17,7 @@ from models.values.errors import Conflict, Forbidden, KalendsError, NotFound
 from models.values.grants import Switch
 from providers.base import Snapshot
 from services.access import user_actor
-from services.accounts.changes import CALENDAR_IMPORTED, announce, raise_version
+from services.accounts.changes import CalendarChanged, publish
 from services.accounts.pool import provider_for
 from services.audit import record_about, record_user_action
 from services.events.write.difference import Difference
@@ -34,7 +34,7 @@ class Undoable(NamedTuple):
     difference: Difference
     other_zone: str | None
     """The zone of the difference's times, where the assistant's user lives in another one."""
-    remains: dict[int, bool]
+    still_exists: dict[int, bool]
     """By handle id, whether the change left that object in place. Empty in the user's own calendars."""
 
     @property
@@ -73,7 +73,7 @@ def list_undoable(
 ) -> list[Undoable]:
     """What the user's assistants did, and what anyone's did in the user's calendars. Newest first."""
     query = select(UndoRecord, Access.name, User).select_from(UndoRecord).join(Access)
-    query = query.join(User, col(User.id) == UndoRecord.user_id).where(*_in_reach(actor))
+    query = query.join(User, col(User.id) == UndoRecord.user_id).where(*_undoable_by(actor))
     if access_id is not None:
         query = query.where(UndoRecord.access_id == access_id)
     if since is not None:
@@ -98,18 +98,20 @@ async def as_seen_now(actor: Actor, changes: list[Undoable]) -> list[Undoable]:
     """For display: a change to an event that the user may no longer see reads as busy."""
     withheld = await withheld_handles(
         actor,
-        {handle_id for change in changes for handle_id in change.remains},
-        deleted={handle_id for each in changes for handle_id, remains in each.remains.items() if not remains},
+        {handle_id for change in changes for handle_id in change.still_exists},
+        deleted={
+            handle_id for each in changes for handle_id, exists in each.still_exists.items() if not exists
+        },
     )
     return [
-        each._replace(difference=as_busy(each.difference)) if withheld & each.remains.keys() else each
+        each._replace(difference=as_busy(each.difference)) if withheld & each.still_exists.keys() else each
         for each in changes
     ]
 
 
 def assistants_with_changes(db: Db, actor: Actor) -> list[Assistant]:
     counts = select(Access.id, Access.name, User, func.count()).select_from(UndoRecord).join(Access)
-    counts = counts.join(User, col(User.id) == UndoRecord.user_id).where(*_in_reach(actor))
+    counts = counts.join(User, col(User.id) == UndoRecord.user_id).where(*_undoable_by(actor))
     return [
         Assistant(access_id, _assistant_name(actor, name, user), changes)
         for access_id, name, user, changes in db.exec(
@@ -120,12 +122,14 @@ def assistants_with_changes(db: Db, actor: Actor) -> list[Assistant]:
 
 def loss_from_turning_off(db: Db, actor: Actor) -> Loss:
     shared = func.count().filter(serves_another(UndoRecord, actor.user.id))
-    total, kept = db.exec(select(func.count(), shared).select_from(UndoRecord).where(*_in_reach(actor))).one()
+    total, kept = db.exec(
+        select(func.count(), shared).select_from(UndoRecord).where(*_undoable_by(actor))
+    ).one()
     return Loss(total - kept, kept)
 
 
 async def undo(actor: Actor, record_id: int) -> None:
-    """Refuses where the event was edited since."""
+    """Put back what one change replaced. Refuses if the event was edited since."""
     steps = await read(_load, actor, record_id)
     for calendar, ref, step in steps:
         present = await (await provider_for(calendar)).snapshot(calendar.ref, ref)
@@ -135,12 +139,13 @@ async def undo(actor: Actor, record_id: int) -> None:
                 "If an assistant did it, undo the newer change first."
             )
     try:
-        # What was there comes back before what replaced it goes, so a failure loses no date.
+        # The old object is restored before its replacement is removed, so a failure loses no date.
         for calendar, ref, step in steps:
             await write(_step_done, record_id, step, *await _put_back(calendar, ref, step))
         await write(_finish, actor, record_id)
     finally:
-        await write(_changed, {calendar.id for calendar, _, _ in steps})
+        calendar_ids = sorted({calendar.id for calendar, _, _ in steps})
+        await write(publish, *(CalendarChanged(calendar_id=each) for each in calendar_ids))
 
 
 async def undo_all(actor: Actor, changes: list[Undoable]) -> list[tuple[Undoable, str]]:
@@ -154,7 +159,7 @@ async def undo_all(actor: Actor, changes: list[Undoable]) -> list[tuple[Undoable
     return refused
 
 
-def _in_reach(actor: Actor) -> tuple[ColumnElement[bool], ...]:
+def _undoable_by(actor: Actor) -> tuple[ColumnElement[bool], ...]:
     actor.require_in_person()
     return (
         serves(UndoRecord, actor.user.id) if actor.user.keeps_undo else false(),
@@ -169,7 +174,7 @@ def _assistant_name(actor: Actor, name: str, user: User) -> str:
 
 
 def _load(db: Db, actor: Actor, record_id: int) -> list[tuple[AccessibleCalendar, str, Step]]:
-    record = db.exec(select(UndoRecord).where(UndoRecord.id == record_id, *_in_reach(actor))).first()
+    record = db.exec(select(UndoRecord).where(UndoRecord.id == record_id, *_undoable_by(actor))).first()
     if record is None:
         raise NotFound("This change was undone already, or is more than seven days old.")
     # A move may have its other end in a calendar of the assistant's user, which gets back what it had.
@@ -247,9 +252,3 @@ def _rebase_earlier_change(db: Db, undone: UndoRecord, step: Step, revision: str
             other | {"revision": revision} if (other["handle_id"], other["revision"]) == left else other
             for other in record.steps
         ]
-
-
-def _changed(db: Db, calendar_ids: set[int]) -> None:
-    raise_version(db, calendar_ids)
-    for calendar_id in calendar_ids:
-        announce(db, CALENDAR_IMPORTED, calendar_id)

@@ -16,31 +16,34 @@ from models.values.events import Scope
 from models.values.grants import Switch
 from providers.base import Snapshot
 from providers.ical.store import changed_meanwhile
-from services import jobs
-from services.accounts.changes import EVENT_CHANGED, raise_version
-from services.automation.running.outcomes import UNCHANGED, Outcome
+from services.accounts.changes import EventChanged, publish
 from services.events.handles import Handle, Record, handle_row
 from services.events.write.ownership import checksum_after_edit
-from services.events.write.plan import Plan, plan
-from services.events.write.requests import Delete
-from services.events.write.undo_steps import keep_move_for_undo
+from services.events.write.plan import plan
+from services.events.write.requests import Delete, Plan
+from services.events.write.undo_records import keep_move_for_undo
 
 _REVEALING = frozenset({Switch.PEOPLE, Switch.PRIVATE})
 
 
-async def move(actor: Actor, event_id: str, target_id: int, cause: str) -> Outcome:
-    """It takes the rights to delete the event where it is, and to create it where it goes."""
+async def move_event(actor: Actor, event_id: str, target_id: int, *, cause: str | None = None) -> bool:
+    """Move an event with its whole series. Returns False if it is in that calendar already.
+
+    The actor must be allowed to delete the event where it is, and to create it where it goes.
+    """
     leaving = await plan(actor, Delete(event_id=event_id, scope=Scope.SERIES))
     if leaving.calendar.id == target_id:
-        return UNCHANGED
+        return False
     target = actor.calendars.get(target_id)
     if target is None or not target.allows(Switch.CREATE) or _reveals(leaving.calendar, target):
         raise Forbidden("The event may not be moved there.")
+    if not (leaving.calendar.is_builtin and target.is_builtin):
+        raise Forbidden("Events move only between built-in calendars.")
     if leaving.needs_approval or (target.allows(Switch.APPROVE) and leaving.involves_others):
         raise Forbidden("A move cannot be held for approval.", reason=Reason.NEEDS_APPROVAL)
     actor.trail.calendar_ids.add(target.id)
     await write(_move, actor, leaving, target, cause)
-    return Outcome()
+    return True
 
 
 def _reveals(source: AccessibleCalendar, target: AccessibleCalendar) -> bool:
@@ -48,7 +51,7 @@ def _reveals(source: AccessibleCalendar, target: AccessibleCalendar) -> bool:
     return target.level > source.level or bool(_REVEALING & target.grant.switches - source.grant.switches)
 
 
-def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause: str) -> None:
+def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause: str | None) -> None:
     assert leaving.existing is not None
     source, old = leaving.calendar, leaving.existing.record
     ref, calendar_ids = old.occurrence.ref, [source.id, target.id]
@@ -66,27 +69,26 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause
         col(TaskOrigin.calendar_id) == source.id, col(TaskOrigin.ref) == ref
     )
     db.exec(of_its_tasks.values(calendar_id=target.id))
-    raise_version(db, calendar_ids)
     handle = handle_row(db, target.id, ref)
-    handle.created_by, handle.own_texts = old.handle.created_by, sorted(old.handle.own_texts or ()) or None
+    handle.created_by, handle.own_texts = (
+        old.handle.created_by,
+        sorted(old.handle.authored_lines or ()) or None,
+    )
     left = handle_row(db, source.id, ref)
     is_own = leaving.existing.is_own
     handle.content_checksum = left.content_checksum if is_own else checksum_after_edit(left, actor.access_id)
     if actor.is_assistant:
         keep_move_for_undo(db, actor, leaving, target, Snapshot(stored.text, stored.etag))
-    changed = {
-        "scope": Scope.SERIES,
-        "user_id": actor.user.id,
-        "access_id": actor.access_id,
-        "cause": cause,
-        "at": now().isoformat(),
-        "earlier_event_id": None,
-        "was": None,
-    }
-    new = Record(old.occurrence, Handle.of(handle))
-    for kind, calendar, record in (("deleted", source, old), ("created", target, new)):
-        jobs.enqueue(
-            db,
-            EVENT_CHANGED,
-            changed | {"kind": kind, "calendar_id": calendar.id, "event_id": record.event_id},
-        )
+    deleted = EventChanged(
+        calendar_id=source.id,
+        event_id=old.event_id,
+        kind="deleted",
+        scope=Scope.SERIES,
+        user_id=actor.user.id,
+        access_id=actor.access_id,
+        cause=cause,
+        at=now(),
+    )
+    new_id = Record(old.occurrence, Handle.of(handle)).event_id
+    created = deleted.model_copy(update={"calendar_id": target.id, "event_id": new_id, "kind": "created"})
+    publish(db, deleted, created)
