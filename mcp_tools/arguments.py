@@ -88,7 +88,7 @@ def _described(problem: ErrorDetails) -> str:
 
 
 def _tidied(name: str, value: Any, field: FieldInfo) -> Any:
-    """None for a blank, which means "not given"."""
+    """Normalise an argument's value. A blank one becomes None, which means that it was not given."""
     if isinstance(value, str) and not value.strip():
         return None
     if value is not None and not isinstance(value, list) and _takes_list(field.annotation):

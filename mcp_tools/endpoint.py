@@ -105,7 +105,11 @@ class Endpoint:
 
 
 def _may_call(origin: str) -> bool:
-    """No cookie counts here, so a page gains nothing without a token. DNS rebinding needs plain HTTP."""
+    """Whether a web page at this origin may call the endpoint.
+
+    Cookies are ignored here, so a page gains nothing without a token. Outside plain-HTTP origins are refused,
+    because DNS rebinding needs one.
+    """
     try:
         parts = urlsplit(origin)
     except ValueError:

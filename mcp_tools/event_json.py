@@ -21,7 +21,7 @@ def person_json(person: Person) -> dict[str, str]:
 
 
 def event_json(event: VisibleEvent, *, whole_description: bool = False) -> orjson.Fragment:
-    """Encoded once, however often it is asked for."""
+    """The event as JSON. The result is cached on the event."""
     if whole_description and len(event.description) > SHORT_DESCRIPTION:
         return _encoded(event, event.description)
     if not isinstance(event.encoded, orjson.Fragment):
@@ -30,7 +30,7 @@ def event_json(event: VisibleEvent, *, whole_description: bool = False) -> orjso
 
 
 def _encoded(event: VisibleEvent, description: str) -> orjson.Fragment:
-    """Absent and false fields are left out, except `blocks_time`."""
+    """Encode an event, leaving out absent and false fields except `blocks_time`."""
     optional: dict[str, object] = {
         "all_day": event.all_day,
         "tentative": event.tentative,
@@ -57,7 +57,7 @@ def _encoded(event: VisibleEvent, description: str) -> orjson.Fragment:
 
 
 def fitting_page(events: Iterable[orjson.Fragment]) -> list[orjson.Fragment]:
-    """As many as fit, but at least one, so that paging always advances."""
+    """Take as many events as fit on a page, but at least one, so that paging always advances."""
     page: list[orjson.Fragment] = []
     size = 0
     for event in events:

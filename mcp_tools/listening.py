@@ -46,7 +46,7 @@ class Stream:
             raise MCPError(
                 types.INVALID_REQUEST, f"An access can have {MAX_STREAMS_PER_ACCESS} open streams."
             )
-        # The acknowledgement promises only what is delivered.
+        # The acknowledgement lists only the notifications that this stream really sends.
         offered = params.notifications.model_copy(
             update={"prompts_list_changed": None, "resource_subscriptions": None}
         )
@@ -72,7 +72,7 @@ class Stream:
         self._handler.close()
 
     async def _next_look(self) -> Actor | None:
-        """None ends the stream, which would otherwise hold up a restart."""
+        """Wait, then load the actor again. Returns None to end the stream, on shutdown or lost access."""
         await anyio.sleep(POLL_SECONDS)
         try:
             return None if runtime().stopping else await query_inline(authenticate, token_in(self._headers))

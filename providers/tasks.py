@@ -44,7 +44,7 @@ class TasksProvider:
         account = db.get(Account, self._connection.account_id)
         if account is None:
             raise NotFound("This calendar no longer exists.")
-        # Naming every status lets the date indexes serve, which begin with it.
+        # The date indexes begin with the status, so listing every status lets the database use them.
         held = select(Task).where(held_by(account.user_id), col(Task.status).in_(STATUSES))
         tasks = (task for selection in selections for task in db.exec(held.where(selection)))
         return [entry for task in tasks if (entry := _entry(task, self._connection.zone))]

@@ -170,7 +170,7 @@ def _query(zone: ZoneInfo, day: date | None = None) -> str:
 
 
 def _zone(request: Request) -> ZoneInfo | None:
-    """Where the browser names one that is unknown here, the page says that it shows the organisation's."""
+    """The visitor's time zone, or None if it is unknown. The page then uses the organisation's."""
     with suppress(Invalid):
         return named_zone(request.query_params.get("tz", ""))
     return None

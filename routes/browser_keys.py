@@ -49,7 +49,10 @@ def _take_key(scope: Scope) -> str | None:
 
 
 def _needs_key(request: HTTPConnection) -> bool:
-    """At a loopback name, browsers send even a `Secure` cookie to other ports over plain HTTP."""
+    """Whether a sign-in needs a browser key as well as its cookie.
+
+    It does over plain HTTP, and at loopback names, where browsers send even `Secure` cookies to other ports.
+    """
     return not identity.uses_https() or request.url.hostname in LOOPBACK_NAMES
 
 
@@ -59,7 +62,10 @@ def ask_for_key(request: Request, _error: Exception) -> Response:
 
 @router.post("/resume")
 async def resume(request: Request) -> Response:
-    """Needs no CSRF token and checks no sign-in: a ticket proves no more than the key that was posted."""
+    """Trade a posted browser key for a ticket, and return to the page.
+
+    It needs no CSRF token or sign-in, because a ticket proves no more than the key that was posted.
+    """
     try:
         form = await posted_form(request)
     except KalendsError as error:

@@ -120,5 +120,5 @@ def set_cookie(response: Response, name: str, value: str, lifetime: timedelta | 
 
 
 def _csrf_cookie(request: Request) -> str:
-    """A token belongs to the sign-in or, before there is one, to a random cookie."""
+    """The cookie that CSRF tokens are tied to: the sign-in's or, before there is one, a random one."""
     return credentials(request).cookie or request.cookies.get(identity.cookie_name("form"), "")

@@ -19,7 +19,10 @@ async def authorize(request: Request) -> Response:
 
 
 def _refuse(request: Request, refusal: oauth.Refusal) -> Response:
-    """Anyone can register any address, so a person is sent off their device only by a click."""
+    """Answer a refused authorization request.
+
+    Anyone can register any redirect address, so a browser goes to an outside one only after a click.
+    """
     back = oauth.Destination.of(refusal.location) if refusal.location else None
     if "text/html" in request.headers.get("accept", "") and not (back and back.kind == "loopback"):
         return render(request, "oauth_refusal.html", error=refusal, location=refusal.location, back=back)

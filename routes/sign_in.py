@@ -32,7 +32,7 @@ async def enter(request: Request, token: str, target: str) -> Response:
 
 
 def _login_path(request: Request) -> str:
-    """Keeps `next`, which may hold an assistant's request."""
+    """The path of the sign-in page with this request's `next`, which may hold an assistant's request."""
     return identity.with_next("/login", next_path(request))
 
 

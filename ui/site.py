@@ -24,7 +24,7 @@ _HEAD = """
 
 
 def attach(api: FastAPI) -> None:
-    """Call it last and once per process: NiceGUI is global, and takes every path that is left."""
+    """Add the pages to the app. Call it last and once: NiceGUI is global, and takes every remaining path."""
     _apply_theme()
     modules_in("ui.pages")
     app.add_static_files("/static", STATIC, max_cache_age=60)
@@ -71,5 +71,5 @@ def _apply_theme() -> None:
 
 
 def _not_found(_request: Request, _error: Exception) -> Response:
-    """NiceGUI's own answer builds a client for each stray request, and logs its address."""
+    """Serve a static 404 page. NiceGUI's own builds a client for each request, and logs its address."""
     return FileResponse(STATIC / "not_found.html", status_code=404)

@@ -39,7 +39,7 @@ class _Conversation:
     answered: anyio.Event = field(default_factory=anyio.Event)
 
     def outgoing(self, message: types.JSONRPCMessage) -> SessionMessage:
-        """HTTP repeats in headers what stdio says only in the message."""
+        """Prepare a message for HTTP, which repeats in headers some of what the message says."""
         if not isinstance(message, types.JSONRPCRequest | types.JSONRPCNotification):
             return SessionMessage(message)
         params = message.params or {}

@@ -21,7 +21,7 @@ def _has_target(actor: Actor) -> bool:
 
 
 def _sync_json(actor: Actor, sync: syncs.SyncView) -> dict[str, object]:
-    """Keywords and the placeholder are the user's own words, and stay out."""
+    """Describe a sync, without its keywords and placeholder title, which are the user's own words."""
     described: dict[str, object] = {"sync_id": sync.id}
     for end, calendar in (("source", sync.source), ("target", sync.target)):
         if calendar:

@@ -75,7 +75,7 @@ class ShowEvents(InZone):
         described = [event_json(event, zone, whole_description=whole) for event in events]
         if not self.fields:
             return described
-        # A cut description must never pass for the whole.
+        # A shortened description must never look complete.
         wanted = {"id", *self.fields, *(["descriptionTruncated"] if "description" in self.fields else [])}
         return [{name: value for name, value in event.items() if name in wanted} for event in described]
 
@@ -94,7 +94,7 @@ class FindEvents(ChooseCalendars, ShowEvents):
 
     @property
     def needs_rules(self) -> bool:
-        """At some providers a series' rule costs further requests, so it is fetched when asked for."""
+        """Whether the answer needs recurrence rules, which cost extra requests at some providers."""
         return "recurrenceRule" in self.fields if self.fields else not self.expand_recurrences
 
 

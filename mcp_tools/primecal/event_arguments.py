@@ -28,7 +28,7 @@ class InZone(CamelArguments):
     user_timezone: ZoneName | None = Field(None, description="IANA zone to use instead of the user's.")
 
     def in_zone(self, actor: Actor) -> Actor:
-        """The same actor with the same rights, on another clock."""
+        """The same actor, in the time zone that the call names."""
         if self.user_timezone is None:
             return actor
         return replace(actor, user=actor.user._replace(zone=ZoneInfo(self.user_timezone)))

@@ -71,7 +71,10 @@ def clock_zone(event: VisibleEvent, user_zone: ZoneInfo) -> ZoneInfo:
 
 @lru_cache(maxsize=1024)
 def _local_zone(name: str | None) -> ZoneInfo | None:
-    """UTC is how programs store an event that has no zone, and Google may name a bare offset."""
+    """The named zone, or None for UTC or an unknown name.
+
+    Programs store events without a zone as UTC, and Google may name a bare offset.
+    """
     try:
         return None if name in (None, "UTC", "Etc/UTC") else named_zone(name or "")
     except Invalid:

@@ -85,7 +85,8 @@ def overhaul(engine: Engine, *, alone: bool = False) -> Iterator[Connection]:
             yield connection
             connection.commit()
         finally:
-            # It has settings and locks that no later user of the pool expects.
+            # The connection is discarded, since it has settings and locks that the pool's next user does not
+            # expect.
             connection.invalidate()
 
 

@@ -45,7 +45,7 @@ class AccessibleCalendar(NamedTuple):
     account_problem: str | None
     """Why it cannot be read until its account is reconnected."""
     permission: str
-    """The user's own standing: `owner`, or through a group `admin`, `write` or `read`."""
+    """The user's own permission: `owner`, or through a group `admin`, `write` or `read`."""
     grant: CalendarGrant
 
     @property

@@ -42,4 +42,4 @@ class Grants(BaseModel):
 
     calendars: dict[int, CalendarGrant] = {}
     actions: dict[str, frozenset[int] | None] = {}
-    """Action key → the ids in its scope, or None for all that the owner can reach."""
+    """Action key → the ids in its scope, or None for all that the owner has access to."""

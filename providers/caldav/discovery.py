@@ -45,7 +45,7 @@ def typed_url(text: str) -> httpx2.URL:
 def _resolved(base: httpx2.URL, href: str) -> httpx2.URL:
     url = web_url(href, base)
     if base.scheme == "https" and url.scheme == "http":
-        # A server behind a TLS proxy often does not know of it, and a password never steps down.
+        # A server behind a TLS proxy often names http:// addresses, but the password must stay on HTTPS.
         return url.copy_with(scheme="https", port=base.port if url.host == base.host else None)
     return url
 

@@ -84,7 +84,7 @@ async def put(session: Session, calendar: str, ref: str, text: str, previous: St
     try:
         reply = await _write(session, "PUT", calendar + ref, text.encode(), headers)
     except _OutcomeUnknown:
-        # Only this request can have made an object of that name.
+        # An object with that name can only have been created by this request.
         with suppress(ProviderError):
             if previous is None and (created := await load(session, calendar, ref)):
                 return created

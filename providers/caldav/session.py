@@ -101,7 +101,7 @@ class Session:
             seconds=_SECONDS,
             trusts=shares_login,
         )
-        # What another host tells a stranger is not this account's data.
+        # Another host gets no credentials, so its reply is not this account's data.
         if not shares_login(httpx2.URL(url), reply.url):
             raise MovedAway(reply.url)
         if reply.status_code == 401:

@@ -44,7 +44,7 @@ class Clock(NamedTuple):
         if not isinstance(moment, datetime):
             return Line(name, ";VALUE=DATE", write_wall(moment))
         local = moment.astimezone(self.zone)
-        # Local digits always mean the first pass of the hour that a clock change repeats.
+        # When a clock change repeats an hour, a local time always means the first of the two.
         if self.zone is UTC or local.fold:
             return Line(name, "", write_utc(moment))
         return Line(name, "", write_wall(local)).with_parameter("TZID", self.tzid)

@@ -32,7 +32,7 @@ class Line(NamedTuple):
         if '"' in head and (quoted := _HEAD.match(line)):
             head, value = quoted[0], line[quoted.end() + 1 :]
         name, semicolon, options = head.partition(";")
-        # The busiest line of a read, so it skips the slower generated constructor.
+        # This runs for every line of every event, so it skips NamedTuple's slower constructor.
         return tuple.__new__(cls, (name.strip().upper(), semicolon + options, value))
 
     @classmethod
@@ -67,7 +67,7 @@ def _parameters(options: str) -> Mapping[str, str]:
     try:
         parsed = Contentline(f"X{options}:").raw_parts()[1]  # type: ignore[no-untyped-call]
     except ValueError:
-        # The message would quote the line.
+        # The library's message is dropped, because it would quote the line.
         raise ValueError("unreadable parameters") from None
     return {name: value if isinstance(value, str) else ",".join(value) for name, value in parsed.items()}
 

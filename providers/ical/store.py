@@ -156,7 +156,7 @@ class StoredEvents(ABC):
         if edited.continuation is None:
             ref, stored = target.ref, await self.put(calendar, target.ref, edited.text, before)
         else:
-            # The new series comes first: a failure in between leaves too much, never too little.
+            # The new series is written first, so a failure in between duplicates occurrences but loses none.
             ref = self.ref_for(calendar, uid)
             stored = await self.put(calendar, ref, edited.continuation, None)
             try:

@@ -191,7 +191,7 @@ class RestProvider:
         except NotFound:
             return Written(guests_notified=True)
         except ProviderError:
-            # The answer is out, and an error would have it sent again.
+            # The answer has been sent. Reporting an error now would make the caller send it again.
             after = replace(self._occurrence(Located(event, master)), my_response=response)
         return Written(occurrence=after, guests_notified=after.my_response == response)
 
@@ -371,7 +371,7 @@ class RestProvider:
         if not master.get("recurrence"):
             return self._report(editor, Located(master), change)
         event = None
-        # The write is done, and an error would have it made again.
+        # The write has succeeded. Reporting an error now would make the caller repeat it.
         with suppress(ProviderError):
             event = await editor.instance(master, recurrence_id) if recurrence_id else None
             event = event or await editor.first(master)
@@ -398,6 +398,6 @@ def _details_of(draft: EventDraft) -> EventChange:
         tags=draft.tags or None,
         free=draft.free,
         private=draft.private,
-        # A copy would ring a second time for its original.
+        # A synced copy gets no reminders, or the user would be reminded twice.
         clear=frozenset({"reminder_minutes"} if draft.copy_marker and draft.reminder_minutes is None else ()),
     )

@@ -51,7 +51,7 @@ class SeriesEditor:
         return None
 
     async def insert(self, fields: Json, key: str) -> Json:
-        # A deleted event's key stays taken, so its successor gets the next of a fixed row of keys.
+        # A deleted event's key cannot be reused, so the next key of a fixed sequence is tried.
         for reuse in range(MAX_REUSES_OF_A_KEY):
             if event := await self._store.insert(self._calendar, fields, f"{key}{reuse or ''}"):
                 self.guests_notified |= bool(self._form.guests(event))

@@ -30,7 +30,7 @@ def windows_name(iana: str) -> str:
         return _WINDOWS_NAMES[iana]
     zone, now = ZoneInfo(iana), datetime.now(UTC)
     samples = [now + timedelta(hours=hour) for hour in range(24 * 400)]
-    # A twin on the same continent is likelier to stay one.
+    # A matching zone on the same continent is likelier to keep matching in future.
     for twin in sorted(_WINDOWS_NAMES, key=lambda name: name.split("/")[0] != iana.split("/")[0]):
         other = ZoneInfo(twin)
         if all(at.astimezone(other).utcoffset() == at.astimezone(zone).utcoffset() for at in samples):

@@ -145,4 +145,4 @@ GROUP_SCOPE = "calendar.userGroups.list"
 FOLLOW_GROUP_SCOPE = frozenset(
     action.key for family in ("tasks", "routines", "household") for action in FAMILIES[family].actions
 )
-"""Without ids of their own, these reach the user's own things and those of the groups in `GROUP_SCOPE`."""
+"""Without ids of their own, these cover the user's own things and those of the groups in `GROUP_SCOPE`."""

@@ -17,7 +17,10 @@ _SPREAD_SECONDS = 600
 
 
 def _queue_accounts(db: Db) -> None:
-    """A rejected login is not tried again unasked."""
+    """Queue a search for new calendars for each working account.
+
+    An account whose login was rejected is not tried again until its user asks.
+    """
     wanted = (
         select(Account.id)
         .join(User)

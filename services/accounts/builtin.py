@@ -43,7 +43,10 @@ def create_calendar(db: Db, actor: Actor, name: str, color: str | None = None) -
 
 
 async def import_file(actor: Actor, data: bytes, into: int | str) -> tuple[int, ImportResult]:
-    """`into` is a built-in calendar's id, or its name; a new name makes a new one. Returns its id too."""
+    """Import an .ics file, and return the calendar's id with the result.
+
+    `into` is a built-in calendar's id or name. An unknown name creates a calendar.
+    """
     actor.require_in_person()
     parsed = await asyncio.to_thread(builtin.parse_file, data, actor.user.zone)
 
@@ -61,7 +64,7 @@ def export_calendar(db: Db, actor: Actor, calendar_id: int) -> bytes:
 
 
 def remove_calendar(db: Db, actor: Actor, calendar_id: int) -> None:
-    """A built-in calendar with its events, or an outside one that its provider no longer has."""
+    """Remove a built-in calendar with its events, or an outside one that its provider no longer has."""
     calendar = administered(db, actor, calendar_id)
     if calendar.user_id != actor.user.id:
         raise Forbidden("Only its owner can remove a calendar.")
@@ -75,7 +78,10 @@ def remove_calendar(db: Db, actor: Actor, calendar_id: int) -> None:
 
 
 def _builtin(db: Db, actor: Actor, calendar_id: int) -> Calendar:
-    """For its owner alone, because a file holds, or replaces, private events too."""
+    """Load a built-in calendar for import or export.
+
+    Only its owner may do either, because a file holds, or replaces, private events too.
+    """
     calendar = administered(db, actor, calendar_id)
     if calendar.user_id != actor.user.id:
         raise Forbidden("Only its owner can import into a calendar or export it.")

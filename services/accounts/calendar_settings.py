@@ -38,7 +38,7 @@ def change_calendar(
     color: str | None = None,
     never_blocks: bool | None = None,
 ) -> None:
-    """In Kalends only; the provider's own name and colour stay."""
+    """Change a calendar's settings in Kalends. Its name and colour at the provider stay as they are."""
     calendar = administered(db, actor, calendar_id)
     old_name, old_never_blocks = calendar.name, calendar.never_blocks
     if name is not None:

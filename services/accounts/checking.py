@@ -59,7 +59,10 @@ class AccountReport:
 async def check_accounts(
     actor: Actor, account_id: int | None = None, write_to: int | None = None
 ) -> list[AccountReport]:
-    """Only reads, unless `write_to` names the calendar for a round trip; then only its account is checked."""
+    """Test the user's accounts by reading from them.
+
+    With `write_to`, only that calendar's account is tested, and test events are written there too.
+    """
     accounts = [each for each in await read(list_accounts, actor) if each.kind != TASKS]
     if account_id is not None:
         accounts = [each for each in accounts if each.id == account_id]

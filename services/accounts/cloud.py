@@ -52,7 +52,7 @@ async def begin(actor: Actor, kind: str, account_id: int | None = None, next_url
 async def finish(
     actor: Actor, kind: str, state: str, code: str, error: str = "", description: str = ""
 ) -> str:
-    """Takes the provider's answer, and returns the path to go on from."""
+    """Complete the sign-in with the provider's answer, and return the path to go to next."""
     service, attempt = service_of(kind), _attempt_of(actor, kind, state)
     if error in ("access_denied", "consent_required"):
         raise Invalid(
@@ -86,7 +86,10 @@ async def disconnect(actor: Actor, account_id: int) -> str | None:
 
 
 def _failed_sign_in(name: str, description: str) -> Invalid:
-    """The description comes in the address, so only Microsoft's error number is repeated."""
+    """The error for a failed sign-in.
+
+    `description` comes from the URL and could be forged, so only Microsoft's error number is shown.
+    """
     number = "".join(re.findall(r"AADSTS\d{1,8}", description)[:1])
     if number == "AADSTS50194":
         return Invalid(
@@ -127,7 +130,7 @@ def _save(db: Db, actor: Actor, attempt: _Attempt, secrets: dict[str, str], foun
 
 
 def _unfamiliarity(address: str) -> tuple[bool, str]:
-    """Microsoft gives mailboxes technical addresses that their owners have never seen."""
+    """A sort key that puts last the technical addresses which Microsoft gives to mailboxes."""
     return address.startswith("outlook_") or address.endswith(".onmicrosoft.com"), address
 
 

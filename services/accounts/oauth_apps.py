@@ -54,7 +54,7 @@ def provider_apps(db: Db, actor: Actor) -> list[ProviderApp]:
 
 
 def save_client(db: Db, actor: Actor, kind: str, client_id: str, client_secret: str) -> None:
-    """An empty secret keeps the stored one, for the same client."""
+    """Save an OAuth app's id and secret. An empty secret keeps the stored one if the id is unchanged."""
     stored = _editable_client(db, actor, kind)
     client_id, client_secret = _pasted(client_id, "The client id"), (client_secret or "").strip()
     if stored and stored.client_id == client_id:

@@ -68,7 +68,10 @@ def own_account(db: Db, actor: Actor, account_id: int) -> Account:
 async def connect_caldav(
     actor: Actor, url: str, username: str, password: str, *, account_id: int | None = None
 ) -> int:
-    """Returns the account's id. With `account_id`, or for a login already there, it reconnects."""
+    """Connect a CalDAV account and return its id.
+
+    With `account_id`, or for a login that is already connected, it reconnects that account.
+    """
     url, username = clean_line(url, "The server's address", 2000), clean_line(username, "The user name")
     if not password:
         raise Invalid("The password must not be empty.")
@@ -119,7 +122,10 @@ def save_account(
     *,
     account_id: int | None = None,
 ) -> int:
-    """New calendars start unshared; those that the account already had keep their ids and grants."""
+    """Store an account and its calendars.
+
+    New calendars start unshared; those that the account already had keep their ids and grants.
+    """
     account = (
         own_account(db, actor, account_id) if account_id else _same_account(db, actor, kind, label, secrets)
     )

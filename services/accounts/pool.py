@@ -90,6 +90,6 @@ def _load(db: Db, account_id: int) -> tuple[Account, Connection]:
 
 
 def _save_secrets(db: Db, account: Account, secrets: Mapping[str, str]) -> None:
-    """Not after a reconnection, whose newer grant this would overwrite."""
+    """Store refreshed tokens, unless the account has been reconnected and so has newer ones."""
     same = update(Account).where(col(Account.id) == account.id, col(Account.revision) == account.revision)
     db.exec(same.values(secrets=dict(secrets)))

@@ -54,7 +54,10 @@ class Choices(NamedTuple):
 def list_entries(
     db: Db, actor: Actor, wanted: AuditFilter, *, before: Entry | None = None, limit: int = PAGE_SIZE
 ) -> list[Entry]:
-    """Newest first. A page starts after the last entry of the one before, so new rows never shift it."""
+    """List a page of the audit log, newest first.
+
+    It starts after the entry `before`, so new rows never shift it.
+    """
     entries = _newest(db, _matching(actor, wanted), before, limit)
     if isinstance(wanted.who, int):
         # What the user did about the assistant is asked apart, so that each query walks one index.
@@ -74,7 +77,7 @@ def _newest(db: Db, conditions: list[ColumnElement[bool]], before: Entry | None,
 
 
 def all_entries(actor: Actor, wanted: AuditFilter) -> Iterator[Entry]:
-    """Newest first, holding neither all rows nor a connection while the caller works."""
+    """Yield all matching entries, newest first. They are read in batches, with no connection kept between."""
     before = None
     while True:
         with reading() as db:
@@ -86,7 +89,7 @@ def all_entries(actor: Actor, wanted: AuditFilter) -> Iterator[Entry]:
 
 
 def calls_per_day(db: Db, actor: Actor, wanted: AuditFilter, days: Sequence[date]) -> list[DayCount]:
-    """One range of the index for each day, which keeps clock changes out of SQL."""
+    """Count the calls on each day. Each day is its own range, so SQL need not know about time zones."""
     failed = func.count().filter(_entry.c.outcome.not_in(ANSWERED))
     calls = [*_of_kind(actor, wanted), ~_entry.c.in_person]
     counts = union_all(
@@ -118,7 +121,10 @@ def _as_entry(row: Record[Any]) -> Entry:
 
 
 def _distinct(db: Db, actor: Actor, name: str) -> list[str]:
-    """Hops through the index from value to value, where DISTINCT would read every row."""
+    """The distinct values of a column in the user's log.
+
+    It jumps through the index from value to value, because DISTINCT would read every row.
+    """
     lowest = select(func.min(_entry.c[name]).label("value")).where(_entry.c.user_id == actor.user.id)
     seen = lowest.cte(recursive=True)
     following = lowest.where(_entry.c[name] > seen.c.value).scalar_subquery()

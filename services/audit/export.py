@@ -17,7 +17,7 @@ _FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@＝＋－＠]
 
 
 def as_csv(actor: Actor, wanted: AuditFilter) -> Iterator[str]:
-    """In pieces, so that memory does not grow with the log. The BOM tells Excel that it is UTF-8."""
+    """Yield the log as CSV, in pieces to save memory. The BOM tells Excel that it is UTF-8."""
     yield "\ufeff" + ",".join(_HEADER) + "\r\n"
     entries = all_entries(actor, wanted)
     calendar_cells = lru_cache(maxsize=1024)(partial(_calendar_cells, actor))
@@ -30,7 +30,7 @@ def as_csv(actor: Actor, wanted: AuditFilter) -> Iterator[str]:
 
 
 def calendar_name(calendars: Mapping[int, AccessibleCalendar], calendar_id: int) -> str:
-    """The log outlives the calendars that it names."""
+    """A calendar's name, or a stand-in if the calendar has been removed."""
     calendar = calendars.get(calendar_id)
     return calendar.name if calendar else f"Removed calendar {calendar_id}"
 

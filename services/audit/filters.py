@@ -28,7 +28,7 @@ class AuditFilter(BaseModel):
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
-        """From a form or a query string, where an empty field filters nothing."""
+        """Build a filter from a form or a query string. Empty fields are ignored."""
         try:
             wanted = cls.model_validate({name: value for name, value in given.items() if value})
         except ValidationError as error:

@@ -27,7 +27,7 @@ def record_user_action(
     calendar_ids: Iterable[int] = (),
     about: str | None = None,
 ) -> None:
-    """A sign-in, a change of consent, or the like. `about` names the assistant concerned."""
+    """Log something a user did in person, such as signing in. `about` names the assistant concerned."""
     ids = _joined(calendar_ids)
     db.add(
         AuditEntry(
@@ -37,7 +37,7 @@ def record_user_action(
 
 
 def record_about(db: Db, access_id: int, what: str, calendar_ids: Iterable[int] = ()) -> AuditEntry:
-    """What a user did about one of their assistants."""
+    """Log something that a user did to one of their assistants."""
     access = db.get_one(Access, access_id)
     entry = AuditEntry(
         user_id=access.user_id,
@@ -53,7 +53,7 @@ def record_about(db: Db, access_id: int, what: str, calendar_ids: Iterable[int] 
 
 
 def record_refused_credential(db: Db, access_id: int, what: str) -> None:
-    """A call with a key or token that no longer works. Its body is never read, so no tool is named."""
+    """Log a call with a key or token that no longer works. It names no tool: the body is never read."""
     if access := db.get(Access, access_id):
         db.add(
             AuditEntry(
@@ -72,7 +72,7 @@ def begin_write(db: Db, actor: Actor, tool: str) -> None:
 
 
 def note_calendars(db: Db, actor: Actor) -> None:
-    """Let a begun write's row name its calendar even if the process dies at the provider."""
+    """Add the calendars to a write's audit row now, in case the process dies during the write."""
     _update(db, actor, calendar_ids=_joined(actor.trail.calendar_ids))
 
 
@@ -104,7 +104,10 @@ def _store_finished(db: Db, calls: list[_Finished]) -> None:
 
 
 def _for_lenders(actor: Actor, own: dict[str, object]) -> list[dict[str, object]]:
-    """Whoever shares a calendar with a group sees what the members' assistants did in it, and only that."""
+    """Copy an audit row for each user who owns a group calendar that the call used.
+
+    Each copy names only that owner's calendars.
+    """
     return [
         own
         | {

@@ -60,7 +60,7 @@ def recent_usage(db: Db, access: Access) -> Usage:
 def calendars_named_by(
     db: Db, access: Access, tools: Collection[str], *, since: datetime | None = None
 ) -> set[int]:
-    """In the access's own calls of these tools, or in what the user did to the access."""
+    """The calendars in the audit rows for these tools, whether the access or its user acted."""
     named = select(_entry.c.calendar_ids).where(
         _entry.c.user_id == access.user_id,
         _entry.c.tool.in_(tools),

@@ -42,7 +42,10 @@ class OnboardingLink(NamedTuple):
 
 
 async def billing_status(actor: Actor, organisation_id: int) -> BillingStatus:
-    """Asks Stripe: coming back from onboarding proves nothing, and a webhook may have been missed."""
+    """Fetch the organisation's billing status from Stripe.
+
+    Returning from onboarding does not prove that it was completed, and a webhook may have been missed.
+    """
     organisation = await read(_administered, actor, organisation_id, "billing.status")
     if organisation.stripe_account_id is None or stripe.missing_settings():
         return _status_of(organisation)
@@ -55,7 +58,7 @@ async def billing_status(actor: Actor, organisation_id: int) -> BillingStatus:
 
 
 def set_default_currency(db: Db, actor: Actor, organisation_id: int, currency: str) -> str:
-    """For types made from now on. Existing prices and quotes keep their currency."""
+    """Set the currency for new resource types. Existing prices and quotes keep theirs."""
     rights = rights_in(db, actor, organisation_id, Role.ADMIN, "billing.settings.update", locked=True)
     rights.organisation.default_currency = clean_currency(currency)
     return rights.organisation.default_currency
@@ -73,7 +76,7 @@ async def onboarding_link(actor: Actor, organisation_id: int) -> OnboardingLink:
 
 
 async def sync_account(account_id: str) -> None:
-    """Events arrive in any order, so the state is read from Stripe and never from one of them."""
+    """Update an account's state by asking Stripe, because webhook events arrive in any order."""
     try:
         state = await stripe.account_state(account_id)
     except ProviderError as error:
@@ -95,7 +98,7 @@ def forget_account(organisation: Organisation) -> None:
 
 
 def disconnect(db: Db, actor: Actor, organisation_id: int) -> None:
-    """Payments that were begun are still settled and refunded through the former account."""
+    """Disconnect the Stripe account. Payments already begun are still settled and refunded through it."""
     forget_account(rights_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation)
     record_user_action(db, actor.user.id, "stripe.disconnected")
 
@@ -111,7 +114,10 @@ def _administered(db: Db, actor: Actor, organisation_id: int, action: str) -> Or
 
 
 def _adopt_account(db: Db, actor: Actor, organisation_id: int, account_id: str) -> str:
-    """Of two that were made at once the first stays; the other is empty and costs nothing."""
+    """Store a new Stripe account's id, unless a parallel call has stored one, and return the stored id.
+
+    The unused account is empty and costs nothing.
+    """
     organisation = rights_in(db, actor, organisation_id, Role.ADMIN, _ONBOARD, locked=True).organisation
     organisation.stripe_account_id = organisation.stripe_account_id or account_id
     return organisation.stripe_account_id

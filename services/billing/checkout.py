@@ -27,7 +27,7 @@ class _Begun(NamedTuple):
 
 
 async def book_as_visitor(request: public.Request, address: str) -> str:
-    """Where the visitor goes next: to Stripe, or to their booking."""
+    """Make a visitor's booking, and return the URL to send them to: Stripe's, or their booking's."""
     await public.count_booking(address, request.customer.email)
     begun = await write(_begin, request)
     if begun.order is None:
@@ -43,14 +43,14 @@ async def book_as_visitor(request: public.Request, address: str) -> str:
 
 
 def checkout_url(db: Db, token: str) -> str | None:
-    """While the customer with this token can still pay."""
+    """The Checkout URL for the booking with this token, or None if it can no longer be paid."""
     reservation = public.reservation_by_token(db, token)
     payment = payment_of(db, reservation.id) if reservation.is_held else None
     return payment.checkout_url if payment else None
 
 
 async def end_hold(job: jobs.Payload) -> datetime | None:
-    """A hold stops blocking by the clock alone; this brings its stored status into line."""
+    """Store that an unpaid hold has expired. It stops blocking its slot on time even if this job is late."""
     return await write(_end_hold, job["reservation_id"])
 
 

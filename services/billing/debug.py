@@ -49,7 +49,7 @@ def payment_reports(
     status: PaymentStatus | None = None,
     limit: int = 25,
 ) -> tuple[list[PaymentReport], bool]:
-    """The newest ones, and whether there are more."""
+    """Report on the newest payments, and say whether there are more."""
     rights = rights_in(db, actor, organisation_id, Role.ADMIN, "billing.payments.debug")
     wanted = visible_reservations(rights)
     if reservation_id is not None:
@@ -67,7 +67,10 @@ def payment_reports(
 
 
 def _newest(wanted: list[ColumnElement[bool]], status: PaymentStatus, limit: int) -> SelectOfScalar[int]:
-    """The index is in order within one status only; asking for several at once would sort every payment."""
+    """A query for the newest reservations with one payment status.
+
+    The index is ordered only within a status, so asking for several at once would sort every payment.
+    """
     query = select(Reservation.id).where(*wanted, Reservation.payment_status == status)
     return select(query.order_by(col(Reservation.id).desc()).limit(limit).subquery().c.id)
 

@@ -24,7 +24,10 @@ def locked_payment(db: Db, reservation_id: int) -> tuple[Reservation, Payment]:
 def report_problem(
     db: Db, reservation: Reservation, payment: Payment, problem: str, *, key: str = ""
 ) -> None:
-    """A notice with the same `key` is replaced; by default there is one for each reservation."""
+    """Record a payment problem and tell the admins.
+
+    A notice with the same `key` is replaced; by default there is one for each reservation.
+    """
     payment.problem = problem
     notify_staff(
         db,

@@ -24,7 +24,7 @@ GIVE_UP_AFTER = timedelta(days=1)
 
 
 def refund(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
-    """All that is left of the payment. One taken at the desk is only marked as refunded."""
+    """Refund what is left of a payment. One that was taken at the desk is only marked as refunded."""
     rights = rights_in(db, actor, organisation_id, Role.ADMIN, locked=True)
     reservation = reservation_in(db, rights, reservation_id)
     if reservation.payment_status not in REFUNDABLE:

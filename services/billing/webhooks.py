@@ -29,7 +29,11 @@ COMPLETED, SUCCEEDED, FAILED, EXPIRED = SESSION_EVENTS = tuple(
 
 
 async def receive_webhook(body: bytes, signature: str | None) -> None:
-    """A genuine event that is not ours is dropped without an error, or Stripe would repeat it for days."""
+    """Verify and handle an event from Stripe.
+
+    A genuine event that does not concern Kalends is ignored without an error, or Stripe would repeat it for
+    days.
+    """
     event = await asyncio.to_thread(stripe.verified_event, body, signature)
     if not event.is_own_mode or event.account_id is None:
         return
@@ -77,7 +81,7 @@ def _about_payment(db: Db, event: stripe.Event) -> None:
 
 
 def _reservation_meant(db: Db, event: stripe.Event) -> int | None:
-    """Only among the payments of the account that the event comes from."""
+    """Find the reservation that an event is about, among those of the account that sent it."""
     own = select(Payment.reservation_id).where(Payment.account_id == event.account_id)
     if event.reference:
         return db.exec(own.where(Payment.reference == event.reference)).first()
@@ -121,7 +125,7 @@ def _about_session(db: Db, event: stripe.Event, reservation: Reservation, paymen
 
 def _paid(db: Db, event: stripe.Event, reservation: Reservation, payment: Payment) -> str:
     if payment.intent_id:
-        # News of a refund came first.
+        # The refund's webhook arrived before the payment's.
         refunds.queue_sync(db, reservation.id)
     payment.paid_at, payment.session_id, payment.intent_id = now(), event.object_id, event.intent_id
     if regain_place(db, reservation):

@@ -37,12 +37,12 @@ def list_feeds(db: Db, actor: Actor) -> list[FeedView]:
 
 
 def published_in(feed: PublishedFeed, owner: Actor) -> list[AccessibleCalendar]:
-    """Without those that were removed from Kalends since."""
+    """The feed's calendars that its owner still has."""
     return [owner.calendars[each] for each in feed.calendar_ids if each in owner.calendars]
 
 
 def publish(db: Db, actor: Actor, name: str, calendar_ids: Iterable[int], level: Level) -> str:
-    """Returns the address."""
+    """Create a feed of these calendars, and return its secret address."""
     if len(list_feeds(db, actor)) >= MAX_FEEDS:
         raise Invalid(f"A user can publish at most {MAX_FEEDS} feeds. Revoke one first.")
     name, chosen = clean_line(name, "The feed's name", 100), sorted(set(calendar_ids))
@@ -58,7 +58,7 @@ def publish(db: Db, actor: Actor, name: str, calendar_ids: Iterable[int], level:
 
 
 def renew_address(db: Db, actor: Actor, feed_id: int) -> str:
-    """The old address stops working."""
+    """Give the feed a new address and return it. The old one stops working."""
     return _with_new_address(db, _own(db, actor, feed_id), "feed.renewed")
 
 

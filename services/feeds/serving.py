@@ -44,7 +44,10 @@ class Edition:
 
 
 async def current_edition(token: str) -> Edition:
-    """Raises `ProviderError` rather than leave events out, which subscribers would take as cancelled."""
+    """Build the feed with this token.
+
+    Raises `ProviderError` rather than leave events out, which subscribers would take as cancelled.
+    """
     feed, reader = await read(_open, token)
     if not await within_limit(f"feed:{feed.id}", calls=FETCHES_A_MINUTE):
         raise RateLimited(f"A feed can be fetched {FETCHES_A_MINUTE} times a minute.")

@@ -28,7 +28,7 @@ MAX_MESSAGE_LENGTH = 500
 
 
 def invite(db: Db, actor: Actor, group_id: int, email: str, message: str = "") -> GroupInvitation:
-    """In person. A second invitation to an address replaces the first."""
+    """Invite someone on behalf of a user in person. A second invitation to an address replaces the first."""
     group = _inviting_group(db, actor, group_id)
     invitation = _new_invitation(actor, group, email, message)
     if _is_member(db, invitation):
@@ -40,7 +40,10 @@ def invite(db: Db, actor: Actor, group_id: int, email: str, message: str = "") -
 
 
 def request_invitation(db: Db, actor: Actor, group_id: int, email: str, message: str = "") -> None:
-    """For an assistant, which learns neither who has the address nor whether the invitation went out."""
+    """Invite someone on behalf of an assistant.
+
+    The assistant learns neither who has the address nor whether the invitation was sent.
+    """
     group = _inviting_group(db, actor, group_id, INVITE)
     invitation = _new_invitation(actor, group, email, message)
     may_send = holds_group(db, actor, group.id)
@@ -59,7 +62,7 @@ def request_invitation(db: Db, actor: Actor, group_id: int, email: str, message:
 
 
 def confirm_invitation(db: Db, actor: Actor, group_id: int, invitation_id: int) -> GroupInvitation:
-    """Send what one of the user's own assistants asked for."""
+    """Send an invitation that one of the user's own assistants asked for."""
     group = _inviting_group(db, actor, group_id)
     waiting = _open_invitation(db, group_id, invitation_id)
     if waiting.invited_by != actor.user.id or not waiting.is_waiting:
@@ -74,7 +77,7 @@ def withdraw_invitation(db: Db, actor: Actor, group_id: int, invitation_id: int)
 
 
 def list_invitations(db: Db, actor: Actor, group_id: int) -> Sequence[GroupInvitation]:
-    """Plain members get none: they see only how many there are."""
+    """List a group's open invitations. The list is empty for members who are not admins."""
     actor.require_in_person()
     if not is_at_least(groups_in_scope(db, actor, INVITE).get(group_id, "member"), "admin"):
         return []
@@ -86,7 +89,10 @@ def link_of(invitation: GroupInvitation) -> str:
 
 
 def link_to_pass_on(inviter: Principal, invitation: GroupInvitation) -> str | None:
-    """The link can lead to an account under its address, so where mail works, only that address gets it."""
+    """The invitation's link, if the inviter may see it.
+
+    The link can create an account for the invited address, so where mail works only admins see it.
+    """
     return link_of(invitation) if inviter.is_admin or not is_set_up() else None
 
 

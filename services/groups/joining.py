@@ -51,7 +51,7 @@ def offers_for(db: Db, actor: Actor) -> list[Offer]:
 
 
 def offer_behind(db: Db, token: str) -> Offer:
-    """People paste the whole link as often as its token."""
+    """Find the open invitation for a token, or for a whole link that was pasted in its place."""
     token = token.strip().strip("<>.").rstrip("/").rpartition("/")[2]
     for offer in open_offers(db, col(GroupInvitation.token_hash) == hash_token(token)):
         return offer
@@ -59,7 +59,7 @@ def offer_behind(db: Db, token: str) -> Offer:
 
 
 def accept_invitation(db: Db, actor: Actor, token: str) -> GroupRights:
-    """The user reaches the group's calendars from now on; none of their assistants does."""
+    """Join the group. The user gets its calendars, but none of their assistants does."""
     actor.require(ACCEPT)
     group, invitation = _spend(db, actor, token)
     if member := membership(db, group.id, actor.user.id):

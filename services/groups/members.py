@@ -35,7 +35,7 @@ def rename_group(db: Db, actor: Actor, group_id: int, name: str) -> None:
 
 
 def delete_group(db: Db, actor: Actor, group_id: int) -> None:
-    """Calendars stay with their owners, and tasks with whoever has them."""
+    """Delete a group. Calendars stay with their owners, and tasks with whoever has them."""
     rights = rights_in(db, actor, group_id)
     rights.require("owner", "delete it")
     for user_id in set(member_ids(db, group_id)) - {actor.user.id}:
@@ -45,7 +45,7 @@ def delete_group(db: Db, actor: Actor, group_id: int) -> None:
 
 
 def set_role(db: Db, actor: Actor, group_id: int, user_id: int, role: Role) -> None:
-    """A group has one owner: naming another makes the present one an admin."""
+    """Change a member's role. A group has one owner, so naming another makes the present one an admin."""
     rights = rights_in(db, actor, group_id)
     rights.require("owner", "change roles")
     one_of(role, "The role", RANKS)
@@ -120,7 +120,7 @@ def _discard_invitations_by(db: Db, group_id: int, user_id: int) -> None:
 
 
 def _depart(db: Db, member: GroupMember) -> None:
-    """They lose the group's calendars, and the group loses theirs."""
+    """Remove a member. They lose the group's calendars, and the group loses theirs."""
     group_id, user_id = member.group_id, member.user_id
     shared = [row.calendar_id for row in attachments(db, group_id)]
     theirs = db.exec(

@@ -20,7 +20,10 @@ _HAS_NO_ACCOUNT = ~exists().where(col(User.email) == GroupInvitation.email).corr
 
 
 def ask_for_account(db: Db, token: str) -> None:
-    """It looks the same where the address has an account, since the inviter can open the link too."""
+    """Ask the admins for an account for the invited address.
+
+    The result looks the same if the address already has one, since the inviter can open the link too.
+    """
     invitation, group_name, inviter = offer_behind(db, token)
     if invitation.wants_account:
         return
@@ -56,7 +59,7 @@ def allow_account(db: Db, actor: Actor, invitation_id: int) -> None:
 
 
 def refuse_account(db: Db, actor: Actor, invitation_id: int) -> None:
-    """The invitation is of no use without one, so it ends, and the inviter is told."""
+    """Decline a request for an account, end its invitation, and tell the inviter."""
     invitation = _to_decide(db, actor, invitation_id).invitation
     text = f"An admin declined an account for {invitation.email}, so your invitation has ended."
     raise_notice(db, invitation.invited_by, text, link=f"/groups/{invitation.group_id}")

@@ -47,7 +47,7 @@ def outranks(role: str, other: str) -> bool:
 
 
 def no_such_group() -> NotFound:
-    """The same for a group that is out of reach as for one that never existed."""
+    """The error for a group that does not exist or that the actor may not see. Both look the same."""
     return NotFound("No such group.", advice="List the groups to get the valid ids.")
 
 
@@ -57,7 +57,7 @@ def membership(db: Db, group_id: int, user_id: int) -> GroupMember | None:
 
 
 def rights_in(db: Db, actor: Actor, group_id: int, action: str | None = None) -> GroupRights:
-    """Locks the group, so that its changes happen one after another. Without `action`, in person only."""
+    """Lock the group, and return it with the actor's role. Without `action`, assistants are refused."""
     if action is None:
         actor.require_in_person()
     else:
@@ -72,12 +72,15 @@ def rights_in(db: Db, actor: Actor, group_id: int, action: str | None = None) ->
 
 
 def is_supervised(actor: Actor) -> bool:
-    """Hiding rules and approvals do not travel with a calendar, so sharing it would get around them."""
+    """Whether the actor has hiding words or needs approvals.
+
+    Neither applies to other members, so sharing a calendar would get around them.
+    """
     return bool(actor.hidden_words) or any(each.allows(Switch.APPROVE) for each in actor.calendars.values())
 
 
 def holds(calendar: AccessibleCalendar | None, permission: str) -> bool:
-    """Whether the actor's own grant is as much as members get from `permission`, who always see guests."""
+    """Whether the actor's own grant covers all that `permission` gives members, which includes guests."""
     if calendar is None or calendar.level is not Level.FULL or not calendar.allows(Switch.PEOPLE):
         return False
     return permission == "read" or calendar.allows(Switch.MANAGE)

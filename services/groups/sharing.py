@@ -51,7 +51,7 @@ def attach_calendars(
 
 
 def detach_calendars(db: Db, actor: Actor, group_id: int, calendar_ids: Collection[int]) -> list[int]:
-    """Returns those of them that were attached."""
+    """Stop sharing calendars with the group, and return the ids of those that were shared."""
     rights = rights_in(db, actor, group_id, DETACH)
     calendars = _named_calendars(actor, calendar_ids)
     if any(calendar.owner_id != actor.user.id for calendar in calendars):
@@ -77,7 +77,7 @@ def member_ids(db: Db, group_id: int) -> Sequence[int]:
 
 
 def end_access(db: Db, user_ids: Iterable[int], calendar_ids: Collection[int]) -> None:
-    """After these users lost, or were lowered in, these calendars: their assistants and syncs follow."""
+    """Update the users' assistants and syncs after they lost rights in these calendars."""
     if not calendar_ids:
         return
     trim_grants(db, user_ids, calendar_ids)
@@ -109,7 +109,7 @@ def _require_passable(actor: Actor, calendar: AccessibleCalendar, permission: Pe
 
 
 def _record_detaching(db: Db, actor: Actor, calendar_ids: list[int]) -> None:
-    """The owner of each calendar finds it in their log too."""
+    """Log the detaching for the actor and for each calendar's owner."""
     owners = {id_: actor.calendars[id_].owner_id for id_ in calendar_ids}
     for user_id in {actor.user.id, *owners.values()}:
         concerned = [id_ for id_ in calendar_ids if user_id in (actor.user.id, owners[id_])]

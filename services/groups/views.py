@@ -34,7 +34,7 @@ class GroupView:
     role: str
     members: list[Member] = field(default_factory=list)
     calendars: list[Attached] = field(default_factory=list)
-    """Only those that the actor reaches."""
+    """Only those that the actor has access to."""
     open_invitations: int = 0
     """Those that wait for confirmation count too, or the number would tell of unshared calendars."""
 

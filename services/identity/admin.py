@@ -73,7 +73,7 @@ def _withdraw_invitations_of(db: Db, user_id: int) -> None:
 
 
 def _record(db: Db, actor: Actor, user_id: int, what: str) -> None:
-    """Both the admin and the person concerned find it in their log."""
+    """Log an admin's action for both the admin and the user concerned."""
     for concerned in {actor.user.id, user_id}:
         record_user_action(db, concerned, what)
     # Actors are loaded without the ORM, so they would miss a pending change.

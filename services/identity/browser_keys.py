@@ -73,5 +73,5 @@ def key_in_ticket(ticket: str, path: str) -> str | None:
 
 
 def _ticket_cipher() -> Fernet:
-    """Anyone can have a ticket made, so tickets do not share the cipher of stored secrets."""
+    """The cipher for tickets. Anyone can have a ticket made, so it is not that of stored secrets."""
     return cipher_for(checksum("tickets"))

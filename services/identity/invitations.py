@@ -36,18 +36,24 @@ class Newcomer:
 
 
 def first_user_link(db: Db) -> str | None:
-    """A new link while the instance has no user. Those of other processes stay valid until one is used."""
+    """Make a setup link if the instance has no user yet.
+
+    Links made by other processes stay valid until one is used.
+    """
     return None if has_users(db) else _new_link(db, "setup", invited_by=None, email=None)
 
 
 def invite_user(db: Db, actor: Actor, email: str = "") -> str:
-    """An admin's link. Without an address, whoever has the link chooses theirs."""
+    """Make an invitation link, as an admin. Without `email`, whoever opens it chooses their address."""
     require_admin(actor)
     return invitation_link(db, actor.user.id, email.strip() or None)
 
 
 def invitation_link(db: Db, invited_by: int, email: str | None) -> str:
-    """The caller has decided that this user may invite. Add `?next=/path` to choose where the link leads."""
+    """Make an invitation link. The caller must have checked that this user may invite.
+
+    Add `?next=/path` to choose where the link leads.
+    """
     if email is not None:
         email = clean_email(email)
         if find_user(db, email):

@@ -9,7 +9,7 @@ def with_next(path: str, target: str) -> str:
 
 
 def login_address(current_url: str) -> str:
-    """Where a stranger signs in, to return to this address afterwards."""
+    """The address of the sign-in page, set to return to `current_url` afterwards."""
     return with_next("/login", urlsplit(current_url)._replace(scheme="", netloc="").geturl())
 
 

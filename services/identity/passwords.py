@@ -31,7 +31,10 @@ def hash_password(password: str) -> PasswordHash:
 
 
 def password_matches(encoded: str | None, password: str) -> bool:
-    """Takes as long without a hash as with one, so that timing does not tell who has an account."""
+    """Check a password against its hash.
+
+    It takes as long without a hash as with one, so that timing does not reveal who has an account.
+    """
     if len(password) > MAX_PASSWORD_LENGTH:
         return False
     try:

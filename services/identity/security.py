@@ -27,7 +27,7 @@ async def confirm_password(actor: Actor, password: str) -> None:
 
 
 async def change_password(actor: Actor, current: str, new: str, *, sign_in_id: int) -> None:
-    """Ends every sign-in but the given one."""
+    """Change the password, and end every sign-in but the given one."""
     await confirm_password(actor, current)
     await write(_store_password, actor.user.id, await asyncio.to_thread(hash_password, new), sign_in_id)
 
@@ -42,7 +42,7 @@ def _store_password(db: Db, user_id: int, password: PasswordHash, sign_in_id: in
 async def turn_on_two_factor(
     actor: Actor, password: str, secret: str, code: str, *, sign_in_id: int
 ) -> list[str]:
-    """Returns the recovery codes, and ends the other sign-ins, which never showed a code."""
+    """Turn on two-factor sign-in and return the recovery codes. The user's other sign-ins end."""
     await confirm_password(actor, password)
 
     def turn_on(db: Db) -> list[str]:

@@ -60,7 +60,10 @@ def csrf_token_matches(cookie: str, token: str) -> bool:
 
 
 def start_sign_in(db: Db, user_id: int, browser: Browser, *, awaits_code: bool = False) -> str:
-    """Returns the token, which includes the browser's key. The caller has made sure who this is."""
+    """Create a sign-in and return its token, which includes the browser's key.
+
+    The caller must have verified the user.
+    """
     token = join_token(new_token(), browser.key)
     sign_in = SignIn(
         user_id=user_id,
@@ -89,7 +92,7 @@ def signed_in_actor(db: Db, token: str) -> Actor:
 
 
 async def visit(token: str) -> Visit | None:
-    """Who loads a page with this token; notes that their sign-in is in use."""
+    """Look up who is signed in with this token, and record that the sign-in is in use."""
     found = await read(_find_visit, token) if token else None
     if found and now() - found.sign_in.last_seen_at > _LAST_SEEN_PRECISION:
         await write(_mark_seen, found.sign_in.id)

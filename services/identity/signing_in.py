@@ -66,7 +66,10 @@ async def finish_sign_in(token: str, code: str) -> str:
 
 
 def _try_code(db: Db, token: str, code: str) -> str | None:
-    """A wrong code raises nothing, because its count must be committed."""
+    """Check a second-factor code, and return the full sign-in's token.
+
+    A wrong code returns None instead of raising, because the count of attempts must be committed.
+    """
     waiting = find_sign_in(db, token, awaits_code=True)
     if waiting is None:
         raise SignedOut

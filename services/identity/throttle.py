@@ -26,7 +26,10 @@ class Limit:
 
 
 def password_limits(account: str, address: str) -> list[Limit]:
-    """The tightest limit is on the pair, so that one stranger cannot lock the owner out."""
+    """The limits on password guesses: by network, by account, and by both.
+
+    The last is the tightest, so that one stranger cannot lock the owner out.
+    """
     network = network_of(address)
     return [
         Limit(checksum("address", network), 50),
@@ -40,12 +43,12 @@ def code_limits(user_id: int) -> list[Limit]:
 
 
 def confirmation_limits(user_id: int) -> list[Limit]:
-    """For a password that is asked again of someone who is signed in."""
+    """The limit on guesses when a signed-in user is asked for their password again."""
     return [Limit(checksum("confirmation", user_id), 5)]
 
 
 def count_attempt(db: Db, limits: list[Limit]) -> None:
-    """A refusal rolls the transaction back, so a refused attempt is not counted."""
+    """Count an attempt, and raise if it is over a limit. Raising rolls the count back."""
     moment = now()
     lapsed = col(AttemptCount.expires_at) <= moment
     for limit in limits:

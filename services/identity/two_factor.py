@@ -44,7 +44,7 @@ def has_two_factor(db: Db, user_id: int) -> bool:
 
 
 def recovery_codes_left(db: Db, actor: Actor) -> int | None:
-    """None while two-factor sign-in is off."""
+    """The number of unused recovery codes, or None while two-factor sign-in is off."""
     if not has_two_factor(db, actor.user.id):
         return None
     return db.exec(select(func.count()).where(RecoveryCode.user_id == actor.user.id)).one()
@@ -92,7 +92,7 @@ def use_code(db: Db, user_id: int, code: str) -> bool:
 
 
 def _step_of(secret: str, code: str) -> int | None:
-    """Allows for a clock that is one step off."""
+    """The time step for which the code is valid, if any. The clock may be one step off."""
     totp = pyotp.TOTP(secret)
     current = totp.timecode(now())
     steps = (current + 1, current, current - 1)

@@ -22,7 +22,10 @@ def create_user(
     timezone: str = "UTC",
     is_admin: bool = False,
 ) -> User:
-    """A server passes the result of `hash_password`, so that other writers do not wait for the hashing."""
+    """Create a user.
+
+    In the server, pass the result of `hash_password`, so that other writers do not wait for the hashing.
+    """
     email = clean_email(email)
     user = User(
         email=email,
@@ -53,7 +56,7 @@ def get_user(db: Db, email: str) -> User:
 
 
 def reset_password(db: Db, email: str, password: str | PasswordHash) -> User:
-    """For whoever runs the instance. It ends the user's sign-ins and leaves their second factor on."""
+    """Set a password as the instance's operator. The user's sign-ins end; their second factor stays on."""
     user = get_user(db, email)
     user.password_hash = _encoded(password)
     end_all_sign_ins(db, user.id)

@@ -31,7 +31,10 @@ class JobType:
 def enqueue(
     db: Db, kind: str, payload: Payload | None = None, *, at: datetime | None = None, key: str | None = None
 ) -> None:
-    """With a `key` that is already queued, that job takes the new payload and the earlier of the times."""
+    """Queue a job.
+
+    With a `key` that is already queued, that job takes the new payload and the earlier of the times.
+    """
     insert = upsert(Job).values(
         kind=kind, key=key, payload=payload or {}, run_at=at or now(), requests=0, attempts=0
     )
@@ -60,7 +63,7 @@ def due_ids(db: Db, limit: int) -> list[int]:
 
 
 def claim(db: Db, job_id: int) -> Job | None:
-    """Of several processes that try, one gets the job."""
+    """Take the lease on a job. If several processes try, one gets the job and the others None."""
     taken = db.exec(
         update(Job)
         .where(col(Job.id) == job_id, *_claimable())

@@ -96,7 +96,7 @@ async def _keep_lease(job_id: int) -> None:
 
 
 async def _patiently(work: Callable[[Db], object]) -> None:
-    """Outlasts a restart of the database, so that finished work is not done again."""
+    """Write, retrying while the database is down, so that a finished job is not run again."""
     while True:
         try:
             await write(work)

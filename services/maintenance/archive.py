@@ -44,7 +44,7 @@ class Heading(BaseModel):
 
 
 def write_archive(path: Path, header: Header, tables: Iterable[tuple[Heading, Iterable[Values]]]) -> int:
-    """The file appears whole or not at all, readable by its owner alone. Returns the number of rows."""
+    """Write a backup atomically, readable only by its owner. Returns the number of rows."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".kalends-backup-")
     written = 0
     try:
@@ -77,7 +77,7 @@ def read_header(path: Path) -> Header:
 
 
 def check_whole(path: Path) -> None:
-    """Reading to the end makes gzip compare its checksum."""
+    """Raise if the backup is damaged or cut off. Reading it to the end makes gzip verify its checksum."""
     tail = b""
     try:
         with gzip.open(path) as packed:

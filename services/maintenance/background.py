@@ -16,7 +16,7 @@ ROWS_AT_ONCE = 2000
 
 def _remove_some(db: Db) -> int:
     oldest_kept = now() - timedelta(days=settings().audit_retention_days)
-    # Naming the users lets the index on user and time serve.
+    # Listing the users lets the database use the index on user and time.
     expired = select(AuditEntry.id).where(
         col(AuditEntry.user_id).in_(select(User.id)), AuditEntry.at < oldest_kept
     )
@@ -24,7 +24,7 @@ def _remove_some(db: Db) -> int:
 
 
 async def _remove_expired(_: Payload) -> None:
-    """In short transactions, because every call waits to write its own row."""
+    """Delete expired rows, in short transactions so that calls can write their audit rows between."""
     while await write(_remove_some):
         pass
 

@@ -23,7 +23,7 @@ class Summary(NamedTuple):
 
 
 def back_up(path: Path, *, replace: bool = False) -> Summary:
-    """It holds up no running server."""
+    """Write a backup of the database, without blocking a running server."""
     _check_destination(path, replace=replace)
     with database_errors("No backup was made"), runtime().engine.connect() as connection:
         if is_sqlite():

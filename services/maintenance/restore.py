@@ -24,7 +24,10 @@ _SKIPPED_IDS = {"event_handle": 1_000_000}
 
 
 def restore(path: Path, settings: Settings) -> Summary:
-    """An instance that already has a secret key keeps it; one without takes the backup's."""
+    """Restore a backup.
+
+    An instance that already has a secret key keeps it; one without takes the backup's.
+    """
     header = archive.read_header(path)
     archive.check_whole(path)
     own_key = present_key(settings)

@@ -20,7 +20,10 @@ _ROWS_AT_ONCE = 200
 
 
 def rotate_key(new_key: str | None = None) -> int:
-    """Returns the number of values encrypted anew. Wherever it is cut short, one key opens them all."""
+    """Encrypt all secrets under a new key, and return how many there were.
+
+    If it is interrupted, either the old key or the new one opens them all.
+    """
     in_environment, folder = settings().secret_key is not None, settings().data_dir
     if new_key is None and in_environment:
         raise Invalid(

@@ -29,7 +29,10 @@ def stored_schema(connection: Connection) -> MetaData:
 
 
 def require_users(connection: Connection, deed: str) -> None:
-    """Wrong settings open a new, empty instance. Work on that must not look like success."""
+    """Raise if the instance has no users.
+
+    Wrong settings open a new, empty instance, and work on that must not look like success.
+    """
     if connection.execute(sa.select(table_of(User).c.id).limit(1)).first() is None:
         raise Conflict(
             f"This instance has no users, so there is nothing to {deed}. "
@@ -38,7 +41,7 @@ def require_users(connection: Connection, deed: str) -> None:
 
 
 def data_tables(schema: MetaData) -> list[Table]:
-    """Each comes after those that it refers to."""
+    """The tables that hold data, each after those that it refers to."""
     return [table for table in schema.sorted_tables if table.name != "alembic_version"]
 
 

@@ -14,7 +14,10 @@ PATIENCE_SECONDS = 3
 
 
 async def obstacle() -> str | None:
-    """Redis and the providers do not count: without them Kalends still answers, and says what is missing."""
+    """Why this process cannot serve calls, or None if it can.
+
+    Redis and the providers do not count: without them Kalends still answers, and says what is missing.
+    """
     if runtime().stopping:
         return "stopping"
     try:

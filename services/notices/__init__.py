@@ -9,7 +9,7 @@ from models.values.clock import now
 
 
 def raise_notice(db: Db, user_id: int, text: str, *, link: str | None = None, key: str | None = None) -> None:
-    """While a notice with this `key` stands, no second one is raised. `link` is a path in Kalends."""
+    """Show the user a notice, unless they have one with this `key`. `link` is a path in Kalends."""
     insert = upsert(Notice).values(
         user_id=user_id, text=text, link=link, key=key, seen=False, created_at=now()
     )

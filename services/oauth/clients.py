@@ -64,7 +64,7 @@ class ClientMetadata(BaseModel):
 
     @property
     def shown_name(self) -> str:
-        """Without the invisible characters that could reorder or hide the text around it."""
+        """The client's name, without invisible characters that could reorder or hide the text around it."""
         visible = (c for c in self.client_name or "" if c.isspace() or unicodedata.category(c)[0] != "C")
         return " ".join("".join(visible).split())[:MAX_NAME_LENGTH] or "Unnamed app"
 
@@ -106,7 +106,7 @@ def find_client(db: Db, identifier: str) -> OAuthClient | None:
 
 
 async def register_client(body: bytes, caller: str) -> Reply:
-    """`caller` is the address that the request came from."""
+    """Register a client (RFC 7591). `caller` is the address that the request came from."""
     try:
         require_https()
         metadata = ClientMetadata.parse(body)

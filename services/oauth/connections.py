@@ -34,7 +34,7 @@ class Arrival(NamedTuple):
 
 
 def connections(db: Db, actor: Actor) -> dict[int, Connection]:
-    """By access id, for the accesses that were made on the consent screen."""
+    """The state of each access that was made on the consent screen, by access id."""
     actor.require_in_person()
     has_tokens = exists().where(
         col(Authorization.access_id) == Access.id,

@@ -88,7 +88,7 @@ class Refusal(Invalid):
 
 
 async def check_request(query: str, caller: str) -> ConsentRequest:
-    """Raises a `Refusal`. `caller` is the address that the request came from."""
+    """Validate an authorization request, or raise `Refusal`. `caller` is the sender's IP address."""
     try:
         await load_document(Request("GET", query).payload.client_id or "", caller)
     except OAuth2Error as error:
@@ -97,7 +97,7 @@ async def check_request(query: str, caller: str) -> ConsentRequest:
 
 
 def earlier_accesses(db: Db, actor: Actor, request: ConsentRequest) -> list[EarlierAccess]:
-    """The ones that the user gave to a client of the same name at the same host, newest first."""
+    """The accesses that the user gave to a client of the same name and host, newest first."""
     actor.require_in_person()
     same_name = (
         select(Access, OAuthOrigin.mark)
@@ -199,7 +199,11 @@ def _described(db: Db, query: str) -> ConsentRequest:
 
 
 def _mark(client: Client, redirect_uri: str) -> str | None:
-    """Only its owner gets a code at a web address. On a device any program can, and can use a public id."""
+    """A hash by which to recognise this client later, or None if nothing proves who it is.
+
+    Only its owner receives a code at a web address. On a device, any program can receive one and can use a
+    published client id.
+    """
     if Destination.of(redirect_uri).kind == "web":
         return hash_token(redirect_uri)
     return None if publisher_of(client.row.identifier) else hash_token(client.row.identifier)

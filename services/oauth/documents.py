@@ -25,7 +25,7 @@ FETCH_SECONDS = 5.0
 DEFAULT_CACHE_SECONDS = 600
 MAX_CACHE_SECONDS = 24 * 3600
 
-# Anyone can cause a fetch, so the answer tells nothing about which private names exist or listen.
+# Anyone can cause a fetch, so the error must not reveal which private hosts exist or listen.
 _FAILURES = {
     "too_large": f"is larger than {MAX_DOCUMENT_BYTES // 1024} KiB",
     "timeout": "did not arrive in time",

@@ -62,14 +62,17 @@ def audience_for(resources: Iterable[str]) -> str:
 
 
 def _origin_as_asked(host: str) -> str:
-    """Clients refuse metadata for 127.0.0.1 if their user typed localhost, and the other way round."""
+    """This server's origin, spelled as in the request.
+
+    Clients refuse metadata for 127.0.0.1 if their user typed localhost, and the other way round.
+    """
     public = settings().public_url
     asked = f"{public.partition(':')[0]}://{host}"
     return asked if _own_path(asked) == "" else public
 
 
 def _own_path(address: str) -> str | None:
-    """Without its final slash, if the address is on this server."""
+    """The address's path without a final slash, or None if the address is not on this server."""
     try:
         url, public = AnyHttpUrl(address), AnyHttpUrl(settings().public_url)
     except ValidationError:

@@ -17,7 +17,7 @@ _PRIVATE_ENDINGS = (".local", ".localhost", ".lan", ".home", ".internal", ".home
 
 
 async def public_address_kind() -> AddressKind:
-    """Judged from the address and its DNS entry. A firewall cannot be seen from the inside."""
+    """Classify the instance's URL by its scheme, host and DNS entry. A firewall cannot be detected."""
     url = urlsplit(settings().public_url)
     if is_loopback(url.hostname):
         return "loopback"

@@ -55,7 +55,7 @@ def redirect_problem(uri: str) -> str | None:
 
 
 def is_registered(uri: str, registered: list[str]) -> bool:
-    """Exactly, except that a program on the user's computer listens on whichever port is free."""
+    """Whether the redirect URI is registered. It must match exactly, except for a loopback port."""
     return not redirect_problem(uri) and _without_port(uri) in map(_without_port, registered)
 
 

@@ -28,7 +28,7 @@ def require_https() -> None:
 
 
 async def admit(bucket: str, *, calls: int, minutes: int) -> None:
-    """These endpoints are open to anyone."""
+    """Apply a rate limit, which these endpoints need because they are open to anyone."""
     if not await within_limit(f"oauth:{bucket}", calls=calls, seconds=minutes * 60):
         message = f"Too many requests: the limit is {calls} in {minutes} minutes. Try again later."
         raise OAuth2Error(message, status_code=429, error="temporarily_unavailable")

@@ -66,7 +66,7 @@ class Server(AuthorizationServer[Client, int, Reply]):
         return Reply(status or 200, body if isinstance(body, dict) else {}, dict(headers))
 
     def send_signal(self, name: str, *args: Any, **kwargs: Any) -> None:
-        """Nothing listens."""
+        """Ignore Authlib's signals, which Kalends does not use."""
 
 
 def requested_audience(request: AnyRequest) -> str:

@@ -69,7 +69,7 @@ def store_pair(db: Db, pair: dict[str, Any], family: Authorization, client: OAut
 
 
 def locked_family(db: Db, which: ColumnElement[bool]) -> Authorization | None:
-    """Whatever changes a family holds its row, so that requests with one code or token take turns."""
+    """Load and lock an unexpired authorization, so that requests with one code or token take turns."""
     return db.exec(
         select(Authorization).where(which, Authorization.expires_at > now()).with_for_update()
     ).first()
@@ -110,7 +110,10 @@ def end_family(db: Db, family: Authorization, what: str) -> Access:
 
 
 def end_reused_family(db: Db, family: Authorization) -> None:
-    """Two parties hold the same code or token, and nothing tells which of them is the client."""
+    """Revoke an authorization's tokens after a code or token was used twice, and tell the user.
+
+    Two parties hold it, and there is no telling which of them is the real client.
+    """
     access = end_family(db, family, "token.reused")
     text = (
         f"{access.name} was signed out because one of its old tokens was used again, which can mean that "

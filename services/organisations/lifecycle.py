@@ -70,7 +70,7 @@ def delete_organisation(db: Db, actor: Actor, organisation_id: int) -> None:
 
 
 def forget_user(db: Db, user: User) -> None:
-    """Before a user is deleted. What they booked for other customers stays with the organisation."""
+    """Detach a user who is about to be deleted. Bookings they made for other customers stay."""
     joined = select(OrganisationMember.organisation_id).where(OrganisationMember.user_id == user.id)
     own = [col(Reservation.booked_by) == user.id, col(Reservation.customer_email) == user.email]
     places = set(db.exec(joined)) | set(db.exec(select(Reservation.organisation_id).where(*own).distinct()))

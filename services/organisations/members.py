@@ -45,7 +45,10 @@ def list_invites(db: Db, actor: Actor, organisation_id: int) -> list[Organisatio
 
 
 def invite(db: Db, actor: Actor, organisation_id: int, email: str, role: str) -> str:
-    """The link, which works for that address alone. The answer never tells whether it has an account."""
+    """Invite someone, and return a link that works only for that address.
+
+    The result never reveals whether the address has an account.
+    """
     organisation = rights_in(db, actor, organisation_id, Role.ADMIN, locked=True).organisation
     email = clean_email(email)
     if any(member.email == email for member in _members(db, organisation_id)):
@@ -124,7 +127,7 @@ def set_role(db: Db, actor: Actor, organisation_id: int, user_id: int, role: str
 
 
 def remove_member(db: Db, actor: Actor, organisation_id: int, user_id: int) -> None:
-    """Anybody may leave. Their reservations stay."""
+    """Remove a member, as an admin or as that member. Their reservations stay."""
     needed = Role.VIEWER if user_id == actor.user.id else Role.ADMIN
     rights_in(db, actor, organisation_id, needed, locked=True)
     db.delete(_step_down(db, organisation_id, user_id))
@@ -132,7 +135,7 @@ def remove_member(db: Db, actor: Actor, organisation_id: int, user_id: int) -> N
 
 
 def without_admin(db: Db, actor: Actor) -> list[Organisation]:
-    """Those whose last admin deleted their account. Only the server's admins see them."""
+    """The organisations whose last admin deleted their account. Only the server's admins see them."""
     if actor.is_assistant or not actor.user.is_admin:
         return []
     led = select(OrganisationMember.organisation_id).where(OrganisationMember.role == Role.ADMIN)

@@ -56,7 +56,10 @@ def rights_in(
     *,
     locked: bool = False,
 ) -> OrganisationRights:
-    """Without an `action`, only for a user in person. Whatever changes something asks for it `locked`."""
+    """Load the actor's rights in an organisation, and require at least `role`.
+
+    Without `action`, assistants are refused. Pass `locked` before changing anything.
+    """
     if not 0 < organisation_id <= MAX_ID:
         raise _no_such_organisation()
     if action is None:
@@ -85,12 +88,12 @@ def rights_in(
 
 
 def list_rights(db: Db, actor: Actor, action: str = "organisations.list") -> list[OrganisationRights]:
-    """The user's organisations, as far as `action` reaches."""
+    """The actor's rights in each of the user's organisations that is in the scope of `action`."""
     return _within(db, actor, _organisation_scope(actor, action))
 
 
 def find_active_id(db: Db, actor: Actor) -> int | None:
-    """The stored choice while it is still in reach, or else the only organisation that is."""
+    """The organisation that the access works in: its stored choice if still in scope, or the only one."""
     candidates = _activatable(db, actor)
     if len(candidates) == 1:
         return candidates[0]
@@ -164,7 +167,7 @@ def _within(db: Db, actor: Actor, scope: frozenset[int] | None) -> list[Organisa
 def _organisation_scope(actor: Actor, action: str) -> frozenset[int] | None:
     if action != LIST_TYPES:
         return actor.scope(action)
-    # Its own ids are resource types, so it reaches as far as the grants that are most like it.
+    # This action's ids are resource types, so its organisations come from the most similar grants.
     if working := _granted(actor, _WORKING):
         return _union(map(actor.scope, working))
     for keys in (_CHOOSING, _BILLING):

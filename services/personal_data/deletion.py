@@ -34,7 +34,7 @@ _JOB_SUBJECTS = {
 
 
 async def delete_user(actor: Actor, password: str) -> list[str]:
-    """Returns what is left for the person to do at their providers."""
+    """Delete the user and their data. Returns the steps that they still have to take at providers."""
     actor.require_in_person()
     await identity.confirm_password(actor, password)
     await write(_rehearse, actor)
@@ -45,7 +45,7 @@ async def delete_user(actor: Actor, password: str) -> list[str]:
 
 
 def _rehearse(db: Db, actor: Actor) -> None:
-    """Meets any refusal before the steps at providers, which cannot be taken back."""
+    """Try the database steps and roll them back, to meet any refusal before the irreversible steps."""
     with db.begin_nested() as rehearsal:
         _step_down(db, actor)
         rehearsal.rollback()
@@ -67,7 +67,7 @@ def _step_down(db: Db, actor: Actor) -> None:
 
 
 async def _remove_synced_copies(actor: Actor) -> None:
-    """Each sync's own job does it, while the accounts' credentials are still there."""
+    """Delete the user's syncs, and wait for their jobs to remove the copies while credentials remain."""
     await write(_end_syncs, actor)
     deadline = time.monotonic() + SYNC_PATIENCE_SECONDS
     while failures := await read(_failures_of_syncs, actor):
@@ -105,7 +105,10 @@ def _erase(db: Db, actor: Actor) -> None:
 
 
 def _drop_jobs(db: Db, actor: Actor) -> None:
-    """No foreign key reaches into a payload. That their calendars are gone, others still have to learn."""
+    """Delete the jobs about the user's data, which no foreign key does for ids inside a payload.
+
+    Jobs that tell other features of the removed calendars are kept.
+    """
     theirs: dict[str, set[object]] = {"to": {actor.user.email}}
     for key, name in _JOB_SUBJECTS.items():
         table = SQLModel.metadata.tables[name]

@@ -67,7 +67,10 @@ and the values that a rule expects in a webhook's data.
 
 
 def export_user(actor: Actor) -> Iterator[bytes]:
-    """The file is complete before its first piece leaves, so a slow download holds no transaction open."""
+    """Yield a zip file of the user's data.
+
+    It is written in full first, so that a slow download keeps no transaction open.
+    """
     actor.require_in_person()
     file = tempfile.TemporaryFile()  # noqa: SIM115 - `_pieces` closes it
     with reading() as db, ZipFile(file, "w", ZIP_DEFLATED) as archive:
@@ -128,7 +131,7 @@ def _add_rows(db: Db, archive: ZipFile, name: str, query: Select[*tuple[Any, ...
 
 
 def _without_webhook_secrets(rule: dict[str, Any]) -> dict[str, Any]:
-    """Services put their key in any part of a webhook: its host, path, query, headers or body."""
+    """Blank a rule's webhook URLs, headers and bodies, any of which may hold a service's key."""
     definition = rule["definition"]
     for action in definition.get("actions", ()):
         if action["kind"] == "webhook":

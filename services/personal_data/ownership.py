@@ -7,9 +7,9 @@ from models.tables.users import User
 
 
 def belongs_to(table: Table, user_id: int) -> ColumnElement[bool] | None:
-    """None for a table that holds no one user's rows.
+    """A SQL condition for the user's rows in this table, or None if the table has no per-user rows.
 
-    A row that joins one user's rule to another's calendar is neither's.
+    A row that joins one user's rule to another's calendar belongs to neither.
     """
     users = table_of(User)
     if table is users:

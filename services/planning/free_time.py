@@ -67,7 +67,7 @@ def busy_spans(events: Iterable[VisibleEvent], buffer: float = 0) -> list[Span]:
 
 
 def _still_ahead(span: Span) -> Span:
-    """Asked about today, nobody wants this morning back. A span wholly in the past stays as it is."""
+    """Cut off the part of a span that has passed. A span wholly in the past stays as it is."""
     present = ceil(now().timestamp() / 60) * 60
     return Span(present, span.end) if span.start < present < span.end else span
 
@@ -81,14 +81,14 @@ def _allowed(actor: Actor, query: SlotQuery, within: Span) -> list[Span]:
         return list(Hours(query.zone, earliest, latest, weekdays).spans(within))
     if query.zone.key == user.zone.key:
         return list(Hours.of(user, earliest, latest)._replace(weekdays=weekdays).spans(within))
-    # On another clock, a single bound narrows the working hours, which stay on the user's.
+    # In another zone, a single bound narrows the working hours, which stay in the user's zone.
     working = Hours.of(user)._replace(weekdays=weekdays).spans(within)
     bounded = Hours(query.zone, earliest or time.min, latest or time.min).spans(within)
     return list(free_gaps(working, free_gaps([within], bounded, within, 1), within, 1))
 
 
 def _all_day_mentions(events: Iterable[VisibleEvent], slots: list[Span]) -> list[Caveat]:
-    """Holidays and trips are often entered as free, though the day is not."""
+    """Warn of all-day events that overlap the slots but are marked as free, as holidays often are."""
     entries = [
         event
         for event in events

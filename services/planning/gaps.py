@@ -43,7 +43,7 @@ class Hours(NamedTuple):
         return cls(user.zone, start or user.work_start, end or user.work_end, user.work_days)
 
     def spans(self, within: Span) -> Iterator[Span]:
-        """Those that touch `within`, uncut."""
+        """Yield the periods of these hours that touch `within`, without cutting them to it."""
         first, last = (moment.date() for moment in within.moments(self.zone))
         for offset in range(-1, (last - first).days + 1):
             day = first + offset * _DAY

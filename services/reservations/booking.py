@@ -60,7 +60,7 @@ def availability(
 
 
 def book(db: Db, actor: Actor, organisation_id: int, booking: BookingRequest) -> Booked:
-    """Without a customer, the user books for themselves."""
+    """Make a reservation as a member. Without a customer, the user books for themselves."""
     rights = rights_in(db, actor, organisation_id, Role.MEMBER, "reservations.create", locked=True)
     offer = offer_in(db, rights, booking.type_id, booking.resource_ids)
     _require_right_to_skip_checkout(rights, offer.kind)
@@ -95,7 +95,10 @@ def request_checksum(offer: Offer, booking: BookingRequest) -> str:
 def reserve(
     db: Db, organisation: Organisation, offer: Offer, booking: BookingRequest, key: str | None
 ) -> Reservation:
-    """The one way in which a reservation comes to be. The caller holds the lock, then admits or holds it."""
+    """Create a reservation. Every booking goes through here.
+
+    The caller must have locked the organisation, and must then admit the reservation or hold it for payment.
+    """
     kind = offer.kind
     quantity = whole_number(booking.quantity, "The number of places", 1, MAX_CAPACITY)
     rule = Rule(db, organisation.zone, *offer)

@@ -77,7 +77,9 @@ def list_resources(db: Db, actor: Actor, organisation_id: int, type_id: int | No
 
 
 def offers_of(db: Db, organisation_id: int, type_id: int | None = None) -> list[Offer]:
-    """Those that are not archived, whoever asks."""
+    """The organisation's resource types that are not archived, with their resources. No rights are
+    checked.
+    """
     wanted = [col(ResourceType.organisation_id) == organisation_id, ~col(ResourceType.archived)]
     if type_id is not None:
         wanted.append(col(ResourceType.id) == type_id)
@@ -112,7 +114,7 @@ def offer_in(
 def save_type(
     db: Db, actor: Actor, organisation_id: int, given: TypeSettings, type_id: int | None = None
 ) -> ResourceType:
-    """Reservations that were made under the former hours stay as they are."""
+    """Create or change a resource type. Existing reservations stay, even outside new opening hours."""
     rights = rights_in(db, actor, organisation_id, Role.EDITOR, locked=True)
     if type_id is not None:
         kind = offer_in(db, rights, type_id).kind
@@ -148,7 +150,7 @@ def set_price(
     *,
     payment_required: bool,
 ) -> None:
-    """Reservations keep the quote that they were made with."""
+    """Set a resource type's price. Existing reservations keep the price that they were quoted."""
     kind = offer_in(db, rights_in(db, actor, organisation_id, Role.ADMIN, locked=True), type_id).kind
     kind.currency = clean_currency(currency)
     kind.price, kind.payment_required = parse_price(price, kind.currency), payment_required

@@ -32,7 +32,7 @@ def confirm(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> 
 
 
 def mark_paid(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
-    """For one that staff made, and that was paid at the desk. A Checkout is settled by Stripe alone."""
+    """Record that a reservation was paid at the desk. Only Stripe can settle a Checkout."""
     reservation = _managed(db, actor, organisation_id, reservation_id)
     if not reservation.is_booked or reservation.payment_status != PaymentStatus.PENDING:
         raise Conflict("This reservation has no payment to collect.")
@@ -42,7 +42,7 @@ def mark_paid(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -
 def edit_details(
     db: Db, actor: Actor, organisation_id: int, reservation_id: int, customer: Customer, notes: str
 ) -> None:
-    """To correct a customer's data or, with blanks, to erase it."""
+    """Correct a customer's details or, with blank values, erase them."""
     reservation = _managed(db, actor, organisation_id, reservation_id)
     former_address = reservation.customer_email
     set_details(reservation, customer, notes)
@@ -61,7 +61,10 @@ def move(
     to: Window,
     resource_ids: Sequence[int] = (),
 ) -> None:
-    """It keeps its quote, its number of places and, unless taken or others are named, its resources."""
+    """Move a reservation to another time.
+
+    It keeps its price and number of places, and its resources unless they are taken or others are named.
+    """
     rights = rights_in(db, actor, organisation_id, Role.EDITOR, locked=True)
     reservation = reservation_in(db, rights, reservation_id)
     if not reservation.is_booked:
@@ -92,7 +95,7 @@ def cancel(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> N
 
 
 def ask_about_refund(db: Db, reservation: Reservation) -> None:
-    """Before a cancellation by somebody who cannot refund."""
+    """Ask the admins whether to refund a paid reservation that someone else is cancelling."""
     if reservation.is_booked and reservation.payment_status == PaymentStatus.PAID:
         text = f"The paid reservation {reservation.id} was cancelled. Decide whether to refund it."
         page, key = f"?reservation={reservation.id}", f"refund:{reservation.id}"
@@ -107,7 +110,7 @@ def call_off(db: Db, reservation: Reservation) -> None:
         reservation.cancel()
         tell_customer(db, reservation, "Booking cancelled")
     if reservation.source == "public":
-        # The visitor may go back to the same form and book again.
+        # The request key is freed, so that the visitor can book again from the same form.
         reservation.request_key = None
 
 
@@ -131,7 +134,7 @@ def regain_place(db: Db, reservation: Reservation) -> bool:
     rule = Rule(db, db.get_one(Organisation, reservation.organisation_id).zone, *offers[0], reservation.id)
     span = Window(reservation.starts_at, reservation.ends_at)
     try:
-        # The notice was kept when the booking was made.
+        # The minimum notice was already checked when the booking was made.
         rule.run_of_slots(span)
         places = rule.take_again(span, _places_of(db, reservation))
     except (Conflict, Invalid):
@@ -141,7 +144,7 @@ def regain_place(db: Db, reservation: Reservation) -> bool:
 
 
 def locked_reservation(db: Db, reservation_id: int) -> Reservation:
-    """For those who act without an actor: the customer, a webhook, a job."""
+    """Load a reservation and lock its organisation, with no check of rights: for customers and jobs."""
     owner = db.exec(select(Reservation.organisation_id).where(Reservation.id == reservation_id)).first()
     if owner is None or lock(db, Organisation, owner) is None:
         raise NotFound("No such reservation.")

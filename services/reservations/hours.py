@@ -19,7 +19,10 @@ _CLOSURE = re.compile(f"{_DATE}(?:{_TO}{_DATE})?")
 
 
 def parse_week(days: Sequence[str]) -> list[list[list[int]]]:
-    """From seven texts, Monday first, such as `9:00-12:00, 2pm-6pm`. `22:00-02:00` runs past midnight."""
+    """Parse seven days' opening hours, Monday first, such as `9:00-12:00, 2pm-6pm`.
+
+    `22:00-02:00` runs past midnight.
+    """
     week = [
         sorted(_period(part, name) for part in _parts(text, MAX_PERIODS, name) if part != "closed")
         for name, text in zip(day_name, days, strict=True)

@@ -138,7 +138,7 @@ def shares_of(db: Db, reservation_ids: Sequence[int]) -> defaultdict[int, list[S
 def describe(
     db: Db, rows: Sequence[Reservation], zone: ZoneInfo, reader: OrganisationRights | None
 ) -> list[Booked]:
-    """Without a `reader`, for the customer themselves."""
+    """Turn reservations into what `reader` may see. Without a reader, what the customer sees."""
     shares = shares_of(db, [row.id for row in rows])
     type_ids = {row.resource_type_id for row in rows}
     names = dict(

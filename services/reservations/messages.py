@@ -47,7 +47,10 @@ def format_when(start: datetime, end: datetime, zone: ZoneInfo) -> str:
 
 
 def calendar_file(db: Db, reservation: Reservation) -> str:
-    """It leaves out the customer's link: calendars get shared, and whoever has the link can cancel."""
+    """The reservation as an .ics file.
+
+    It leaves out the customer's link, because calendars get shared and whoever has the link can cancel.
+    """
     draft = EventDraft(
         title=title_of(db, reservation),
         start=reservation.starts_at,
@@ -63,7 +66,10 @@ def calendar_file(db: Db, reservation: Reservation) -> str:
 
 
 def tell_customer(db: Db, reservation: Reservation, news: str, sentence: str = "") -> None:
-    """The mail holds nothing that the booker typed, so a form cannot be used to write to strangers."""
+    """Mail the customer about their reservation.
+
+    The mail holds nothing that the booker typed, so the form cannot be used to write to strangers.
+    """
     if not reservation.customer_email or not mail.is_set_up():
         return
     title = title_of(db, reservation)

@@ -63,7 +63,7 @@ async def count_view(address: str) -> None:
 
 
 async def count_booking(address: str, email: str) -> None:
-    """By the address that the mail goes to as well, so that nobody's inbox can be flooded."""
+    """Apply the booking rate limit, by network and also by email address so that no inbox is flooded."""
     for who in (network_of(address), checksum(clean_email(email))):
         if not await within_limit(f"booking:{who}", calls=BOOKINGS_AN_HOUR, seconds=3600):
             raise RateLimited(f"At most {BOOKINGS_AN_HOUR} bookings an hour. Please try again later.")
@@ -76,7 +76,7 @@ def storefront(db: Db, slug: str) -> Storefront:
 
 
 def free_week(db: Db, slug: str, type_id: int, zone: ZoneInfo | None, day: date | None) -> Week:
-    """Weeks count from today. Without a `day`, the first one that has a free slot."""
+    """The free slots in the week of `day`, or else in the first week that has any. Weeks count from today."""
     organisation = _open_organisation(db, slug)
     offer = _public_offer(db, organisation, type_id)
     zone = zone or organisation.zone
@@ -170,7 +170,7 @@ def own_calendar_file(db: Db, token: str) -> str:
 
 
 def cancel_own(db: Db, token: str) -> None:
-    """It refunds nothing: whether to is the organisation's decision, and its admins are asked."""
+    """Cancel a booking as its customer. Nothing is refunded: the admins are asked to decide."""
     reservation = locked_reservation(db, reservation_by_token(db, token).id)
     if (reservation.is_held or reservation.is_booked) and reservation.starts_at <= now():
         raise Conflict("This booking has started, so it can no longer be cancelled here.")

@@ -107,7 +107,7 @@ class Rule:
         ]
 
     def checked_span(self, start: datetime, end: datetime) -> Window:
-        """In UTC, if it starts at a time that is on sale now."""
+        """Check that the start can be booked now, and return the span in UTC."""
         check_year(start)
         check_year(end)
         span = Window(start.astimezone(UTC), end.astimezone(UTC))
@@ -119,7 +119,10 @@ class Rule:
         return span
 
     def count_slots(self, span: Window) -> int:
-        """Ask this after taking the places: a clash is a conflict, whether or not the time is a slot."""
+        """Count the slots that the span covers, or raise if it does not fit them.
+
+        Call it after taking the places, so that a clash is reported as a conflict first.
+        """
         run = self.run_of_slots(span)
         self._require_timely(run[-1].start)
         return len(run)
@@ -136,7 +139,7 @@ class Rule:
         return run
 
     def take_each(self, span: Window, wanted: Places) -> Places:
-        """All or none."""
+        """Take the wanted places on each resource, or raise if any has too few free."""
         free = self._free(span)
         names = {each.id: each.name for each in self.resources}
         for resource_id, places in wanted.items():
@@ -145,7 +148,11 @@ class Rule:
         return wanted
 
     def take_any(self, span: Window, quantity: int) -> Places:
-        """The tightest resource that holds them all, which leaves room for larger parties, or the fewest."""
+        """Choose resources for `quantity` places.
+
+        It prefers the tightest resource that fits them all, which leaves room for larger parties. Otherwise
+        it uses as few as possible.
+        """
         free = self._free(span)
         if sum(free.values()) < quantity:
             raise _clash(sum(free.values()), "")

@@ -23,7 +23,10 @@ def days_window(first: date, zone: ZoneInfo, days: int = 1) -> Window:
 
 
 def slots_starting_in(kind: ResourceType, zone: ZoneInfo, window: Window) -> Iterator[Window]:
-    """From each opening time they follow one another, a buffer apart, as long as they end by closing time."""
+    """Yield the slots that start in the window.
+
+    They follow one another from each opening time, a buffer apart, as long as they end by closing time.
+    """
     # Yesterday's hours may run past midnight.
     day, last = window.start.astimezone(zone).date() - DAY, window.end.astimezone(zone).date()
     while day <= last:
@@ -38,7 +41,7 @@ def _slots_of(kind: ResourceType, zone: ZoneInfo, day: date) -> Iterator[Window]
     for opens, closes in kind.opening_hours[day.weekday()]:
         start, closing = _instant(day, opens, zone), _instant(day, closes, zone)
         if kind.slot_minutes == closes - opens == DAY_MINUTES:
-            # A whole day stays one when the clocks change.
+            # A slot of a whole day stays a calendar day when the clocks change.
             yield Window(start, closing)
             continue
         while start + length <= closing:

@@ -117,7 +117,7 @@ async def _settle(
     run: _Run, flow: Flow, target: AccessibleCalendar, window: Window, known: list[Known]
 ) -> None:
     held = await read_span(target, window, live=True)
-    # Nothing is copied to where the target's provider would not show it again.
+    # Copies stay within the dates that the target's provider returns, or they could not be found again.
     source = await _read_source(run, flow, held.window, known)
     for _ in range(_MAX_PASSES):
         applier = Applier(flow, target, run.sync.revision)

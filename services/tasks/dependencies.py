@@ -31,7 +31,7 @@ def add_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) -> Ta
             "A group's task can only wait on tasks of the same group, which all its members can see. "
             "Move the other task into the group first."
         )
-    # Two calls could each add half of a cycle.
+    # Without the lock, two parallel calls could each add half of a cycle.
     _ = lock(db, Group, task.group_id) if task.group_id else lock(db, User, task.user_id)
     if _leads_to(db, other, task):
         raise Conflict(

@@ -39,7 +39,7 @@ def open_database() -> None:
 
 
 def act_as(email: str) -> "Actor":
-    """Opens the instance too."""
+    """Open the instance, and load the user with this address as an actor."""
     from models.system.database import reading
     from services import identity
     from services.access import user_actor
@@ -72,6 +72,6 @@ def print_table(rows: Sequence[dict[str, object]], *, empty: str) -> None:
 
 
 def _printable(cell: object) -> str:
-    """A provider's or an assistant's name must not send control codes to the terminal."""
+    """Format a table cell, escaping control codes that a name could send to the terminal."""
     text = ",".join(map(str, cell)) if isinstance(cell, tuple) else "" if cell is None else str(cell)
     return text if text.isprintable() else ascii(text)

@@ -92,7 +92,7 @@ def _at_address(chosen: "Settings", host: str, port: int) -> "Settings":
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """Bound before anything is printed, but accepting only once the server is ready."""
+    """Bind the port early, so that a failure comes before any output. It accepts once the server is ready."""
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP
     )

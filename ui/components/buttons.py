@@ -21,7 +21,7 @@ def button(
 
 
 def icon_button(symbol: str, label: str, on_click: Action | None = None) -> ui.button:
-    """The label is for screen readers and the tooltip."""
+    """A button that shows only an icon. The label is for screen readers and the tooltip."""
     made = button("", on_click, kind="quiet", icon=symbol).classes("k-icon-button")
     made.props.update({"aria-label": label, "title": label})
     return made

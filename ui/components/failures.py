@@ -33,7 +33,7 @@ def message_of(error: Exception) -> str:
 
 
 def current_client() -> Client:
-    """Unlike `ui.context.client`, it still works after a redraw has removed the clicked element."""
+    """The current NiceGUI client. Unlike `ui.context.client`, it works after the clicked element is gone."""
     for slot in reversed(Slot.get_stack()):
         with suppress(RuntimeError):
             return slot.parent.client

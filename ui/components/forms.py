@@ -121,7 +121,7 @@ class FormDialog:
 
 
 async def confirm(title: str, text: str, *, action: str, danger: bool = True) -> bool:
-    """Asks once. `action` names the step, as in "Remove calendar"."""
+    """Ask the user to confirm a step. `action` labels the button, as in "Remove calendar"."""
     question = FormDialog(title, text, submit=action, kind="danger" if danger else "primary")
     question.cancel_button.props("data-autofocus")
     await question.ask(lambda: asyncio.sleep(0))

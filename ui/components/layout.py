@@ -26,7 +26,7 @@ def muted(text: str) -> ui.label:
 
 
 def page_header(title: str, description: str = "", *, back: tuple[str, str] | None = None) -> ui.element:
-    """Returns the place for the page's main action. `back` is a label and a path."""
+    """Draw a page's heading, and return the place for its main action. `back` is a label and a path."""
     with html.div().classes("k-page-header"):
         with html.div().classes("k-grow"):
             if back:
@@ -99,7 +99,7 @@ def badge(text: str, tone: Tone = "neutral") -> ui.label:
 
 
 def colour_dot(colour: str | None) -> ui.element:
-    """Colours come from providers, so anything but a hex colour or a plain name is drawn grey."""
+    """A dot in a calendar's colour. Providers supply it, so only hex colours and plain names are used."""
     dot = box("k-dot")
     if colour and re.fullmatch(r"#[0-9a-fA-F]{3,8}|[a-zA-Z]{3,20}", colour):
         dot.style["background"] = colour

@@ -37,7 +37,9 @@ def shell_page(
     wide: bool = False,
     bare: bool = False,
 ) -> Callable[[Builder[P]], Builder[P]]:
-    """The function takes a `Page`, and then path and query parameters as FastAPI reads them.
+    """Register a page that is drawn inside the shell.
+
+    The function takes a `Page`, and then path and query parameters as FastAPI reads them.
 
     A `bare` page has no navigation or notices, for a single decision such as consent.
     """

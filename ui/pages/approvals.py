@@ -77,7 +77,9 @@ class _Approvals:
         self._list = Live(self._load, self._draw)
 
     async def show(self) -> None:
-        """Finding overlaps may take a slow provider, which must not hold up the page."""
+        """Draw the list. Overlaps are loaded afterwards, so that a slow provider does not hold up
+        the page.
+        """
         if any(item.placement for item in await self._page.read(decisions.list_approvals)):
             with self._list:
                 muted("Checking your calendars for overlaps…")
@@ -86,7 +88,7 @@ class _Approvals:
             await self.refresh()
 
     async def refresh(self) -> None:
-        """Only on a change, so that a button does not move from under the pointer."""
+        """Redraw only if something changed, so that a button does not move from under the pointer."""
         if not self._deciding and await self._load() != self._shown:
             await self._list.refresh()
 
@@ -167,7 +169,10 @@ def _draw_overlaps(overlaps: Overlaps) -> None:
 
 
 def _disable_briefly(choices: list[ui.button]) -> None:
-    """A redraw can put another request under the pointer, where a double click would decide it too."""
+    """Disable the buttons for a moment.
+
+    A redraw can put another request under the pointer, where a double click would decide it too.
+    """
 
     def enable() -> None:
         for choice in choices:

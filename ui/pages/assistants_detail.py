@@ -212,7 +212,7 @@ class _Assistant:
 
 
 def _panel(tabs: ui.tabs, name: str) -> ui.element:
-    """It is hidden rather than removed, so unsaved edits survive a look at another tab."""
+    """A tab's panel. It is hidden rather than removed, so unsaved edits survive a look at another tab."""
     panel = box("flex flex-col flex-nowrap gap-5").props("role=tabpanel")
     tabs.on_value_change(lambda: panel.set_visibility(tabs.value == name))
     return panel.set_visibility(tabs.value == name)
@@ -232,7 +232,7 @@ def _review(db: Db, actor: Actor, access_id: int) -> tuple[Review, Mapping[int, 
 
 
 def _save(db: Db, actor: Actor, access_id: int, choice: Choice) -> bool:
-    """Whether the assistant's tool list has changed."""
+    """Save the choice, and return whether the assistant's tool list has changed."""
     before = as_granted(actor, consent.get_access(db, actor, access_id).grants)
     after = as_granted(actor, choice.save(db, actor, access_id).grants)
     return before.actions.keys() != after.actions.keys() or any(

@@ -115,7 +115,7 @@ class _AuditLog:
         ui.timer(POLL_SECONDS, self._poll, immediate=False)
 
     async def _poll(self) -> None:
-        """One cheap query tells whether anything has happened, or a begun write has ended."""
+        """Refresh if the newest entries have changed, which one cheap query tells."""
         newest = await self._page.read(browsing.list_entries, AuditFilter())
         if newest != self._newest:
             self._newest = newest

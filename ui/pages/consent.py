@@ -43,7 +43,7 @@ async def consent_page(page: Page) -> None:
 
 
 def _unused_name(name: str, in_use: set[str]) -> str:
-    """The audit log has to tell an app from another one that took its name."""
+    """Add a number to a name that is taken, so that the audit log tells the two apps apart."""
     names = chain([name], (f"{name} {number}" for number in count(2)))
     return next(free for free in names if free not in in_use)
 
@@ -114,7 +114,10 @@ class _Screen:
         self._leave(location, "block", title, note if remaining else "")
 
     def _leave(self, location: str, symbol: str, title: str, note: str = "") -> None:
-        """An app's own scheme opens the app and leaves this tab as it is, so the tab says how it ended."""
+        """Send the browser back to the app, and show the outcome.
+
+        An app's own URL scheme leaves this tab open, so the tab has to say how it ended.
+        """
         kind, host = self._request.destination
         with self._page.client.content.clear():
             text = "Taking you back. If nothing happens, use the button; afterwards you can close this tab."

@@ -140,7 +140,7 @@ class _Desk:
         )
 
     async def poll(self) -> None:
-        """Redrawing takes the focus and the scroll position, so it waits for a change."""
+        """Redraw only if something changed, because a redraw loses the focus and the scroll position."""
         if await self._page.read(self._load) != self._shown:
             await self.view.refresh()
 

@@ -68,7 +68,7 @@ async def syncs_page(page: Page) -> None:
                 _Row(page, sync, listing.refresh).draw()
 
     async def poll() -> None:
-        """A redraw would close an open menu, so there is none without a change."""
+        """Redraw only if something changed, because a redraw closes open menus."""
         if await page.read(syncs.list_syncs) != drawn:
             await listing.refresh()
 

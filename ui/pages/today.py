@@ -88,7 +88,9 @@ class _Day:
         await self.calendar.refresh()
 
     async def _keep_current(self) -> None:
-        """For a tablet on the kitchen wall. A redraw closes open menus, so it needs a change."""
+        """Keep a page that stays open up to date. It redraws only on a change, since that closes
+        open menus.
+        """
         if today_in(self.page.zone) != self.day:
             ui.navigate.reload()
         elif _state((await self._load())[0]) != self._drawn:

@@ -50,7 +50,7 @@ def _author_ids(db: Db, record: Record) -> set[int]:
     if not marks:
         return set()
     lines = lines_of(record.occurrence)
-    # Not only those that reach the calendar now: the author's user may have left its group since.
+    # Every access is checked, since the author's user may have left the calendar's group by now.
     return {each for each in db.exec(select(col(Access.id))) if marks & line_checksums(each, lines)}
 
 

@@ -66,7 +66,7 @@ async def scan(payload: jobs.Payload) -> datetime | None:
         runtime().shared(_last_seen).pop(calendar_id, None)
         return None
     if not watched.calendar.account_problem:
-        # An unreadable calendar keeps its marks, and is compared with them once it answers again.
+        # An unreadable calendar keeps its last scan, and is compared with that once it answers again.
         with suppress(KalendsError):
             await _scan(watched, began_at)
     return began_at + SCAN_EVERY
@@ -104,7 +104,7 @@ def _starts_at(record: Record, calendar: AccessibleCalendar) -> datetime:
 async def _scan(watched: _Watched, began_at: datetime) -> None:
     calendar, earlier = watched.calendar, watched.earlier
     contents = await _contents(calendar, Window(began_at - _BACK - _DAY, began_at + _AHEAD + _DAY))
-    # Providers differ in what they add around a window, so its edges are drawn here.
+    # Providers return different extras around a window, so events are cut to it here.
     records = [
         each
         for each in contents.records
@@ -162,7 +162,7 @@ async def _changes(
     scanned.states = {handle: {} for handle in before} | scanned.states
     changes = found.changes
     if scanned.problems < earlier.problems:
-        # What was unreadable before may not be new.
+        # An event that seems new may only have been unreadable in the earlier scan.
         changes = [change for change in changes if change.kind != "created"]
     for missing in found.missing:
         event_id, state = next(iter(missing.items()))

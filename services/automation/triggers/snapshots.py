@@ -24,7 +24,7 @@ class EventState(NamedTuple):
 
 
 Occurrences = dict[str, EventState]
-"""One object's marks by event id. It is empty for an object that is known, but outside the scanned days."""
+"""One object's states by event id. It is empty for a known object outside the scanned days."""
 EventStates = dict[str, Occurrences]
 """By handle id."""
 

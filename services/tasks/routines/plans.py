@@ -50,7 +50,7 @@ class Plan:
         }
 
 
-# They have no rows, so their ids lie where no row's will. Assistants may remember them: only ever append.
+# These ids lie outside the range that rows use. Assistants may remember them, so only ever append.
 SYSTEM_PLANS = dict(
     enumerate(
         (

@@ -23,7 +23,7 @@ def subject_of(change: Difference | Subject) -> str:
 
 
 def difference_view(change: Difference) -> None:
-    """An event that comes or goes as a whole is listed once, without a before and an after."""
+    """Draw a change as before and after. A created or deleted event gets a single column."""
     is_whole = not (change.before and change.after)
     with ui.element("dl").classes(f"k-difference k-difference-{change.kind}"):
         for label in change.before | change.after:

@@ -24,7 +24,7 @@ async def connect_cloud(
 
 
 async def report_disconnection(remaining_step: str | None) -> None:
-    """Takes what `connecting.disconnect` returned."""
+    """Say that an account was removed, with any step that the user still has to take at the provider."""
     if remaining_step:
         await Dialog("Account removed", remaining_step).show()
     else:

@@ -74,7 +74,9 @@ class Connecting:
                 await self._on_added()
 
     async def _cloud(self, kind: str, account_id: int | None = None) -> bool:
-        """Nothing is added until the browser is back from the provider."""
+        """Go to the provider's consent screen. Returns False, since nothing is added until the user
+        is back.
+        """
         await connect_cloud(self._page, kind, account_id, self._next_url)
         return False
 
@@ -125,7 +127,7 @@ class Connecting:
         return form.saved
 
     async def _ask(self, form: FormDialog, connect: Callable[[], Awaitable[int]]) -> bool:
-        """Where the guard refuses a private host, an admin is offered to allow it."""
+        """Show the form and connect. If a private host is refused, offer an admin to allow it."""
 
         async def allow(host: str) -> None:
             await self._page.write(allow_private_host, host)
@@ -155,7 +157,10 @@ class Connecting:
 
 
 def _preset_of(account: AccountSummary | None) -> str | None:
-    """A new account starts with none, so that a hasty user sends no password to the wrong company."""
+    """The preset that matches an account.
+
+    A new account has none, so that a hasty user sends no password to the wrong company.
+    """
     if account is None:
         return None
     return next((preset.key for preset in PRESETS.values() if preset.url == account.url), _OTHER)

@@ -29,7 +29,7 @@ async def show_event(
     event: VisibleEvent,
     delete: Callable[[], Awaitable[bool]] | None = None,
 ) -> None:
-    """`delete` answers whether the event is gone."""
+    """Show an event in a dialog. `delete` answers whether the event is gone."""
 
     async def delete_and_close() -> None:
         if delete and await delete():

@@ -83,7 +83,7 @@ class EventFields:
         return EventDraft(start=start, end=end, **self._read_texts())
 
     def change(self) -> EventChange:
-        """Only what was touched, so that all else stays exactly as it is stored."""
+        """The fields that the user edited. All others stay exactly as they are stored."""
         changed = {name: text for name, text in self._read_texts().items() if text != self._first_texts[name]}
         cleared: frozenset[Any] = frozenset(
             name for name, text in changed.items() if not text and name != "title"

@@ -49,7 +49,7 @@ class EditableCalendar:
         )
 
     async def create_soon(self) -> None:
-        """At the next full hour, on the day that the view stands on."""
+        """Start a new event at the next full hour, on the day that the view shows."""
         hour = min(now().astimezone(self._page.zone).hour + 1, 23)
         start = datetime.combine(self.view.day, time(hour), self._page.zone)
         await self.create(start, start + timedelta(hours=1))

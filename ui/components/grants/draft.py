@@ -49,7 +49,7 @@ class Draft:
 
     @property
     def grants(self) -> Grants:
-        """An action that needs ids is not granted until it has some."""
+        """The grants chosen so far. An action that needs ids is left out until it has some."""
         complete = {key: ids for key, ids in self.actions.items() if ids or not ACTIONS[key].explicit}
         return Grants(calendars=self.calendars, actions=complete)
 
@@ -91,7 +91,7 @@ class Draft:
         self.calendars[calendar_id] = capped(wanted, self.accessible[calendar_id].grant)
 
     def mode(self, family: Family) -> Mode | None:
-        """None where single actions were picked."""
+        """The mode that matches the family's ticked actions, or None if they were picked one by one."""
         ticked = {action for action in family.actions if action.key in self.actions}
         return next((mode for mode in modes_of(family) if ticked == _actions_in(family, mode)), None)
 
@@ -121,7 +121,7 @@ class Draft:
         return scope.explicit and any(not self.actions[key] for key in scope.keys if key in self.actions)
 
     def is_uneven(self, scope: ScopeSet) -> bool:
-        """The command line can give each action ids of its own. They stay until the choice is changed."""
+        """Whether these actions have different ids, which only the command line can set."""
         return len({self.actions[key] for key in scope.keys if key in self.actions}) > 1
 
 

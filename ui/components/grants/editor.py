@@ -97,7 +97,7 @@ class GrantEditor:
 
     @property
     def choice(self) -> Choice:
-        """Raises `Invalid` while the expiry is half filled in."""
+        """What the form now says. Raises `Invalid` while the expiry is half filled in."""
         return Choice(self.grants, self._words.value, self._expiry.value)
 
     async def load(self, access: Access | None) -> None:
@@ -110,12 +110,15 @@ class GrantEditor:
         self._wiring.update()
 
     def remark(self, text: str) -> None:
-        """Stands beside the summary until the choice is next changed."""
+        """Show a note beside the summary until the choice next changes."""
         with self._remarks.clear():
             callout(text)
 
     def as_chosen(self, owner: Actor) -> Actor:
-        """With its own id, a saved access is shown the events that it created as it really gets them."""
+        """The actor that the form's choices would give, for the preview.
+
+        A saved access keeps its id, so that the events which it created show as they really would.
+        """
         access_id = self._access.id if self._access else UNSAVED_ACCESS
         return as_granted(owner, self.grants, access_id=access_id, hidden_words=self._words.value)
 

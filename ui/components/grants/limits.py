@@ -33,7 +33,7 @@ class HiddenWords:
 
     @property
     def value(self) -> tuple[str, ...]:
-        """Quotation marks around a phrase are not part of it; kept, they would hide nothing."""
+        """The hiding words. Quotation marks around a phrase are dropped, or it would match nothing."""
         if self._field.value == ", ".join(self._saved):
             return self._saved
         pieces = re.split(r"[,;\n，、]", self._field.value or "")

@@ -28,7 +28,7 @@ _TABS = (
 async def organisation_header(
     page: Page, organisation_id: int, tab: str
 ) -> tuple[OrganisationRights, ui.element]:
-    """Also returns the place for the page's main action."""
+    """Draw the heading and tabs. Returns the user's rights, and the place for the page's main action."""
     needed = next(role for title, _, role in _TABS if title == tab)
     rights = await page.read(organisations.rights_in, organisation_id, needed)
     stylesheet("timeline")

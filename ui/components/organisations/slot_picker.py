@@ -14,7 +14,7 @@ from ui.components import Page, box, muted
 
 
 def typed_day(text: str | None) -> date | None:
-    """None while a date field is still being typed in."""
+    """Parse a date field. Returns None while the date is incomplete."""
     with suppress(ValueError):
         day = date.fromisoformat(text or "")
         return day if 2000 <= day.year < 2999 else None

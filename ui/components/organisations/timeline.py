@@ -57,7 +57,7 @@ class Timeline:
                     self._draw_track(by_resource[resource.id])
 
     def _frame(self, offers: Sequence[Offer], shown: Sequence[Booked]) -> None:
-        """From the first opening or reservation to the last."""
+        """Set the hours shown: from the first opening time or reservation to the last."""
         midnight, next_midnight = (moment.timestamp() for moment in self._day)
         weekday = self._day.start.astimezone(self._zone).weekday()
         edges = [
@@ -102,7 +102,7 @@ class Timeline:
 
 
 def _in_lanes(by_start: Sequence[Booked]) -> Iterator[tuple[int, Booked]]:
-    """Overlapping ones go below one another."""
+    """Give each reservation a lane number, so that overlapping ones are drawn below one another."""
     ends: list[tuple[float, int]] = []
     for booked in by_start:
         lane = heapq.heappop(ends)[1] if ends and ends[0][0] <= booked.start.timestamp() else len(ends)

@@ -114,7 +114,7 @@ def _draw_outcome(action: str, outcome: Outcome) -> None:
 
 
 async def _show_event(page: Page, event_id: str) -> None:
-    """A run holds only the event's id, so this reads the event as it is now."""
+    """Show a run's event as it is now, since a run stores only the event's id."""
 
     async def load(actor: Actor) -> tuple[AccessibleCalendar, VisibleEvent]:
         subject = await live_subject(actor, event_id, Scope.OCCURRENCE)

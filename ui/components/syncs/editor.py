@@ -59,7 +59,7 @@ class _OptionFields:
 
 
 async def new_sync(page: Page, calendars: list[AccessibleCalendar]) -> bool:
-    """Nothing is saved before the user has seen the preview."""
+    """Ask for a new sync's settings, show its preview, and only then save it."""
     own = {each.id: each.name for each in calendars if each.permission == "owner"}
     writable = {each.id: each.name for each in calendars if each.allows(Switch.SYNC_TARGET)}
     with FormDialog("New sync", submit="Preview", wide=True) as form:

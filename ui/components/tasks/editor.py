@@ -135,7 +135,7 @@ class _Fields:
         }
 
     def changes(self) -> TaskFields:
-        """Only what was edited, so that somebody else's change to another field survives."""
+        """The fields that the user edited, so that somebody else's change to another field survives."""
         values = self._values()
         changed = {name: value for name, value in values.items() if value != self._shown[name]}
         clear = frozenset(_CLEARED_BY[name] for name, value in changed.items() if value is None)

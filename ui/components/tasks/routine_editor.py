@@ -24,7 +24,7 @@ _BLANK = RoutineView(0, Plan("", "", Recurrence("daily"), [Step("")]))
 
 
 async def edit_routine(page: Page, view: RoutineView = _BLANK) -> None:
-    """A ready-made routine is the starting point for a new one."""
+    """Open the routine editor. A ready-made routine serves as the starting point for a new one."""
     routine_id = None if view.is_system else view.id or None
     people = await page.read(group_directory)
     with FormDialog(

@@ -8,7 +8,7 @@ PERSONAL = 0
 
 
 def group_field(directory: GroupDirectory, group_id: int | None) -> ui.select:
-    """Its value is `PERSONAL` or a group's id. Someone without groups is not asked."""
+    """The choice of who shares something: `PERSONAL` or a group's id. It is hidden without groups."""
     field = ui.select(
         {PERSONAL: "Only me", **directory.groups}, label="Shared with", value=group_id or PERSONAL
     )
