@@ -13,7 +13,7 @@ from models.system.startup import open_instance
 from models.values.errors import Conflict
 from services import reservations
 from services.access import user_actor
-from services.organisations import standing
+from services.organisations import rights
 from services.reservations.rule import Rule
 
 RACERS = 25
@@ -36,7 +36,7 @@ def linger_after_the_check():
 
 @contextmanager
 def without_lock():
-    standing.lock = lambda db, table, row_id: db.get(table, row_id)
+    rights.lock = lambda db, table, row_id: db.get(table, row_id)
     with reading() as db:
         yield db
         db.commit()
@@ -49,10 +49,10 @@ def main(user_id, organisation_id, type_id):
         actor = user_actor(db, user_id)
 
     def attempt(start, mode):
-        wish = reservations.BookingRequest(type_id=type_id, start=start, end=start + timedelta(hours=1))
+        booking = reservations.BookingRequest(type_id=type_id, start=start, end=start + timedelta(hours=1))
         try:
             with transaction() if mode == "locked" else without_lock() as db:
-                reservations.book(db, actor, organisation_id, wish)
+                reservations.book(db, actor, organisation_id, booking)
         except Conflict:
             return "conflict"
         return "booked"

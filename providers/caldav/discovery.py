@@ -1,4 +1,4 @@
-"""From whatever address a person gives to their calendars."""
+"""Finding a user's calendars from whatever server address they give."""
 
 import re
 from dataclasses import dataclass

@@ -12,7 +12,10 @@ from providers.ical import Owner, Stored, StoredEvents
 
 
 class CalDavProvider(StoredEvents):
-    """A calendar's ref is its address, so reading and writing need no discovery."""
+    """The provider for one CalDAV account.
+
+    A calendar's ref is its address, so reading and writing need no discovery.
+    """
 
     def __init__(self, connection: Connection) -> None:
         at_icloud = is_icloud(typed_url(connection.secrets["url"]))

@@ -47,7 +47,10 @@ class _Kept(NamedTuple):
 
 
 class ParsedObjects:
-    """Of all accounts. The key covers the text as well as the etag, which some servers omit or reuse."""
+    """A cache of parsed objects, shared by all accounts.
+
+    The key covers the text as well as the etag, which some servers omit or reuse.
+    """
 
     def __init__(self) -> None:
         self._kept = LRUCache[tuple[Owner, str, str | None, bytes], _Kept](CACHE_BYTES, lambda x: x.size)

@@ -46,7 +46,7 @@ class Entry(NamedTuple):
 
 @dataclass(slots=True)
 class Series:
-    """Its keys are original starts: in UTC, or dates in an all-day series."""
+    """What makes an object repeat. Its keys are original starts: in UTC, or dates if it is all-day."""
 
     rules: list[str] = field(default_factory=list)
     excluding_rules: list[str] = field(default_factory=list)

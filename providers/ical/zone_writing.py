@@ -1,7 +1,7 @@
-"""VTIMEZONEs for IANA zones.
+"""Writing VTIMEZONEs for IANA zones.
 
-icalendar's own lists dates instead of rules, which several apps ignore, ends in a given year, and puts
-the start of summer time an hour late.
+icalendar's generator is not used: it lists dates instead of rules, which several apps ignore, ends in a given
+year, and puts the start of summer time an hour late.
 """
 
 from bisect import bisect_left

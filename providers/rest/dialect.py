@@ -12,7 +12,7 @@ from providers.rest.api import Api, Json, Listing
 
 
 class Timing(NamedTuple):
-    """Timed moments are in the zone that the event keeps."""
+    """An event's times and rule. Times are in the event's own zone."""
 
     start: Moment
     end: Moment

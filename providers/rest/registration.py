@@ -1,4 +1,4 @@
-"""What people have to know about a service's own pages, where Kalends is registered and allowed."""
+"""Instructions for registering Kalends as an app with Google or Microsoft, and for withdrawing its access."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -20,8 +20,11 @@ def around(moment: Moment, days_after: int = 2) -> Window:
 
 
 class SeriesEditor:
-    """Both services may reset a series' exceptions when its master changes, or may keep them. So each edit
-    writes the master, looks at what became of the rest, and mends what differs from the plan."""
+    """Writes a plan to a series.
+
+    Google and Microsoft may reset a series' exceptions when its master changes, or may keep them. So each
+    edit writes the master, reads the series again, and repairs what differs from the plan.
+    """
 
     def __init__(self, store: Store, form: EventFormat, calendar: str) -> None:
         self._store, self._form, self._calendar = store, form, calendar

@@ -1,4 +1,4 @@
-"""A person's way to the provider's consent screen and back, and the end of what they granted."""
+"""Connecting and disconnecting Google and Microsoft accounts, through their consent screens."""
 
 import re
 from datetime import timedelta

@@ -1,4 +1,6 @@
-"""A short life of two test events in a real calendar. They are private, free and without guests."""
+"""Creating, changing and deleting two test events in a real calendar. They are private, free and
+guestless.
+"""
 
 import secrets
 from collections.abc import Awaitable, Callable

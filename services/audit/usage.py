@@ -30,7 +30,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Usage:
-    """Answered calls only: a refused one used no grant."""
+    """What an assistant has used. Refused calls do not count, because they used no grant."""
 
     reads: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
     writes: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))

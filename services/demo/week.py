@@ -1,4 +1,4 @@
-"""A lived-in week around today, in three calendars."""
+"""A realistic week of sample events around today, in three calendars."""
 
 from datetime import date, datetime, time, timedelta
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a feed holds: all of its calendars through the gate, or nothing."""
+"""Building a feed. Events pass the visibility gate, and a feed is served complete or not at all."""
 
 import asyncio
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What admins do to accounts. None of it reaches a user's calendars."""
+"""What admins do to accounts. None of it gives them access to a user's calendars."""
 
 from dataclasses import dataclass
 from datetime import datetime

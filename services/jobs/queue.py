@@ -20,7 +20,10 @@ Payload = dict[str, Any]
 
 @dataclass(frozen=True)
 class JobType:
-    """Several features may handle one kind; each of their handlers then runs."""
+    """A kind of job and its handler.
+
+    Several features may handle one kind; each of their handlers then runs.
+    """
 
     kind: str
     handler: Callable[[Payload], Awaitable[datetime | None]]

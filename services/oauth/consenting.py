@@ -78,7 +78,7 @@ class Choice(Protocol):
 
 
 class Refusal(Invalid):
-    """A request that no user needs to see."""
+    """An authorization request that is refused without asking the user."""
 
     def __init__(self, error: OAuth2Error, location: str | None = None) -> None:
         super().__init__(f"{error.get_error_description()[:300]} ({error.error})")

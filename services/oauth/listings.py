@@ -1,4 +1,7 @@
-"""Most clients keep their tool list until told by hand to reload it, so the user has to know when."""
+"""Tracking which tool list each client has fetched.
+
+Most clients keep their list until told by hand to reload it, so the user has to be told when.
+"""
 
 from datetime import timedelta
 

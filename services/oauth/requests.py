@@ -35,7 +35,7 @@ class Parameters(OAuth2Payload):
 
 
 class Request(OAuth2Request[Client, int]):
-    """Where Authlib speaks of the user, Kalends has the id of the access."""
+    """A request as Authlib reads it. What Authlib calls the user is here the id of the access."""
 
     def __init__(self, method: str, encoded: str, authorization: str | None = None) -> None:
         require_https()

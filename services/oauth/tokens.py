@@ -1,4 +1,7 @@
-"""Families of tokens: issuing, finding and ending them. Only hashes are stored."""
+"""Issuing, finding and revoking tokens. A family is all the tokens of one authorization.
+
+Only hashes are stored.
+"""
 
 from dataclasses import dataclass
 from datetime import timedelta

@@ -19,7 +19,7 @@ SNAPSHOT = "context.snapshot"
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A part that the actor may not read is None."""
+    """The summary. A part that the actor may not read is None."""
 
     window: Window
     agenda: Agenda

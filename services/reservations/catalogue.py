@@ -35,7 +35,7 @@ class Offer(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class TypeSettings:
-    """As a form gives them: a number may be fractional or missing."""
+    """A resource type's settings as a form gives them: a number may be fractional or missing."""
 
     name: str
     description: str = ""

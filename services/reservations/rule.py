@@ -1,4 +1,4 @@
-"""The one blocking rule, behind the availability tool, the public page, and every booking and move."""
+"""Deciding which times and places can be booked. Availability, bookings and moves all use this."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -85,7 +85,7 @@ class Occupancy:
 
 @dataclass(frozen=True)
 class Rule:
-    """For one type and the resources in question. To act on it, hold the organisation's lock."""
+    """Checks bookings for one resource type. To act on its answer, hold the organisation's lock."""
 
     db: Db
     zone: ZoneInfo

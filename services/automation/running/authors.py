@@ -46,12 +46,12 @@ def with_authors(db: Db, invocation: Invocation, subject: Subject | None) -> Inv
 def _author_ids(db: Db, record: Record) -> set[int]:
     """The ids of the accesses that wrote text in this event or, for a synced copy, in its original."""
     original = record.handle.copy_of and db.get(EventHandle, split_event_id(record.handle.copy_of)[0])
-    marks = set((Handle.of(original) if original else record.handle).authored_lines or ())
-    if not marks:
+    checksums = set((Handle.of(original) if original else record.handle).authored_lines or ())
+    if not checksums:
         return set()
     lines = lines_of(record.occurrence)
     # Every access is checked, since the author's user may have left the calendar's group by now.
-    return {each for each in db.exec(select(col(Access.id))) if marks & line_checksums(each, lines)}
+    return {each for each in db.exec(select(col(Access.id))) if checksums & line_checksums(each, lines)}
 
 
 def _common_rights(first: Actor, second: Actor) -> Actor:

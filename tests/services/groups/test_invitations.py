@@ -59,7 +59,7 @@ async def test_of_two_simultaneous_answers_one_counts(team):
     token, actor = token_of(team.invite(team.outsider.email)), team.outsider.actor
     answers = (write(groups.accept_invitation, actor, token) for _ in range(2))
     outcomes = await asyncio.gather(*answers, return_exceptions=True)
-    assert sorted(type(each).__name__ for each in outcomes) == ["InvitationUnusable", "Standing"]
+    assert sorted(type(each).__name__ for each in outcomes) == ["GroupRights", "InvitationUnusable"]
 
 
 async def test_it_lasts_seven_days_and_then_goes_with_its_notice(team):
