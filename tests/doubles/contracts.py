@@ -1,7 +1,11 @@
-"""The services' published schemas. Without the folder of public test files, nothing is held against them."""
+"""The services' published schemas, against which the doubles check each request.
+
+Without the folder of public test files the doubles still answer, and a warning names the skipped checks.
+"""
 
 import json
 import os
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +17,12 @@ _JSON_TYPES = {"string": str, "boolean": bool, "integer": int, "array": list, "o
 @cache
 def _document(name):
     folder = os.environ.get("KALENDS_TEST_DATA")
-    return json.loads(Path(folder, "contracts", name).read_text()) if folder else None
+    if not folder:
+        warnings.warn(
+            f"Skipped the doubles' checks against {name}: KALENDS_TEST_DATA is not set.", stacklevel=1
+        )
+        return None
+    return json.loads(Path(folder, "contracts", name).read_text())
 
 
 def google_method(resource, name):

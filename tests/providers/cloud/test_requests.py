@@ -4,6 +4,7 @@ import asyncio
 import time
 from datetime import timedelta
 
+import httpx2
 import pytest
 
 from models.values.errors import CredentialsRejected, ProviderError
@@ -243,3 +244,16 @@ async def test_neither_token_nor_calendar_requests_use_a_proxy_from_the_environm
     remote.double.expire_tokens()
     assert await remote.read() == []
     assert proxied == []
+
+
+async def test_the_doubles_refuse_a_request_that_the_published_schemas_do_not_allow(remote):
+    shared_data("contracts")
+    double = remote.double
+    headers = {"Authorization": f"Bearer {double.secrets_for(OWNER)['access_token']}"}
+    calendars = "calendars" if double.kind == "google" else "me/calendars"
+    address = f"{double.settings[f'{double.kind}_api_url']}/{calendars}/{remote.ref}/events"
+    times = {"dateTime": "2027-03-01T09:00:00", "timeZone": "UTC"}
+    async with httpx2.AsyncClient(headers=headers, trust_env=False) as http:
+        fitting = await http.post(address, json={"start": times, "end": times})
+        unknown = await http.post(address, json={"start": times, "end": times, "headline": "Lunch"})
+    assert (fitting.is_success, unknown.status_code) == (True, 400)
