@@ -13,7 +13,6 @@ from models.values.clock import now
 from services.accounts.builtin import create_calendar
 from services.accounts.changes import EVENT_CHANGED
 from services.automation import Action, Condition, Definition, save_rule
-from services.automation.triggers.writes import POSTPONED
 
 RULES = 100
 SERIES = ((1, 50), (30, 6))
@@ -53,7 +52,7 @@ def _create(client: Client, number: int) -> float:
 def _let_rules_finish() -> None:
     while True:
         with reading() as db:
-            if not db.exec(select(func.count()).where(col(Job.kind).in_((EVENT_CHANGED, POSTPONED)))).one():
+            if not db.exec(select(func.count()).where(col(Job.kind) == EVENT_CHANGED)).one():
                 return
         time.sleep(0.05)
 

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import random
 import tempfile
 import time
@@ -38,7 +37,6 @@ async def _serving(port: int) -> AsyncIterator[None]:
     while not server.started and not running.done():  # noqa: ASYNC110 - uvicorn has no event for it
         await asyncio.sleep(0.01)
     await warm_up()
-    gc.freeze()
     try:
         yield
     finally:

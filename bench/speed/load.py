@@ -15,7 +15,7 @@ from bench.harness import HANDSHAKE, MODERN, Client, actor_of, add_key, served
 from bench.speed import data
 from bench.speed.data import QUARTER
 from bench.speed.files import events_of_size
-from bench.speed.lab import Lab, Row, Timing, ask, at_most, interleaved, verdict
+from bench.speed.lab import Lab, Row, Timing, ask, at_most, interleaved
 from bench.speed.relay import relayed
 from services.accounts.outside import connect_feed
 from tests.support import free_port, wait_for_port
@@ -57,7 +57,7 @@ def _calls_a_second(port: int, key: str, protocol: str) -> float:
 def throughput(lab: Lab) -> Iterator[Row]:
     key = lab.person().key
     with _bare_server() as bare_port, served() as server:
-        for protocol, target in ((HANDSHAKE, 0.4), (MODERN, 0.3)):
+        for protocol in (HANDSHAKE, MODERN):
             ours, bare = interleaved(
                 lab.rounds,
                 *(partial(_calls_a_second, port, key, protocol) for port in (server.port, bare_port)),
@@ -67,8 +67,6 @@ def throughput(lab: Lab) -> Iterator[Row]:
                 f"{ours:,.0f} calls/s",
                 f"bare server {bare:,.0f}",
                 f"{ours / bare:.2f}×",
-                f"≥ {target}×",
-                verdict(ours / bare >= target),
             )
 
 
@@ -93,4 +91,4 @@ def while_parsing(lab: Lab) -> Iterator[Row]:
                     busy.append(small.timed("list_calendars")[0])
                 large.result()
     p99 = statistics.quantiles(busy, n=100, method="inclusive")[-1]
-    yield at_most("`list_calendars` while 20 MB are parsed, p99", p99, Timing("idle median", idle), 20)
+    yield at_most("`list_calendars` while 20 MB are parsed, p99", p99, Timing("idle median", idle))

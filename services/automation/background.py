@@ -34,7 +34,7 @@ def _keep_going(db: Db) -> None:
 
 JOBS = [
     jobs.JobType(EVENT_CHANGED, writes.on_write),
-    jobs.JobType(writes.POSTPONED, writes.run_unless_busy),
+    jobs.JobType(writes.POSTPONED, writes.run_rules_for),
     jobs.JobType(CALENDAR_CHANGED, writes.on_import),
     jobs.JobType(SCAN, scanning.scan),
     jobs.JobType(scanning.PROVIDER_CHANGES, provider_changes.on_provider_changes),

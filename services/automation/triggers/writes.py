@@ -20,12 +20,11 @@ from services.automation.rules.storage import Rule, wake_scan, watching
 from services.automation.running.authors import assistant_now
 from services.automation.running.engine import run_rules
 from services.automation.running.subjects import Invocation, Subject, as_series, live_subject, subject_of
-from services.automation.triggers import bursts
 from services.events.handles import Handle, Record, split_event_id
 from services.events.write.deleted_events import occurrence_from
 
 POSTPONED = "automation.postponed"
-"""The payload of an `EVENT_CHANGED`, whose rules wait for a burst of writes to end."""
+"""Only release 0.1.0 queued these jobs. Each holds an `EVENT_CHANGED` payload whose rules have yet to run."""
 
 _SCAN_AFTER_WRITE = timedelta(seconds=10)
 _IS_WATCHED = exists().where(
@@ -45,13 +44,11 @@ async def on_write(change: jobs.Payload) -> None:
     is_watched, is_scanned = await read(_standing, change["calendar_id"])
     if is_scanned:
         await write(_note_own_write, change)
-    if is_watched and not change["cause"] and (later := await run_unless_busy(change)):
-        await write(jobs.enqueue, POSTPONED, change, at=later)
+    if is_watched and not change["cause"]:
+        await run_rules_for(change)
 
 
-async def run_unless_busy(change: jobs.Payload) -> datetime | None:
-    if later := await bursts.postponed_to(change):
-        return later
+async def run_rules_for(change: jobs.Payload) -> None:
     kind: ChangeKind = "deleted" if change["was"] else change["kind"]
     key = (change["event_id"], change["at"])
     for owner, rules in await read(_concerned, change, kind):
@@ -60,7 +57,6 @@ async def run_unless_busy(change: jobs.Payload) -> datetime | None:
             await run_rules(
                 Invocation(trigger=kind, key=key, owner=owner, assistant=assistant), subject, rules
             )
-    return None
 
 
 async def on_import(change: jobs.Payload) -> None:

@@ -250,6 +250,7 @@ async def test_the_doubles_refuse_a_request_that_the_published_schemas_do_not_al
     shared_data("contracts")
     double = remote.double
     headers = {"Authorization": f"Bearer {double.secrets_for(OWNER)['access_token']}"}
+    headers["Prefer"] = 'IdType="ImmutableId"'
     calendars = "calendars" if double.kind == "google" else "me/calendars"
     address = f"{double.settings[f'{double.kind}_api_url']}/{calendars}/{remote.ref}/events"
     times = {"dateTime": "2027-03-01T09:00:00", "timeZone": "UTC"}

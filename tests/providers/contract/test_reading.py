@@ -7,6 +7,7 @@ import pytest
 
 from models.values.errors import Forbidden, NotFound
 from models.values.events import EventChange, EventRef, Scope, Window
+from providers.tasks import TasksProvider
 from tests.fixtures.subjects import READ_ONLY_SUBJECTS, SUBJECTS
 from tests.providers.contract.calendar import address, at, draft
 
@@ -27,8 +28,10 @@ def put(subject):
 
 
 @every_provider
-async def test_a_read_holds_all_that_overlap_the_window(calendar, put):
-    await put("Long", at(1), end=at(20))
+async def test_a_read_holds_all_that_overlap_the_window(calendar, subject, put):
+    # A task's slot lasts a day at most.
+    start, end = (at(9, 22), at(10, 14)) if isinstance(subject.provider, TasksProvider) else (at(1), at(20))
+    await put("Long", start, end=end)
     await put("Into", at(10, 8), end=at(10, 10))
     await put("Day", date(2027, 3, 10))
     await put("Far", at(25))

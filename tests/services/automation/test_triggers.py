@@ -5,11 +5,10 @@ from datetime import UTC, datetime, time, timedelta
 
 import httpx
 import pytest
-import time_machine
 from sqlmodel import select
 
 from app import build_worker
-from models.system.database import read, reading, write
+from models.system.database import read, reading, transaction, write
 from models.tables.automation import CalendarScan
 from models.tables.jobs import Job
 from models.values.clock import now
@@ -356,18 +355,18 @@ async def test_by_hand_a_series_is_changed_by_its_usual_title_not_an_exceptions(
     assert await rule.reasons() == [None, "unchanged"]
 
 
-async def test_rules_wait_for_a_burst_of_writes_to_end_and_lose_none(
-    work, make_rule, user, rule_clock, run_jobs
-):
+async def test_rules_run_for_each_write_of_a_burst(work, make_rule, user, run_jobs):
     make_rule("created", [work], do("notify", "{{event.title}}"))
-    with time_machine.travel(now(), tick=False) as traveller:
-        for title in "ABCDEFG":
-            traveller.shift(timedelta(milliseconds=100))
-            await create(user, work, title)
-        await run_jobs()
-    assert notices(user) == []
-    assert not await read(lambda db: db.exec(select(Job).where(Job.kind == "event.changed")).all())
-    await rule_clock.reach(now() + timedelta(seconds=5))
-    await create(user, work, "H")
+    for title in "ABCDEFG":
+        await create(user, work, title)
     await run_jobs()
-    assert notices(user) == list("ABCDEFGH")
+    assert sorted(notices(user)) == list("ABCDEFG")
+
+
+async def test_rules_that_the_first_release_postponed_still_run(work, make_rule, user, run_jobs):
+    make_rule("created", [work], do("notify", "{{event.title}}"))
+    await create(user, work, "Gym")
+    with transaction() as db:
+        db.exec(select(Job).where(Job.kind == "event.changed")).one().kind = "automation.postponed"
+    await run_jobs()
+    assert notices(user) == ["Gym"]
