@@ -94,7 +94,7 @@ def _booking(stage: Stage) -> None:
     for route in ("", "/", "/{type_id}", "/{type_id}/{start}"):
         stage.visit("/book/{slug}" + route, slug=slug, type_id=service, start=int(start.timestamp()))
     with transaction() as db:
-        request = public.Request(
+        booking = public.Request(
             slug=slug,
             type_id=service,
             start=start,
@@ -103,7 +103,7 @@ def _booking(stage: Stage) -> None:
             form_id=f"form {stage.turn}",
             shown_price=public.price_tag(db.get_one(ResourceType, service)),
         )
-        token = public.reserve_for_visitor(db, request)[0].token
+        token = public.reserve_for_visitor(db, booking)[0].token
     for route in ("", "/event.ics", "/cancel"):
         stage.visit("/booking/{token}" + route, token=token)
 
