@@ -24,7 +24,15 @@ from services.events.write.deleted_events import fields_for_rules
 from services.events.write.overlaps import clashes
 from services.events.write.ownership import checksum_after_edit, content_checksum
 from services.events.write.requests import Create, Delete, Plan, Reply, Update
-from services.events.write.unconfirmed import check_before_create, forget_unconfirmed, note_unconfirmed
+from services.events.write.unconfirmed import (
+    LONGEST_WRITE,
+    Note,
+    check_before_create,
+    forget_unconfirmed,
+    note_unconfirmed,
+    remove_note,
+    sending,
+)
 from services.events.write.undo_records import is_undoable, keep_for_undo
 
 _NewLines = Callable[[Occurrence | None], Awaitable[set[str]]]
@@ -67,6 +75,8 @@ class _Attempt:
     key: str
     """The key under which the provider makes any new object."""
     earlier: Snapshot | None = None
+    note: Note | None = None
+    """Made before sending, and removed in the transaction that records the outcome."""
     after: dict[str, Snapshot | None] | None = None
     """By ref. None where they were not needed, or could not be read."""
 
@@ -90,9 +100,17 @@ async def _write_and_record(
         )
     elif attempt.needs_states:
         await check_before_create(attempt.key)
-    if actor.trail.entry_id is not None:
-        await write(audit.note_calendars, actor)
+    with sending(attempt.key):
+        return await _send_and_record(provider, attempt, cause)
+
+
+async def _send_and_record(
+    provider: Provider, attempt: _Attempt, cause: str | None
+) -> tuple[Written, str, Record | None]:
+    actor, plan = attempt.actor, attempt.plan
     async with _tracking_new_lines(actor, plan, provider) as new_lines_of:
+        if attempt.needs_states or actor.trail.entry_id is not None:
+            attempt.note = await write(_record_intent, attempt)
         try:
             written = await _send(provider, plan, attempt.key)
         except Exception as error:
@@ -102,6 +120,16 @@ async def _write_and_record(
             attempt.after = await _states_after(provider, plan, written)
         authored = await new_lines_of(written.occurrence)
         return written, *await write(_record, attempt, written, authored, cause)
+
+
+def _record_intent(db: Db, attempt: _Attempt) -> Note | None:
+    """Store what must be known of the write if the process dies before recording it."""
+    actor = attempt.actor
+    if actor.trail.entry_id is not None:
+        audit.note_calendars(db, actor)
+    if not attempt.needs_states:
+        return None
+    return note_unconfirmed(db, actor, attempt.plan, attempt.key, attempt.earlier, check_after=LONGEST_WRITE)
 
 
 async def _states_after(
@@ -134,9 +162,10 @@ async def _send(provider: Provider, plan: Plan, key: str) -> Written:
 
 def _record_failure(db: Db, attempt: _Attempt, error: Exception) -> None:
     plan = attempt.plan
+    is_recorded = attempt.note is not None and remove_note(db, attempt.note)
     if isinstance(error, ProviderError):
         # The write may have happened all the same.
-        if attempt.needs_states:
+        if attempt.needs_states and not is_recorded:
             note_unconfirmed(db, attempt.actor, plan, attempt.key, attempt.earlier)
         publish(db, CalendarChanged(calendar_id=plan.calendar.id))
     else:
@@ -150,7 +179,9 @@ def _record(
     db: Db, attempt: _Attempt, written: Written, authored: set[str], cause: str | None
 ) -> tuple[str, Record | None]:
     actor, plan = attempt.actor, attempt.plan
-    _record_states(db, attempt, written)
+    is_recorded = attempt.note is not None and remove_note(db, attempt.note)
+    if not is_recorded:
+        _record_states(db, attempt, written)
     record = _with_handle(db, actor, plan, written, authored)
     before = plan.existing.record if plan.existing else None
     about = record or before

@@ -1,9 +1,12 @@
 """Writes by assistants that the provider did not confirm: noting them, and finding out what became of them.
 
-The note says what the write would leave. Once the provider answers again, the event is compared with it. If
+The note says what the write would leave. It is made before sending, in case the process dies.
+Once the provider answers again, the event is compared with it. If
 it fits, the write gets the handle and the undo record that a confirmed one has.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, cast
@@ -14,7 +17,9 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
 from models.system.database import Db, add, lock, read, write
+from models.system.runtime import runtime
 from models.system.secrets import checksum
+from models.tables.approvals import UndoRecord
 from models.tables.calendars import Account, Calendar, EventHandle, UnconfirmedWrite
 from models.values.actor import Actor
 from models.values.clock import now
@@ -42,6 +47,8 @@ from services.events.write.undo_records import UNDO_TIME, UndoDraft, earlier_sta
 CHECK_WRITE = "write.check"
 LATEST_ARRIVAL = timedelta(minutes=10)
 """How long after its failure a write may still take effect."""
+LONGEST_WRITE = timedelta(minutes=15)
+"""Well beyond what the requests of one write take together, each of which times out within a minute."""
 _SHORTEST_WAIT, _LONGEST_WAIT = timedelta(seconds=10), timedelta(hours=1)
 _MARGIN = timedelta(days=1)
 _UNTIL_FIRST_DATE = timedelta(days=366)
@@ -77,7 +84,24 @@ class _Found(NamedTuple):
     """What the provider would have answered."""
 
 
-def note_unconfirmed(db: Db, actor: Actor, plan: Plan, key: str, earlier: Snapshot | None) -> None:
+class Note(NamedTuple):
+    """Names the row that was made for a write, even after the row is gone."""
+
+    id: int
+    access_id: int
+    created_at: datetime
+
+
+def note_unconfirmed(
+    db: Db,
+    actor: Actor,
+    plan: Plan,
+    key: str,
+    earlier: Snapshot | None,
+    *,
+    check_after: timedelta = timedelta(),
+) -> Note:
+    """Store what the write leaves if it is made, and queue a check of whether it was."""
     assert actor.access_id is not None
     draft = undo_draft(db, actor, plan, earlier)
     row = UnconfirmedWrite(
@@ -89,7 +113,37 @@ def note_unconfirmed(db: Db, actor: Actor, plan: Plan, key: str, earlier: Snapsh
         expectation=_expectation(actor.access_id, plan, earlier).model_dump(mode="json"),
         undo=dict(draft) if draft else None,
     )
-    jobs.enqueue(db, CHECK_WRITE, {"id": add(db, row).id})
+    add(db, row)
+    jobs.enqueue(db, CHECK_WRITE, {"id": row.id}, at=now() + check_after, key=f"{CHECK_WRITE}:{row.id}")
+    return Note(row.id, row.access_id, row.created_at)
+
+
+def remove_note(db: Db, note: Note) -> bool:
+    """Remove a note and its check. Returns whether another process made an undo record of it meanwhile."""
+    row = lock(db, UnconfirmedWrite, note.id)
+    if row and row.created_at == note.created_at:
+        db.exec(delete(UnconfirmedWrite).where(col(UnconfirmedWrite.id) == note.id))
+        jobs.cancel(db, f"{CHECK_WRITE}:{note.id}")
+        return False
+    made = select(UndoRecord.id).where(
+        UndoRecord.access_id == note.access_id, UndoRecord.created_at == note.created_at
+    )
+    return db.exec(made).first() is not None
+
+
+def _keys_being_sent() -> list[str]:
+    return []
+
+
+@contextmanager
+def sending(key: str) -> Iterator[None]:
+    """Keep this process from checking a write that it is still making."""
+    keys = runtime().shared(_keys_being_sent)
+    keys.append(key)
+    try:
+        yield
+    finally:
+        keys.remove(key)
 
 
 def _expectation(access_id: int, plan: Plan, earlier: Snapshot | None) -> Expectation:
@@ -197,10 +251,12 @@ async def check_in_background(payload: jobs.Payload) -> datetime | None:
 
 
 async def _check(write_id: int) -> bool:
-    """False where the provider could not be asked."""
+    """Compare the event with the note. Returns False if that is not possible yet."""
     if (loaded := await read(_load, write_id)) is None:
         return False
     row, calendar, old_ref = loaded
+    if row.key in runtime().shared(_keys_being_sent):
+        return False
     found = await _look(await account_provider(calendar.account_id), calendar.ref, row, old_ref)
     if found.changed:
         await write(_record, write_id, found)
