@@ -9,7 +9,7 @@ from models.tables.automation import AutomationRule, RuleCalendar
 from models.tables.calendars import BUILTIN, Account, Calendar
 from models.values.clock import now
 from services import jobs
-from services.accounts.changes import CALENDAR_CHANGED, EVENT_CHANGED
+from services.accounts.changes import CALENDAR_CHANGED, EVENT_CHANGED, EventChanged
 from services.automation.history import recording
 from services.automation.rules.definition import CHANGE_TRIGGERS
 from services.automation.rules.storage import CLOCK, CLOCK_TRIGGERS, SCAN, enabled_with, wake_clock, wake_scan
@@ -34,8 +34,8 @@ def _keep_going(db: Db) -> None:
 
 JOBS = [
     jobs.JobType(EVENT_CHANGED, writes.on_write),
-    jobs.JobType(writes.POSTPONED, writes.run_rules_for),
-    jobs.JobType(CALENDAR_CHANGED, writes.on_import),
+    jobs.JobType(writes.POSTPONED, lambda job: writes.run_rules_for(EventChanged.model_validate(job))),
+    jobs.JobType(CALENDAR_CHANGED, writes.on_calendar_change),
     jobs.JobType(SCAN, scanning.scan),
     jobs.JobType(scanning.PROVIDER_CHANGES, provider_changes.on_provider_changes),
     jobs.JobType(CLOCK, clock.tick),

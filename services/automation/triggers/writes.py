@@ -15,6 +15,7 @@ from models.values.errors import Unauthorized
 from models.values.events import Scope
 from services import jobs
 from services.access import user_actor
+from services.accounts.changes import CalendarChanged, EventChanged
 from services.automation.rules.definition import CHANGE_TRIGGERS, ChangeKind
 from services.automation.rules.storage import Rule, wake_scan, watching
 from services.automation.running.authors import assistant_now
@@ -40,32 +41,34 @@ _KIND_IF_WATCHED = (
 Owned = list[tuple[Actor, list[Rule]]]
 
 
-async def on_write(change: jobs.Payload) -> None:
-    is_watched, is_scanned = await read(_standing, change["calendar_id"])
+async def on_write(payload: jobs.Payload) -> None:
+    change = EventChanged.model_validate(payload)
+    is_watched, is_scanned = await read(_standing, change.calendar_id)
     if is_scanned:
         await write(_note_own_write, change)
-    if is_watched and not change["cause"]:
+    if is_watched and not change.cause:
         await run_rules_for(change)
 
 
-async def run_rules_for(change: jobs.Payload) -> None:
-    kind: ChangeKind = "deleted" if change["was"] else change["kind"]
-    key = (change["event_id"], change["at"])
+async def run_rules_for(change: EventChanged) -> None:
+    kind: ChangeKind = "deleted" if change.was else change.kind
+    key = (change.event_id, change.at.isoformat())
     for owner, rules in await read(_concerned, change, kind):
         if subject := await _subject(owner, change, kind):
-            assistant = await read(assistant_now, change["access_id"], owner) if change["access_id"] else None
+            assistant = await read(assistant_now, change.access_id, owner) if change.access_id else None
             await run_rules(
                 Invocation(trigger=kind, key=key, owner=owner, assistant=assistant), subject, rules
             )
 
 
-async def on_import(change: jobs.Payload) -> None:
+async def on_calendar_change(payload: jobs.Payload) -> None:
     """An import or an undo sets off no rule, even where a scan comes upon it."""
+    change = CalendarChanged.model_validate(payload)
 
     def note(db: Db) -> None:
-        _, is_scanned = _standing(db, change["calendar_id"])
+        _, is_scanned = _standing(db, change.calendar_id)
         if is_scanned:
-            _explain(db, change["calendar_id"], {None: ["created", "updated", "deleted"]}, now())
+            _explain(db, change.calendar_id, {None: ["created", "updated", "deleted"]}, now())
 
     await write(note)
 
@@ -97,34 +100,34 @@ def _standing(db: Db, calendar_id: int) -> tuple[bool, bool]:
     return kind is not None, kind not in (None, BUILTIN)
 
 
-def _concerned(db: Db, change: jobs.Payload, kind: ChangeKind) -> Owned:
-    calendar_id, at = change["calendar_id"], datetime.fromisoformat(change["at"])
+def _concerned(db: Db, change: EventChanged, kind: ChangeKind) -> Owned:
+    calendar_id, at = change.calendar_id, change.at
     return by_owner(
         db, calendar_id, (rule for rule in watching(db, calendar_id, kind) if rule.active_since <= at)
     )
 
 
-async def _subject(owner: Actor, change: jobs.Payload, kind: ChangeKind) -> Subject | None:
+async def _subject(owner: Actor, change: EventChanged, kind: ChangeKind) -> Subject | None:
     # After a split, the id is that of the new series, which holds just the following occurrences.
-    scope = Scope.OCCURRENCE if change["scope"] == Scope.OCCURRENCE else Scope.SERIES
+    scope = Scope.OCCURRENCE if change.scope == Scope.OCCURRENCE else Scope.SERIES
     if kind == "deleted":
-        record = await read(record_of_deleted, change["event_id"], change["was"]) if change["was"] else None
-        return record and subject_of(owner, owner.calendars[change["calendar_id"]], record, scope)
-    subject = await live_subject(owner, change["event_id"], scope)
+        record = await read(record_of_deleted, change.event_id, change.was) if change.was else None
+        return record and subject_of(owner, owner.calendars[change.calendar_id], record, scope)
+    subject = await live_subject(owner, change.event_id, scope)
     return (
         await as_series(owner, subject) if subject and (kind, scope) == ("updated", Scope.SERIES) else subject
     )
 
 
-def _note_own_write(db: Db, change: jobs.Payload) -> None:
+def _note_own_write(db: Db, change: EventChanged) -> None:
     handle_id, earlier_id = (
-        split_event_id(change[name] or "")[0] for name in ("event_id", "earlier_event_id")
+        split_event_id(each or "")[0] for each in (change.event_id, change.earlier_event_id)
     )
     explained: dict[int | None, list[str]] = {handle_id: ["created", "updated"]}
     if earlier_id:
-        may_remove = change["was"] or "_" in change["earlier_event_id"]
+        may_remove = change.was or "_" in (change.earlier_event_id or "")
         explained[earlier_id] = ["updated", "deleted"] if may_remove else ["updated"]
-    _explain(db, change["calendar_id"], explained, datetime.fromisoformat(change["at"]))
+    _explain(db, change.calendar_id, explained, change.at)
 
 
 def _explain(db: Db, calendar_id: int, explained: dict[int | None, list[str]], at: datetime) -> None:
