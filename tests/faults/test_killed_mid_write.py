@@ -1,6 +1,8 @@
 """The server killed after a provider made a write, and before Kalends recorded it."""
 
+import asyncio
 import signal
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -13,7 +15,7 @@ from sqlmodel import select
 from models.system.database import reading
 from models.tables.jobs import Job
 from models.values.clock import now
-from services.events import undo
+from services.events import get_editable_event, undo
 from services.events.write.unconfirmed import CHECK_WRITE
 from tests.every_table import all_rows
 from tests.services.events.test_ownership import SPAN, create, ids, rename
@@ -63,3 +65,25 @@ async def test_a_recorded_write_leaves_neither_a_note_nor_a_check(claude):
     with reading() as db:
         assert db.exec(select(Job).where(Job.kind == CHECK_WRITE)).all() == []
     assert all_rows()["unconfirmed_write"] == []
+
+
+async def test_a_write_that_another_process_checks_meanwhile_is_recorded_once(claude, user, dav_proxy, spawn):
+    event_id, other = await create(claude), replace(claude, url=f"{spawn().url}/mcp")
+    written, resume = threading.Event(), threading.Event()
+
+    def delay_the_reply(request, forward):
+        answer = forward(request)
+        if request.method == "PUT":
+            written.set()
+            resume.wait(30)
+        return answer
+
+    dav_proxy.rule = delay_the_reply
+    renaming = asyncio.create_task(rename(other, event_id, title="New"))
+    assert await asyncio.to_thread(written.wait, 30)
+    await get_editable_event(user.actor, event_id)
+    assert len(undoable(user)) == 2
+    resume.set()
+    assert await renaming == "done"
+    assert len(undoable(user)) == 2
+    assert await rename(claude, event_id, title="Still mine") == "done"
