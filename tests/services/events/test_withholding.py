@@ -5,7 +5,7 @@ import pytest
 from models.system.database import read, reading, transaction
 from models.values.events import EventChange
 from services.access import access_actor
-from services.automation.running.moving import move
+from services.events import move_event
 from services.events.write import decisions, operations, undo
 from tests.fixtures.calendars import events, tomorrow_at
 
@@ -57,7 +57,7 @@ async def test_an_owner_undoes_a_move_into_their_calendar_without_learning_where
     diary.add("Dinner", tomorrow_at(9))
     claude = assistant(diary.shared("full+manage"), work.shared("full+manage"), owner=team.member)
     event_id = (await events(claude))[0]["event_id"]
-    await move(await read(access_actor, claude.id), event_id, work.id, "rule")
+    await move_event(await read(access_actor, claude.id), event_id, work.id, cause="rule")
 
     [change] = await listed(team.owner)
     assert (change.difference.title, "Diary" in repr(change)) == ("Dinner", False)
