@@ -1,5 +1,6 @@
 """Fixtures live in tests/fixtures, a module per concern."""
 
+import logging
 import pkgutil
 from pathlib import Path
 
@@ -10,3 +11,7 @@ pytest.register_assert_rewrite("tests.fixtures")
 pytest_plugins = [
     f"tests.fixtures.{module.name}" for module in pkgutil.iter_modules([Path(__file__).parent / "fixtures"])
 ]
+
+# Only the tests' own requests use httpx. Keep them out of the logs that tests search for leaks.
+for library in ("httpx", "httpcore"):
+    logging.getLogger(library).setLevel(logging.WARNING)
