@@ -15,7 +15,12 @@ from models.values.occurrence import Occurrence
 
 MAX_REPLY_BYTES = 50 * 2**20
 MAX_OCCURRENCES = 10_000
-READ_DEADLINE_SECONDS = 10.0
+READ_DEADLINE_SECONDS = 25.0
+"""How long an answer waits for a provider."""
+FAILING_DEADLINE_SECONDS = 5.0
+"""The same, for a calendar whose latest read failed."""
+FETCH_SECONDS = 120.0
+"""How long a read runs on, so that a slow provider's reply can serve a later call."""
 
 
 @dataclass(frozen=True, kw_only=True)

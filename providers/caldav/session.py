@@ -12,8 +12,6 @@ from providers.caldav.multistatus import Resource, propfind, resources
 from providers.guard import fetch, guarded_client, same_server
 
 ICLOUD_HOST = re.compile(r"(p\d+-)?caldav\.icloud\.com(\.cn)?")
-# Longer than a caller waits: a slow read may still finish for the next call.
-_SECONDS = 60
 
 
 def is_icloud(url: httpx2.URL) -> bool:
@@ -98,7 +96,6 @@ class Session:
             content=body,
             headers=headers,
             auth=self._login,
-            seconds=_SECONDS,
             trusts=shares_login,
         )
         # Another host gets no credentials, so its reply is not this account's data.

@@ -10,11 +10,12 @@ import httpcore2
 import httpx2
 
 from models.values.errors import ProviderError, Reason
-from providers.base import MAX_REPLY_BYTES
+from providers.base import FETCH_SECONDS, MAX_REPLY_BYTES
 from providers.guard.addresses import same_server, web_url
 from providers.guard.transport import GuardedTransport
 
 _READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT"})
+_WRITE_SECONDS = 60
 _SECRET_HEADERS = frozenset({"authorization", "cookie"})
 _NETWORK_FAILURES = (httpcore2.TimeoutException, httpcore2.NetworkError, httpcore2.ProtocolError, OSError)
 
@@ -24,7 +25,7 @@ def guarded_client(private_hosts: Iterable[str] = ()) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         transport=GuardedTransport(frozenset(private_hosts)),
         trust_env=False,
-        timeout=httpx2.Timeout(60, connect=10),
+        timeout=httpx2.Timeout(FETCH_SECONDS, connect=10),
         headers={"User-Agent": "Kalends", "Accept-Encoding": "gzip"},
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
     )
@@ -39,7 +40,7 @@ async def fetch(
     content: bytes | None = None,
     auth: httpx2.Auth | None = None,
     max_bytes: int = MAX_REPLY_BYTES,
-    seconds: float = 30,
+    seconds: float | None = None,
     redirects: int = 5,
     trusts: Callable[[httpx2.URL, httpx2.URL], bool] = same_server,
 ) -> httpx2.Response:
@@ -52,6 +53,7 @@ async def fetch(
     if first.userinfo and auth is None:
         auth = httpx2.BasicAuth(first.username, first.password)
     target, headers = first, headers or {}
+    seconds = seconds or (FETCH_SECONDS if method in _READING_METHODS else _WRITE_SECONDS)
     try:
         async with asyncio.timeout(seconds):
             for _ in range(redirects + 1):

@@ -52,6 +52,7 @@ async def test_no_tool_takes_a_failed_read_for_free_time(claude, dav_proxy, serv
     dav_proxy.on("REPORT", FAILURES.get(failure, lambda request, forward: serve.stall()))
     if failure == "stall":
         monkeypatch.setattr(cache, "READ_DEADLINE_SECONDS", 0.05)
+        monkeypatch.setattr(cache, "FAILING_DEADLINE_SECONDS", 0.05)
 
     answers = [
         await claude.call("get_availability", **days()),

@@ -1,12 +1,9 @@
 """Just within and just past each stated limit, in processes that cannot take more than a set memory."""
 
-import asyncio
 import gzip
 import json
 import resource
 import subprocess
-import threading
-import time
 import zlib
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -47,7 +44,7 @@ def bomb(mebibytes):
 
 
 async def test_each_limit_of_the_server_holds_on_both_sides(
-    spawn, user, assistant, make_calendar, feed_server, serve, subtests
+    spawn, user, assistant, make_calendar, feed_server, subtests
 ):
     server = spawn()
     cap(server.process)
@@ -65,7 +62,7 @@ async def test_each_limit_of_the_server_holds_on_both_sides(
         feed_server.publish(answer, url)
         first = await reader.call("get_availability", **days())
         # On a busy machine the first read of 50 MiB may outlast the deadline, and then serves the next.
-        return await reader.call("get_availability", **days()) if "10 seconds" in str(first) else first
+        return await reader.call("get_availability", **days()) if "not answered yet" in str(first) else first
 
     async def read_series(start, rule):
         calendar = make_calendar(rule[:60])
@@ -110,26 +107,6 @@ async def test_each_limit_of_the_server_holds_on_both_sides(
         _, costly = await read_series(long_ago, "FREQ=DAILY;COUNT=99999999")
         assert not costly["complete"]
         assert "too long" in str(costly["warnings"])
-
-    with subtests.test("A read may take 10 seconds, and one that takes longer serves the next call"):
-        asked, delays, may_answer = [], {}, threading.Event()
-
-        def slowly(request):
-            asked.append(request.path)
-            may_answer.wait(delays.get(request.path, 0))
-            return Answer(200, vcalendar(vevent("Slow", tomorrow_at(9))).encode())
-
-        base = serve(slowly)
-        readers = [await subscribed(base + path) for path in ("/slow", "/stalled")]
-        delays |= {"/slow": 7, "/stalled": 60}
-        began = time.monotonic()
-        within, past = await asyncio.gather(*(each.call("get_availability", **days()) for each in readers))
-        assert time.monotonic() - began >= 10
-        assert (within["complete"], past["complete"]) == (True, False)
-        assert "10 seconds" in str(past["warnings"])
-        may_answer.set()
-        assert titles((await readers[1].call("get_availability", **days()))["events"]) == ["Slow"]
-        assert asked.count("/stalled") == 2
 
     assert "MemoryError" not in server.log.read_text()
 

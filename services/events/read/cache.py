@@ -17,13 +17,14 @@ from models.values.actor import AccessibleCalendar
 from models.values.errors import KalendsError, ProviderError, Reason
 from models.values.events import EventRef, Window
 from models.values.grants import Level
-from providers.base import READ_DEADLINE_SECONDS, Reading
+from providers.base import FAILING_DEADLINE_SECONDS, FETCH_SECONDS, READ_DEADLINE_SECONDS, Reading
 from services.accounts.health import explained, note_failure, note_success
 from services.accounts.pool import provider_for
 from services.events.handles import Record, with_handles
 from services.events.visibility.gate import Visibility, VisibleEvent, visible
 
 FRESH_SECONDS = 60
+RETRY_SECONDS = FRESH_SECONDS // 2
 MAX_CACHED_BYTES = 96 * 2**20
 _WINDOWS_PER_CALENDAR = 4
 _VISIBILITIES_PER_WINDOW = 3
@@ -50,6 +51,8 @@ class Contents:
     problems: list[str]
     served_window: Window | None = None
     """As in `Reading`: set if the provider serves less than was asked for."""
+    confirmed_at: float = 0
+    """When the provider replied, by the wall clock: the monotonic one stops while a laptop sleeps."""
     placeholders: frozenset[str] | None = None
     """The titles that syncs give their busy copies here, once they have been asked for."""
     looked_up: dict[EventRef, Record | None] = field(default_factory=dict)
@@ -78,20 +81,23 @@ class Contents:
         return frozenset(filter(None, (record.handle.copy_source_id for record in self.records)))
 
 
+_Task = asyncio.Task[Contents | KalendsError]
+
+
 @dataclass
 class _Fetch:
     window: Window
     stamp: _Stamp
     began_at: float
-    task: asyncio.Task[Contents | KalendsError]
+    task: _Task
     size: int = _BYTES_PER_RECORD
 
-    def is_current(self, stamp: _Stamp) -> bool:
-        # The wall clock, unlike the monotonic one, goes on while a laptop sleeps.
-        return self.stamp == stamp and 0 <= time.time() - self.began_at <= FRESH_SECONDS
-
-    def lasts(self, seconds: float) -> bool:
-        return time.time() + seconds - self.began_at <= FRESH_SECONDS
+    def lasts(self, seconds: float = 0) -> bool:
+        """Whether it may still be served that many seconds from now. Freshness counts from the reply."""
+        if not self.task.done():
+            return 0 <= time.time() - self.began_at <= FETCH_SECONDS + FRESH_SECONDS
+        result = None if self.task.cancelled() else self.task.result()
+        return isinstance(result, Contents) and not _is_stale(result, seconds)
 
     def covers(self, window: Window) -> bool:
         return self.window.start <= window.start and window.end <= self.window.end
@@ -100,16 +106,16 @@ class _Fetch:
 class _Cache:
     def __init__(self) -> None:
         self._fetches: TTLCache[int, list[_Fetch]] = TTLCache(
-            MAX_CACHED_BYTES, FRESH_SECONDS, getsizeof=_size
+            MAX_CACHED_BYTES, max(FETCH_SECONDS, FRESH_SECONDS), getsizeof=_size
         )
-        self._running: set[asyncio.Task[Contents | KalendsError]] = set()
+        self._running: set[_Task] = set()
 
-    def shared_fetch(
-        self, calendar: AccessibleCalendar, window: Window, needed_for: float = 0
-    ) -> asyncio.Task[Contents | KalendsError]:
+    def shared_fetch(self, calendar: AccessibleCalendar, window: Window, needed_for: float = 0) -> _Task:
         """A fetch that will still be fresh `needed_for` seconds from now."""
         stamp = _Stamp(calendar.version, calendar.account_revision, calendar.owner_zone.key)
-        current = [fetch for fetch in self._fetches.get(calendar.id, ()) if fetch.is_current(stamp)]
+        current = [
+            fetch for fetch in self._fetches.get(calendar.id, ()) if fetch.stamp == stamp and fetch.lasts()
+        ]
         if covering := [fetch for fetch in current if fetch.covers(window) and fetch.lasts(needed_for)]:
             return next((fetch for fetch in covering if fetch.task.done()), covering[0]).task
         window = _whole_days(window)
@@ -118,9 +124,7 @@ class _Cache:
         self._store(calendar.id, [fetch, *current[: _WINDOWS_PER_CALENDAR - 1]])
         return fetch.task
 
-    def own_fetch(
-        self, calendar: AccessibleCalendar, window: Window
-    ) -> asyncio.Task[Contents | KalendsError]:
+    def own_fetch(self, calendar: AccessibleCalendar, window: Window) -> _Task:
         task = asyncio.create_task(_fetch(calendar, window))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
@@ -150,13 +154,40 @@ async def contents_of(
     """Each calendar's contents, or why it could not be read in time. `live` asks the providers anew."""
     cache = runtime().shared(_Cache)
     tasks = [(cache.own_fetch if live else cache.shared_fetch)(calendar, window) for calendar in calendars]
-    patience = patience or READ_DEADLINE_SECONDS
     if not all(task.done() for task in tasks):
-        if not live:
-            # What is fresh now must not grow stale while the answer waits for another calendar.
-            tasks = [cache.shared_fetch(calendar, window, READ_DEADLINE_SECONDS) for calendar in calendars]
-        await asyncio.wait(tasks, timeout=patience)
-    return [task.result() if task.done() else _too_slow(patience) for task in tasks]
+        waits = [patience or _deadline(calendar) for calendar in calendars]
+        # What is fresh now may grow stale while the answer waits for another calendar.
+        renewals = tasks if live else [cache.shared_fetch(each, window, max(waits)) for each in calendars]
+        tasks = await _wait(tasks, renewals, waits)
+    return [task.result() if task.done() else _unanswered(is_kept=not live) for task in tasks]
+
+
+def _deadline(calendar: AccessibleCalendar) -> float:
+    return FAILING_DEADLINE_SECONDS if calendar.problem or calendar.account_problem else READ_DEADLINE_SECONDS
+
+
+async def _wait(tasks: list[_Task], renewals: list[_Task], waits: list[float]) -> list[_Task]:
+    """Wait for each task for its number of seconds, and put its renewal in place of one that expires."""
+    clock = asyncio.get_running_loop().time
+    ends = [clock() + seconds for seconds in waits]
+    while pending := {
+        task: end for task, end in zip(tasks, ends, strict=True) if not task.done() and end > clock()
+    }:
+        await asyncio.wait(
+            pending, timeout=max(pending.values()) - clock(), return_when=asyncio.FIRST_COMPLETED
+        )
+        tasks = [
+            renewal if task.done() and _is_stale(task.result()) else task
+            for task, renewal in zip(tasks, renewals, strict=True)
+        ]
+    return tasks
+
+
+def _is_stale(result: Contents | KalendsError, after_seconds: float = 0) -> bool:
+    return (
+        isinstance(result, Contents)
+        and not 0 <= time.time() - result.confirmed_at <= FRESH_SECONDS - after_seconds
+    )
 
 
 async def latest_contents(
@@ -176,6 +207,15 @@ def _too_slow(seconds: float) -> ProviderError:
     return ProviderError(f"The provider did not answer within {seconds:g} seconds.", reason=Reason.TIMEOUT)
 
 
+def _unanswered(*, is_kept: bool) -> ProviderError:
+    """`is_kept` says that the fetch runs on and that its reply will serve later calls."""
+    retry = f"Kalends keeps waiting for its reply, so try again in {RETRY_SECONDS} seconds."
+    return ProviderError(
+        f"The provider has not answered yet. {retry if is_kept else 'Try again later.'}",
+        reason=Reason.TIMEOUT,
+    )
+
+
 async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, bool]:
     """Read a window, and say whether that missed the deadline, at which the calendar is marked unreadable."""
     reading = asyncio.create_task((await provider_for(calendar)).read(calendar.ref, window))
@@ -190,12 +230,15 @@ async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, 
 
 async def _fetch(calendar: AccessibleCalendar, window: Window) -> Contents | KalendsError:
     try:
-        async with asyncio.timeout(FRESH_SECONDS):
+        async with asyncio.timeout(FETCH_SECONDS):
             reading, was_overdue = await _read(calendar, window)
+        replied_at = time.time()
         records = await with_handles(calendar.id, reading.occurrences)
         if was_overdue or calendar.problem or calendar.account_problem:
             await write(note_success, calendar.account_id, [calendar.id])
-        return Contents(records, reading.problems, reading.served_window)
+        return Contents(records, reading.problems, reading.served_window, replied_at)
+    except TimeoutError:
+        failure: KalendsError = _too_slow(FETCH_SECONDS)
     except Exception as error:
         failure = explained(error)
     if failure.message != calendar.problem:

@@ -162,15 +162,3 @@ async def test_one_broken_event_in_a_feed_costs_that_event_and_a_warning(assista
     assert (answer["complete"], len(answer["events"])) == (False, 1)
     assert [warning["code"] for warning in answer["warnings"]] == ["event_unreadable"]
     assert "Secret" not in str(answer)
-
-
-async def test_a_read_about_to_expire_is_renewed_when_the_answer_must_wait_for_another(
-    assistant, office, remote, work
-):
-    claude = assistant(office.shared("title"), work.shared("title"))
-    with time_machine.travel(now(), tick=False) as clock:
-        assert await titles(claude, calendar_ids=[office.id]) == []
-        remote.add("Added", tomorrow_at(11))
-        clock.shift(55)
-        assert await titles(claude, calendar_ids=[office.id]) == []
-        assert await titles(claude) == ["Added"]

@@ -1,0 +1,138 @@
+"""Providers that take long. Kalends' deadlines are scaled down, and so are the providers' delays."""
+
+import asyncio
+import threading
+
+import pytest
+import time_machine
+
+from models.values.clock import now
+from models.values.errors import ProviderError
+from providers.guard import fetching
+from services.accounts import outside
+from services.events.read import cache
+from tests.fixtures.calendars import days, titles, tomorrow_at, vcalendar, vevent
+from tests.fixtures.loopback import Answer
+
+SCALE = 0.04
+
+
+@pytest.fixture(autouse=True)
+def scaled_deadlines(monkeypatch):
+    for name in ("READ_DEADLINE_SECONDS", "FAILING_DEADLINE_SECONDS", "FETCH_SECONDS"):
+        monkeypatch.setattr(cache, name, getattr(cache, name) * SCALE)
+    monkeypatch.setattr(fetching, "FETCH_SECONDS", fetching.FETCH_SECONDS * SCALE)
+
+
+class SlowFeed:
+    """Answers after `seconds` on Kalends' scale, or when `release` is set."""
+
+    def __init__(self, serve):
+        self.seconds, self.title, self.requests = 0, "Slow", 0
+        self.release, self.on_request = threading.Event(), lambda: None
+        self.url = serve(self._answer)
+
+    def _answer(self, request):
+        self.requests += 1
+        self.on_request()
+        self.release.wait(self.seconds * SCALE)
+        return Answer(200, vcalendar(vevent(self.title, tomorrow_at(9))).encode())
+
+    async def subscribe(self, user):
+        await outside.connect_feed(user.actor, self.url, "Feed")
+        self.id, self.requests = max(user.actor.calendars), 0
+        return self
+
+
+@pytest.fixture
+async def feed(serve, user):
+    made = await SlowFeed(serve).subscribe(user)
+    yield made
+    made.release.set()
+
+
+@pytest.fixture
+def claude(assistant, feed):
+    return assistant(f"{feed.id}=title")
+
+
+async def problem_of(user, feed, containing):
+    async with asyncio.timeout(20):
+        while containing not in (user.actor.calendar(feed.id).problem or ""):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+
+async def test_a_feed_that_takes_12_seconds_is_complete_each_time(claude, feed):
+    feed.seconds = 12
+    with time_machine.travel(now()) as clock:
+        for _ in range(3):
+            assert (await claude.call("get_availability", **days()))["complete"]
+            clock.shift(65)
+    assert feed.requests == 3
+
+
+async def test_a_feed_that_takes_35_seconds_can_be_added(serve, user):
+    feed = SlowFeed(serve)
+    feed.seconds = 35
+    await feed.subscribe(user)
+    assert user.actor.calendar(feed.id).name == "Feed"
+
+
+async def test_a_feed_that_never_answers_is_not_added(serve, user, monkeypatch):
+    monkeypatch.setattr(fetching, "FETCH_SECONDS", 0.1)
+    with pytest.raises(ProviderError, match="did not answer in time"):
+        await outside.connect_feed(user.actor, serve(lambda request: serve.stall()), "Feed")
+    assert not user.actor.calendars
+
+
+async def test_a_late_reply_serves_the_retry_and_is_fresh_for_a_minute_from_then(claude, feed, monkeypatch):
+    for module in (cache, fetching):
+        monkeypatch.setattr(module, "FETCH_SECONDS", 120)
+    feed.seconds = 1000
+    with time_machine.travel(now(), tick=False) as clock:
+        late = await claude.call("get_availability", **days())
+        assert not late["complete"]
+        assert "try again in 30 seconds" in late["warnings"][0]["message"]
+        clock.shift(90)
+        monkeypatch.setattr(cache, "FAILING_DEADLINE_SECONDS", 20)
+        feed.release.set()
+        assert await titles(claude) == ["Slow"]
+        feed.title = "Renamed"
+        clock.shift(59)
+        assert (await titles(claude), feed.requests) == (["Slow"], 1)
+        clock.shift(2)
+        assert await titles(claude) == ["Renamed"]
+
+
+async def test_a_provider_that_is_known_to_fail_is_not_waited_for_long(claude, feed, user, monkeypatch):
+    feed.seconds = 1000
+    await claude.call("get_availability", **days())
+    await problem_of(user, feed, "did not answer")
+    monkeypatch.setattr(cache, "READ_DEADLINE_SECONDS", 1000)
+    answer = await claude.call("get_availability", **days())
+    assert "has not answered yet" in answer["warnings"][0]["message"]
+
+
+async def test_a_fetch_is_given_up_in_the_end_and_the_next_call_asks_anew(claude, feed, user, monkeypatch):
+    feed.seconds = 1000
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "FETCH_SECONDS", 0.3)
+        await claude.call("get_availability", **days())
+        await problem_of(user, feed, "within 0.3 seconds")
+    monkeypatch.setattr(cache, "FAILING_DEADLINE_SECONDS", 20)
+    feed.seconds = 0
+    assert await titles(claude) == ["Slow"]
+
+
+@pytest.mark.parametrize(("wait", "title"), [(1, "Slow"), (10, "Renamed")])
+async def test_a_read_is_replaced_only_if_it_expires_while_the_answer_waits_for_another(
+    assistant, feed, serve, user, monkeypatch, wait, title
+):
+    monkeypatch.setattr(cache, "READ_DEADLINE_SECONDS", 25)
+    other = await SlowFeed(serve).subscribe(user)
+    claude, other.title = assistant(f"{feed.id}=title", f"{other.id}=title"), "Other"
+    with time_machine.travel(now(), tick=False) as clock:
+        await titles(claude, calendar_ids=[feed.id])
+        clock.shift(55)
+        feed.title, other.on_request = "Renamed", lambda: clock.shift(wait)
+        assert await titles(claude) == [title, "Other"]
