@@ -19,7 +19,7 @@ MIN_QUERY_LENGTH = 2
 @dataclass
 class Agenda:
     events: list[VisibleEvent] = field(default_factory=list)
-    """By start, then end, then calendar."""
+    """Sorted by start, then end, then calendar."""
     sources: list[dict[str, object]] = field(default_factory=list)
     warnings: list[Caveat] = field(default_factory=list)
     complete: bool = True
@@ -33,7 +33,7 @@ position = attrgetter("starts_at", "ends_at", "calendar_id")
 
 
 def _order(event: VisibleEvent) -> tuple[object, ...]:
-    # Only what is shown may break a tie, or the order would tell of what is hidden.
+    # Ties are broken by visible fields alone, because the order could otherwise reveal hidden ones.
     return position(event), event.title or "", event.blocks_time, event.tentative, event.event_id or ""
 
 
@@ -47,23 +47,26 @@ def chosen_calendars(actor: Actor, calendar_ids: Iterable[int] | None) -> list[A
 async def read_events(
     actor: Actor, window: Window, calendar_ids: Iterable[int] | None = None, *, live: bool = False
 ) -> Agenda:
-    """A calendar that fails is reported in the agenda; it never fails the read."""
+    """Read the events in a window as the actor may see them.
+
+    An unreadable calendar raises no error: it adds a warning and makes the agenda incomplete.
+    """
     calendars = chosen_calendars(actor, calendar_ids)
     actor.trail.calendar_ids.update(calendar.id for calendar in calendars)
     agenda, begin, end = Agenda(), window.start.timestamp(), window.end.timestamp()
     found = await (latest_contents if live else contents_of)(calendars, window)
-    at_hand = {calendar.id: contents for calendar, contents in zip(calendars, found, strict=True)}
+    already_read = {calendar.id: contents for calendar, contents in zip(calendars, found, strict=True)}
     for calendar, contents in zip(calendars, found, strict=True):
         if isinstance(contents, KalendsError):
             _report_unreadable(agenda, calendar, contents)
             continue
         agenda.sources.append({"calendar_id": calendar.id, "ok": True})
-        seen = await seen_in(actor, calendar, contents, window, at_hand)
+        seen = await seen_in(actor, calendar, contents, window, already_read)
         agenda.warnings += seen.warnings
         agenda.events += [
             event
             for event in seen.events
-            # Two comparisons rule out most of a long cached window, for less than a call.
+            # The comparisons repeat part of `overlaps`, to skip the call for most cached events.
             if event.starts_at < end and event.ends_at >= begin and event.overlaps(begin, end)
         ]
         _report_problems(agenda, calendar, contents.problems)
@@ -78,7 +81,7 @@ async def read_events(
 async def search_events(
     actor: Actor, query: str, window: Window, calendar_ids: Iterable[int] | None = None
 ) -> Agenda:
-    """A filter over `read_events`, so it can match nothing that the actor could not read."""
+    """Find events by their text. It filters `read_events`, so hidden text never matches."""
     wanted = folded(query)
     if len(wanted) < MIN_QUERY_LENGTH:
         raise Invalid(
@@ -87,7 +90,7 @@ async def search_events(
     calendars = chosen_calendars(actor, calendar_ids)
     agenda = await read_events(actor, window, [calendar.id for calendar in calendars])
     agenda.events = [event for event in agenda.events if wanted in event.searchable_text]
-    # What shows as busy for want of its origin may hold a match.
+    # A copy or task whose origin could not be read shows as busy, so a match may have been missed.
     agenda.complete &= all(warning.code != "origin_unreadable" for warning in agenda.warnings)
     for calendar in calendars:
         if calendar.level is Level.BUSY:

@@ -1,4 +1,4 @@
-"""Confirming synced copies: a copy shows no more than its original shows, and says, now."""
+"""Limiting each synced copy to what the actor can see of its original now."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from services.events.read.cache import Contents, contents_of
 from services.events.visibility.gate import Visibility, visibility_for, visible
 
 Readings = Mapping[int, Contents | KalendsError]
-"""By calendar id."""
+"""Each calendar's contents, or the error from reading it, by calendar id."""
 
 
 class Originals(NamedTuple):
@@ -36,7 +36,10 @@ class Originals(NamedTuple):
         return Level.BUSY
 
     def _level_in_step(self, record: Record, of_original: Record) -> Level:
-        """A stopped sync leaves copies that still say what the user has since taken out of the original."""
+        """The highest level at which the copy still matches its original.
+
+        While a sync is stopped, its copies keep text that the user may have removed from the original.
+        """
         copy, original = record.occurrence, of_original.occurrence
         has_its_title = copy.title in self.placeholders or is_part_of(copy.title, original.title)
         if not has_its_title or (copy.start, copy.end) != (original.start, original.end):
@@ -46,18 +49,21 @@ class Originals(NamedTuple):
 
 
 async def originals_for(
-    actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, at_hand: Readings
+    actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, already_read: Readings
 ) -> Originals | None:
-    """None where no original could change what the actor sees. Calendars `at_hand` are not read again."""
+    """Read the calendars that this calendar's copies came from, unless they are in `already_read`.
+
+    Returns None if the originals cannot affect what the actor sees.
+    """
     if not contents.copy_source_ids or calendar.level is Level.BUSY:
         return None
     shared = (actor.calendars[each] for each in sorted(contents.copy_source_ids & actor.calendars.keys()))
     sources = [source for source in shared if source.level > Level.BUSY]
     if not sources or visibility_for(actor, calendar).is_owner_in_person:
         return None
-    missing = [source for source in sources if source.id not in at_hand]
+    missing = [source for source in sources if source.id not in already_read]
     fetched = await contents_of(missing, window)
-    readings = {**at_hand, **{source.id: each for source, each in zip(missing, fetched, strict=True)}}
+    readings = {**already_read, **{source.id: each for source, each in zip(missing, fetched, strict=True)}}
     if contents.placeholders is None:
         contents.placeholders = await read(_placeholders, calendar.id)
     return Originals(

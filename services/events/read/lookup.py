@@ -1,4 +1,4 @@
-"""From an event id to the live event, for an actor who may read it."""
+"""Fetching one event from its provider by id, for an actor who may read it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

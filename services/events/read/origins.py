@@ -20,7 +20,7 @@ class Seen(NamedTuple):
     events: list[VisibleEvent]
     """One for each record, in their order."""
     warnings: list[Caveat]
-    """For each calendar that could not be read to confirm an origin."""
+    """One for each calendar that holds an origin and could not be read."""
 
 
 class _ShownTasks(NamedTuple):
@@ -31,9 +31,12 @@ class _ShownTasks(NamedTuple):
 
 
 async def seen_in(
-    actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, at_hand: Readings
+    actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, already_read: Readings
 ) -> Seen:
-    """Origins are confirmed for the events in `window`. Calendars `at_hand` are not read again."""
+    """Pass a calendar's events through the gate, checking the origins of its copies and tasks.
+
+    Originals are looked for in `window`. Calendars in `already_read` are not read again.
+    """
     visibility = visibility_for(actor, calendar)
     if (
         visibility.reads_tasks
@@ -43,7 +46,7 @@ async def seen_in(
     ):
         actor, warnings = await with_task_origins(actor)
         return Seen(contents.through(visibility, await read(_shown_tasks, actor, contents)), warnings)
-    originals = await originals_for(actor, calendar, contents, window, at_hand)
+    originals = await originals_for(actor, calendar, contents, window, already_read)
     unreadable = (actor.calendars[each] for each in originals.unreadable_ids) if originals else ()
     return Seen(
         contents.through(visibility, originals), [_unconfirmed(calendar, each) for each in unreadable]

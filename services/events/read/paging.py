@@ -1,4 +1,7 @@
-"""Cursors over events in time order. One names a position, so events added before it shift nothing."""
+"""Cursors for paging through events in time order.
+
+A cursor holds a time and not an index, so adding an earlier event does not shift the next page.
+"""
 
 import hmac
 from bisect import bisect_left, bisect_right
@@ -13,7 +16,10 @@ MAX_PAGE_EVENTS = 5000
 
 
 def resume_index(actor: Actor, events: list[VisibleEvent], cursor: str | None, question: object) -> int:
-    """Where the page begins. `question` is whatever must stay the same from page to page."""
+    """Find the index at which a cursor's page begins.
+
+    `question` holds the arguments of the call. A cursor that was made for other ones is refused.
+    """
     if cursor is None:
         return 0
     place, _, seal = cursor.strip().rpartition(":")
@@ -29,7 +35,7 @@ def resume_index(actor: Actor, events: list[VisibleEvent], cursor: str | None, q
 
 
 def cursor_at(actor: Actor, events: list[VisibleEvent], index: int, question: object) -> str | None:
-    """For the page that begins with `events[index]`; None past the end."""
+    """Make the cursor for the page that begins with `events[index]`, or None past the end."""
     if index >= len(events):
         return None
     sought = position(events[index])

@@ -29,7 +29,10 @@ class _Checks:
 
 
 async def with_current_health(actor: Actor) -> Actor:
-    """An account is asked at most once a minute, and a failing calendar is tried again sooner."""
+    """Check the actor's calendars, and return the actor with their present problems.
+
+    An account is asked at most once a minute, and a failing calendar is tried again sooner.
+    """
     checks, started = runtime().shared(_Checks), []
     for calendar in actor.calendars.values():
         if calendar.problem or calendar.account_problem:

@@ -1,4 +1,4 @@
-"""Showing each series once. It works on what the gate let through, so it reveals nothing more."""
+"""Listing each series once, with its rule. It uses only the gate's output, so it reveals nothing more."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ _SeriesVersion = tuple[int, int]
 
 
 def collapsed(events: list[VisibleEvent]) -> list[VisibleEvent]:
-    """One occurrence stands for each series. Below the level `full`, no event is known to repeat."""
+    """Keep one occurrence of each series. Below the level `full` all stay, as repetition is hidden."""
     by_series: dict[int, list[VisibleEvent]] = defaultdict(list)
     for event in events:
         if event.recurring:
@@ -33,7 +33,7 @@ def collapsed(events: list[VisibleEvent]) -> list[VisibleEvent]:
 
 
 async def with_rules(actor: Actor, events: list[VisibleEvent]) -> tuple[list[VisibleEvent], list[Caveat]]:
-    """Some providers list occurrences without their rule, which then takes one request a series."""
+    """Fill in the recurrence rules that a provider left out of its listing, with one request a series."""
     known, turn = runtime().shared(_known_rules), asyncio.Semaphore(_LOOKUPS_AT_ONCE)
     deadline = asyncio.get_running_loop().time() + _PATIENCE_SECONDS
     failed: list[VisibleEvent] = []
@@ -69,7 +69,7 @@ def _series_id(event: VisibleEvent) -> int:
 
 
 def _first_typical(occurrences: list[VisibleEvent]) -> VisibleEvent:
-    """An occurrence that was moved or renamed would misdescribe its series."""
+    """Pick the first occurrence that looks like most others, and so was not moved or renamed."""
     counts = Counter(map(_shape, occurrences))
     return max(occurrences, key=lambda event: counts[_shape(event)])
 

@@ -1,4 +1,4 @@
-"""Confirming the events that rules made tasks from: an assistant sees such a task only beside its event."""
+"""Showing a task that a rule made from an event only to assistants that can see that event."""
 
 import asyncio
 from dataclasses import replace
@@ -25,7 +25,7 @@ from services.events.read.windows import DAY, earliest_readable
 from services.events.visibility.gate import visibility_for, visible
 
 MAX_LOOKUPS = 100
-"""How many events of one calendar that are not where they used to be are asked for one by one."""
+"""The most events of one calendar that are fetched singly, because its listing no longer has them."""
 
 _READ_AHEAD = timedelta(days=366)
 
@@ -36,7 +36,10 @@ class _Checked(NamedTuple):
 
 
 async def with_task_origins(actor: Actor) -> tuple[Actor, list[Caveat]]:
-    """The actor with its `confirmed_tasks`, and a warning for each calendar that could not confirm all."""
+    """Return the actor with `confirmed_tasks` set to the tasks whose events it can see.
+
+    Each calendar that could not be checked in full adds a warning.
+    """
     if not actor.is_assistant or not actor.calendars:
         return actor, []
     grouped = groupby(await read(_possible, actor), attrgetter("calendar_id"))
@@ -56,7 +59,7 @@ async def with_task_origins(actor: Actor) -> tuple[Actor, list[Caveat]]:
 
 
 def _possible(db: Db, actor: Actor) -> list[TaskOrigin]:
-    """The origins that the actor's grants and look-back do not rule out: by calendar, the newest first."""
+    """Load the origins that the actor's grants and look-back allow, by calendar and newest first."""
     origins = select(TaskOrigin).where(
         col(TaskOrigin.calendar_id).in_(actor.calendars), TaskOrigin.starts_at >= earliest_readable(actor)
     )
@@ -79,7 +82,7 @@ async def _check(actor: Actor, calendar: AccessibleCalendar, origins: list[TaskO
 
     def is_seen(origin: TaskOrigin, record: Record) -> bool:
         event = visible(record, visibility, originals.level_of(record) if originals else Level.BUSY)
-        # The task must not go on saying what the user has since taken out of the event.
+        # The task is also hidden once the user removes the copied text from the event.
         return event.level >= origin.level and all(
             is_part_of(text, getattr(record.occurrence, name)) for name, text in (origin.copied or {}).items()
         )
@@ -94,7 +97,10 @@ async def _check(actor: Actor, calendar: AccessibleCalendar, origins: list[TaskO
 async def _find(
     calendar: AccessibleCalendar, contents: Contents, targets: list[EventRef]
 ) -> dict[EventRef, Record | None]:
-    """None for an event that is gone. One that could not be asked for is left out."""
+    """Find each event in the listing, or else at the provider.
+
+    A deleted event maps to None. One that could not be fetched is left out.
+    """
     listed = {EventRef(each.occurrence.ref, each.occurrence.recurrence_id): each for each in contents.records}
     missing = [each for each in dict.fromkeys(targets) if each not in listed][:MAX_LOOKUPS]
     if unknown := [each for each in missing if each not in contents.looked_up]:

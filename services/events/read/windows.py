@@ -1,4 +1,4 @@
-"""Times as callers write them, and the limits on a window."""
+"""Parsing the times that callers give, and checking the limits on a window."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -12,12 +12,12 @@ from models.values.events import Moment, Window, instant
 MAX_SPAN_DAYS = 92
 SEARCH_DAYS_BACK = 7
 DAY = timedelta(days=1)
-# ISO 8601 allows it, and Python does not read it.
+# ISO 8601 allows 24:00 for the end of a day, but `fromisoformat` refuses it.
 _END_OF_DAY = re.compile(r"T24:00(?::00(?:\.0+)?)?(?![0-9:.])")
 
 
 def parse_moment(text: str, name: str) -> Moment:
-    """A date, or a datetime that may lack its offset."""
+    """Parse an ISO 8601 date or time. A time without an offset stays naive."""
     text = text.strip().upper()
     text, ends_day = _END_OF_DAY.subn("T00:00", text)
     try:
@@ -43,7 +43,11 @@ def today(actor: Actor) -> date:
 def parse_window(
     actor: Actor, start: str | None, end: str | None, *, days_back: int = SEARCH_DAYS_BACK
 ) -> Window:
-    """A missing start is `days_back` days ago, unless the end is earlier; a missing end is the latest."""
+    """Parse and check a window.
+
+    Without `start` it begins `days_back` days ago or, if `end` is earlier, as long before `end` as
+    allowed. Without `end` it is as long as allowed.
+    """
     zone, longest = actor.user.zone, MAX_SPAN_DAYS * DAY
     first = _bound(actor, start, "from") if start else None
     last = _bound(actor, end, "to") if end else None
@@ -64,7 +68,7 @@ def checked_window(actor: Actor, start: datetime, end: datetime) -> Window:
         )
     if window.end <= window.start:
         raise Invalid("The period must end after it starts.", advice="`to` must be after `from`.")
-    # Times in one zone subtract on the wall clock, so a clock change costs no hour.
+    # Subtracting in the user's zone counts calendar days, also across a daylight saving change.
     if end.astimezone(actor.user.zone) - start.astimezone(actor.user.zone) > MAX_SPAN_DAYS * DAY:
         raise Invalid(
             f"A window can span at most {MAX_SPAN_DAYS} days.",

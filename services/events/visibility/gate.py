@@ -17,7 +17,10 @@ SHORT_DESCRIPTION = 200
 
 @dataclass(slots=True, kw_only=True)
 class VisibleEvent:
-    """Fields above the `level` keep their defaults. It is cached and shared, so never changed."""
+    """An event as one actor may see it. Fields that its `level` hides keep their defaults.
+
+    Instances are cached and shared between calls, so never change one.
+    """
 
     calendar_id: int
     level: Level
@@ -31,7 +34,7 @@ class VisibleEvent:
     blocks_time: bool
     tentative: bool
     key: str
-    """Its event id at every level, for services to match events by. It is never shown."""
+    """The event's id, set at every level so that services can match events. It is never shown."""
     copy_of: str | None = None
     """The `key` of a synced copy's original. It is never shown."""
     event_id: str | None = None
@@ -52,7 +55,7 @@ class VisibleEvent:
     organizer: Person | None = None
     attendees: tuple[Person, ...] = ()
     encoded: object = field(default=None, init=False, compare=False, repr=False)
-    """Where the tools keep its JSON, which lives as long as it is cached."""
+    """The JSON that the tools made of it, kept so that a cached event is encoded only once."""
     _searchable_text: str | None = field(default=None, init=False, compare=False, repr=False)
 
     @property
@@ -64,12 +67,12 @@ class VisibleEvent:
         return self._searchable_text
 
     def overlaps(self, starts_at: float, ends_at: float) -> bool:
-        """An event without length counts where it stands."""
+        """Whether it overlaps the period. An event without length does if it starts inside it."""
         return self.starts_at < ends_at and (self.ends_at > starts_at or self.starts_at >= starts_at)
 
 
 class Visibility(NamedTuple):
-    """All that decides how one calendar looks to one actor. Equal ones see the same."""
+    """The settings that decide how one calendar looks to one actor. It also serves as a cache key."""
 
     calendar_id: int
     level: Level
@@ -107,7 +110,7 @@ def shows_only_as_busy(record: Record, visibility: Visibility) -> bool:
         return not visibility.reads_tasks
     if visibility.access_id is None or not visibility.hidden_words:
         return False
-    # A copy may lack the very field in which its original holds a hidden word.
+    # Every synced copy is hidden: its original may have a hidden word in a field that was not copied.
     return record.is_copy or is_hidden(record, visibility.hidden_words, visibility.access_id)
 
 
@@ -120,12 +123,16 @@ def is_creator(handle: Handle, visibility: Visibility) -> bool:
 
 
 def needs_origin(record: Record, visibility: Visibility) -> bool:
-    """Whether it stands for something else, a synced original or a task, whose level limits its own."""
+    """Whether the event is a synced copy or a task, and so may show no more than its origin does."""
     return (record.is_copy or visibility.shows_tasks) and not visibility.is_owner_in_person
 
 
 def visible(record: Record, visibility: Visibility, origin_level: Level = Level.BUSY) -> VisibleEvent:
-    """A synced copy or a task's entry is busy unless the caller has confirmed the level of its origin."""
+    """Reduce an event to the fields that the actor may see.
+
+    A synced copy or a task shows only as busy, unless the caller has checked its origin and passes
+    the level at which the actor sees that.
+    """
     occurrence, only_busy = record.occurrence, shows_only_as_busy(record, visibility)
     level = Level.BUSY if only_busy else visibility.level
     if needs_origin(record, visibility):

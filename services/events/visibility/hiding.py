@@ -15,7 +15,10 @@ _TEXT_FIELDS = ("title", "location", "description")
 
 
 def lines_of(occurrence: Occurrence) -> set[str]:
-    """What a write can add to an event: each line of text, and each value that a rule can test."""
+    """List an event's lines of text and the values that a rule can test.
+
+    Comparing the lists from before and after a write tells what its author added.
+    """
     is_timed = isinstance(occurrence.start, datetime)
     length = instant(occurrence.end, UTC) - instant(occurrence.start, UTC)
     values = {f"length={is_timed},{length}", f"tentative={occurrence.tentative}"}
@@ -24,12 +27,16 @@ def lines_of(occurrence: Occurrence) -> set[str]:
 
 
 def line_checksums(access_id: int, lines: Iterable[str]) -> set[str]:
-    """Keyed checksums by which a handle remembers that this access wrote these lines."""
+    """Make the keyed checksums that are stored to record that this access wrote these lines."""
     return {checksum("own text", access_id, line)[:16] for line in lines}
 
 
 def is_hidden(record: Record, words: tuple[str, ...], access_id: int) -> bool:
-    """`words` are folded. Lines that the access wrote itself never match, or it could probe for them."""
+    """Whether the event mentions one of `words`, which come from `folded_words`.
+
+    Lines that the access wrote itself never match. Otherwise it could discover the words by
+    writing guesses and watching which events disappear.
+    """
     lines = _lines(record.occurrence)
     if not _mentions(lines, words):
         return False
@@ -61,7 +68,11 @@ def _lines(occurrence: Occurrence) -> list[tuple[str, str]]:
 
 
 def _named(field: str, line: str) -> str:
-    """With its field, or one description full of guesses would clear whatever title the user types later."""
+    """Prefix a line with its field, so that it counts as the access's own in that field alone.
+
+    Otherwise an assistant could list likely titles in a description, and a title that the user
+    types later would pass as the assistant's text and stay visible.
+    """
     return f"{field}:{folded(line)}"
 
 

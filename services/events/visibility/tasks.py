@@ -18,7 +18,7 @@ from services.events.visibility.hiding import folded_words, hides_text
 
 
 class TaskVisibility:
-    """For one action of one actor, within one transaction."""
+    """Builds the SQL conditions for what one actor sees in one action. Valid for one transaction."""
 
     def __init__(self, db: Db, actor: Actor, action: str, group_ids: Collection[int]) -> None:
         """`group_ids` are the user's groups in which the action is granted."""
@@ -27,7 +27,10 @@ class TaskVisibility:
         self._hidden_ids: dict[type[InSpace], list[int]] = {}
 
     def shows(self, table: type[InSpace], alias: Any = None) -> ColumnElement[bool]:
-        """What a row in one of `spaces` must meet. `alias` stands for the table in a subquery."""
+        """The condition under which a row in one of `spaces` is visible.
+
+        In a subquery, pass the alias of the table as `alias`.
+        """
         if not self._actor.is_assistant:
             return true()
         row: Any = alias or table
@@ -44,8 +47,11 @@ class TaskVisibility:
         return and_(true(), *conditions)
 
     def includes(self, task: Any) -> ColumnElement[bool]:
-        """For tasks that a query finds by their ids. `task` is the table or an alias of it."""
-        # As an expression, the space cannot lure SQLite from the primary key to a far wider index.
+        """The condition that a task is in `spaces` and visible, for queries that select tasks by id.
+
+        `task` is the table or an alias of it.
+        """
+        # `coalesce` keeps SQLite from using the index on `space`, which is slower here than the id.
         return func.coalesce(task.space, 0).in_(self.spaces) & self.shows(Task, task)
 
     def shown_among(self, task_ids: Collection[int]) -> frozenset[int]:
@@ -53,7 +59,7 @@ class TaskVisibility:
         return frozenset(self._db.exec(shown))
 
     def _hides_task(self, task: Any) -> ColumnElement[bool]:
-        """Decided in the query, so that a page of a long list reads no more tasks than it needs."""
+        """The condition that a hiding word hides a task. It is SQL, so that paging can stop early."""
         words = folded_words(self._actor.hidden_words)
         mentions = or_(*(task.search_text.contains(word, autoescape=True) for word in words))
         labelled = col(TaskLabel.task_id) == task.id, _among(col(TaskLabel.label_id), self._hidden_labels)
@@ -64,7 +70,7 @@ class TaskVisibility:
         return or_(
             mentions & ~_among(task.id, self._own_mentions),
             exists().where(*labelled),
-            # What a hidden routine or item gives rise to is hidden with it.
+            # Tasks that were made from a hidden routine or household item are hidden too.
             exists().where(*of_routine),
             _among(func.coalesce(task.item_id, 0), self._hidden(HouseholdItem)),
         )
@@ -84,7 +90,7 @@ class TaskVisibility:
         return [label.id for label in own if hides_text(self._actor, label.name, label.author_id)]
 
     def _hidden(self, table: type[InSpace]) -> list[int]:
-        """For routines and items, of which a user has few."""
+        """The ids of hidden routines or items. A user has few, so they are checked in Python."""
         if table not in self._hidden_ids:
             rows = self._db.exec(select(table).where(col(table.space).in_(self.spaces)))
             self._hidden_ids[table] = [row.id for row in rows if self._mentions(row)]
@@ -95,7 +101,7 @@ class TaskVisibility:
 
 
 def _among(column: ColumnElement[Any] | Mapped[Any], ids: Collection[int]) -> ColumnElement[bool]:
-    """As literals, because there may be more ids than a statement takes parameters."""
+    """Build `column IN ids` with literals, because the ids may exceed the limit on parameters."""
     if not ids:
         return ~true()
     return column.in_(bindparam(None, sorted(ids), Integer, expanding=True, literal_execute=True))
