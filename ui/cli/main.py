@@ -1,7 +1,5 @@
 """Running a command, and telling its user why it failed."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -15,9 +13,6 @@ if TYPE_CHECKING:
 
 
 def run(build_app: Callable[[], "FastAPI"]) -> None:
-    # Importing makes many objects and no garbage: looking for some, now or at the exit, only takes time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     modules_in("ui.cli")
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):

@@ -1,6 +1,5 @@
 """`kalends serve` and `kalends demo`"""
 
-import gc
 import logging
 import signal
 import socket
@@ -137,8 +136,6 @@ def _run(context: typer.Context, listener: socket.socket) -> None:
     # Uvicorn raises the signal again when it is done, which would otherwise end the process there.
     for request_to_stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request_to_stop, server.handle_exit)
-    # What start-up built lives for good; walking it in each full collection would stall calls.
-    gc.freeze()
     server.run(sockets=[listener])
     runtime().engine.dispose()
     log.info("Stopped")
