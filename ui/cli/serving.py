@@ -3,6 +3,8 @@
 import logging
 import signal
 import socket
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,12 +37,12 @@ def serve(context: typer.Context, host: Host = "127.0.0.1", port: Port = 8080) -
 
     listener = _listen(host, port)
     open_instance(_at_address(load_settings(), host, port))
-    typer.echo(f"Kalends serves {settings().public_url}; assistants connect to {settings().public_url}/mcp")
+    welcome = f"Kalends serves {settings().public_url}; assistants connect to {settings().public_url}/mcp"
     with transaction() as db:
         link = identity.first_user_link(db)
     if link:
-        typer.echo(f"Create the first user, who is the admin, at this one-time link:\n{link}")
-    _run(context, listener)
+        welcome += f"\nCreate the first user, who is the admin, at this one-time link:\n{link}"
+    _run(context, listener, partial(typer.echo, welcome))
 
 
 @cli.command()
@@ -69,18 +71,21 @@ def demo(
     open_instance(_at_address(chosen, host, port))
     sign_in, url = asyncio.run(seed_demo()), settings().public_url
     if as_json:
-        print_json(sign_in._asdict())
+        announce: Callable[[], None] = partial(print_json, sign_in._asdict())
     else:
-        typer.echo(
+        announce = partial(
+            typer.echo,
             f"Sign in at {url}\n  Email:    {sign_in.email}\n  Password: {sign_in.password}\n\n"
             f"Connect an assistant by pasting {url}/mcp into it. Or use this key, as in:\n"
             f"  claude mcp add --transport http kal {url}/mcp "
-            f'--header "Authorization: Bearer {sign_in.key}"'
+            f'--header "Authorization: Bearer {sign_in.key}"',
         )
     if listener:
         # What the seeding kept in memory belongs to its own event loop.
         open_instance(settings())
-        _run(context, listener)
+        _run(context, listener, announce)
+    else:
+        announce()
 
 
 def _at_address(chosen: "Settings", host: str, port: int) -> "Settings":
@@ -105,7 +110,8 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _run(context: typer.Context, listener: socket.socket) -> None:
+def _run(context: typer.Context, listener: socket.socket, announce: Callable[[], None]) -> None:
+    """Serve, and call `announce` once the addresses that it prints can be opened."""
     import uvicorn
 
     from models.system.logs import start_logging
@@ -114,6 +120,7 @@ def _run(context: typer.Context, listener: socket.socket) -> None:
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
+            announce()
             log.info("Kalends %s is ready on port %d", VERSION, listener.getsockname()[1])
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,13 +1,14 @@
 import json
 import socket
 import stat
+import subprocess
 
 import httpx
 import pytest
 
 from tests.fixtures.calendars import days, tomorrow_at, vcalendar, vevent
 from tests.fixtures.people import Assistant
-from tests.processes import environment, run_command, serving
+from tests.processes import COMMAND, ROOT, environment, free_port, run_command, serving
 
 ADA = ("--user", "ada@example.org")
 
@@ -116,3 +117,15 @@ async def test_the_demo_has_a_lived_in_week_and_survives_a_second_start(tmp_path
         assert names[:3] == ["Work", "Personal", "Side projects"]
         events = (await claude.call("get_availability", **days(-3, 3)))["events"]
     assert len(events) == len({(event["title"], event["start"]) for event in events}) > 10
+
+
+def test_the_setup_link_opens_as_soon_as_it_is_printed(tmp_path):
+    command = [*COMMAND, "--port", str(free_port())]
+    env = environment(data_dir=tmp_path / "new")
+    with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            link = next(line.strip() for line in process.stdout if "/setup/" in line)
+            page = httpx.get(link, trust_env=False, follow_redirects=True, timeout=60)
+        finally:
+            process.kill()
+    assert "Create the first account" in page.text
