@@ -63,7 +63,9 @@ class EventHandle(Row, table=True):
     """For a synced copy, the calendar of its original."""
     copy_of: str | None = None
     """For a synced copy, the event id of its original."""
-    own_texts: list[str] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    authored_lines: list[str] | None = Field(
+        default=None, sa_type=JSON(none_as_null=True), sa_column_kwargs={"name": "own_texts"}
+    )
     """Keyed checksums of texts that an access wrote itself, which its hiding rules never match."""
     content_checksum: str | None = None
     """The keyed checksum of its content as its creator left it. None where that is unknown."""

@@ -84,7 +84,7 @@ class Reader:
         reading = await asyncio.to_thread(self._expand, listing, window, runtime().shared(ParsedObjects))
         if reply.url.host in _SLIDING_HOSTS and not _is_near(window):
             reading.problems.append(OUT_OF_REACH)
-            return replace(reading, served_window=_sliding_reach())
+            return replace(reading, served_window=_sliding_window())
         return reading
 
     async def _query(self, calendar: str, window: Window) -> httpx2.Response:
@@ -152,7 +152,7 @@ def _is_far(date_filter: DateFilter, text: str) -> bool:
     return not date_filter.touches(*rough_days(unfold(text[text.find("BEGIN:VEVENT") :])))
 
 
-def _sliding_reach() -> Window:
+def _sliding_window() -> Window:
     """In whole days, and far enough inside the server's limits to hold until tomorrow."""
     today = now().replace(hour=0, minute=0, second=0, microsecond=0)
     return Window(today - timedelta(days=29), today + timedelta(days=363))

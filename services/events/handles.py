@@ -30,11 +30,11 @@ class Handle(NamedTuple):
     copy_source_id: int | None = None
     copy_of: str | None = None
     authored_lines: Collection[str] | None = None
-    """Checksums of the lines that assistants wrote, from the column `own_texts`."""
+    """Checksums of the lines that assistants wrote."""
 
     @classmethod
     def of(cls, row: EventHandle) -> "Handle":
-        return cls(row.id, row.created_by, row.copy_source_id, row.copy_of, row.own_texts)
+        return cls(row.id, row.created_by, row.copy_source_id, row.copy_of, row.authored_lines)
 
 
 class Record(NamedTuple):

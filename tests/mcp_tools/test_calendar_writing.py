@@ -204,7 +204,7 @@ async def test_involving_people_needs_its_switch(assistant, work):
     assert (await claude.error("delete_event", event_id=event_id))["type"] == "forbidden"
 
 
-async def test_hidden_words_veil_an_event_but_never_what_the_access_wrote(assistant, work):
+async def test_hidden_words_hide_an_event_but_never_what_the_access_wrote(assistant, work):
     work.add("Weekly session", tomorrow_at(9), "LOCATION:THERAPY centre")
     work.add("Lunch", tomorrow_at(12))
     claude = assistant(work.shared("full+manage"), hide=["therapy"])

@@ -81,8 +81,8 @@ async def test_an_all_day_entry_that_does_not_block_is_mentioned_as_far_as_it_is
     [mention] = found["warnings"]
     assert clock_times(found) == ["09:00-17:00"]
     assert (mention["title"], mention["start"], mention["end"]) == ("Holiday", "2027-03-23", "2027-03-23")
-    [veiled] = (await free(assistant(work.shared("busy"), allow=["planning"])))["warnings"]
-    assert "Holiday" not in str(veiled)
+    [only_busy] = (await free(assistant(work.shared("busy"), allow=["planning"])))["warnings"]
+    assert "Holiday" not in str(only_busy)
 
 
 async def test_time_is_never_offered_without_saying_what_was_not_read(assistant, broken_calendar, set_clock):
@@ -106,9 +106,9 @@ async def test_wishes_that_make_no_sense_are_refused(planner):
         assert (error["type"], named in error["message"]) == ("validation_error", True), error
 
 
-def brute_force(start, end, zone, events, wish):
+def brute_force(start, end, zone, events, query):
     """Look at each quarter of an hour by itself."""
-    buffer = timedelta(minutes=wish["buffer_minutes"])
+    buffer = timedelta(minutes=query["buffer_minutes"])
 
     def is_free(moment):
         local = moment.astimezone(zone)
@@ -119,8 +119,8 @@ def brute_force(start, end, zone, events, wish):
             if (each := (moment - back * STEP).astimezone(zone)).date() == local.date()
         )
         return (
-            WEEKDAYS[local.weekday()] in wish["weekdays"]
-            and wish["earliest"] <= reached < wish["latest"]
+            WEEKDAYS[local.weekday()] in query["weekdays"]
+            and query["earliest"] <= reached < query["latest"]
             and not any(first - buffer <= moment < last + buffer for first, last in events)
         )
 
@@ -129,7 +129,7 @@ def brute_force(start, end, zone, events, wish):
     return [
         {"start": run[0].astimezone(zone).isoformat(), "end": (run[-1] + STEP).astimezone(zone).isoformat()}
         for run in runs
-        if len(run) * STEP >= timedelta(minutes=wish["duration_minutes"])
+        if len(run) * STEP >= timedelta(minutes=query["duration_minutes"])
     ]
 
 
@@ -154,13 +154,13 @@ async def test_free_time_agrees_with_brute_force_across_a_clock_change(planner, 
     async with planner.connected() as client:
         for round_ in range(15):
             earliest, latest = sorted(chance.sample(bounds, 2)) if round_ else ("00:00", "24:00")
-            wish = {
+            query = {
                 "duration_minutes": chance.choice([15, 30, 60, 150]),
                 "earliest": earliest,
                 "latest": latest,
                 "weekdays": ["SU", *chance.sample(WEEKDAYS, 4)],
                 "buffer_minutes": chance.choice([0, 15, 45]),
             }
-            asked = {"from": start.isoformat(), "to": end.isoformat(), "time_zone": zone_name, **wish}
+            asked = {"from": start.isoformat(), "to": end.isoformat(), "time_zone": zone_name, **query}
             found = (await client.call_tool("find_free_time", asked)).structured_content
-            assert found["slots"] == brute_force(start, end, zone, events, wish), wish
+            assert found["slots"] == brute_force(start, end, zone, events, query), query

@@ -58,9 +58,9 @@ def fill(calendar, grant, shown, hidden, *, hides_words=True):
     level, events = Level[grant.partition("+")[0].upper()], []
     for number in range(10):
         kind = shown.choice(["plain", "plain", "plain", "private", "hidden word" if hides_words else "plain"])
-        veiled = kind == "hidden word" or (kind == "private" and "private" not in grant)
-        titles = hidden if veiled or level < Level.TITLE else shown
-        details = hidden if veiled or level < Level.FULL else shown
+        only_busy = kind == "hidden word" or (kind == "private" and "private" not in grant)
+        titles = hidden if only_busy or level < Level.TITLE else shown
+        details = hidden if only_busy or level < Level.FULL else shown
         people = details if "people" in grant else hidden
         lines = [
             f"LOCATION:{details.choice(PLAIN_WORDS)}",

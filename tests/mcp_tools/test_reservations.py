@@ -211,13 +211,13 @@ async def test_a_member_sees_customer_data_on_their_own_bookings_alone(assistant
 async def test_resources_are_booked_all_or_none_and_a_request_id_books_once(assistant, venue):
     lanes = venue.offer()
     claude = assistant(allow=["reservations"])
-    wish = {"resourceTypeId": lanes, **span(10)}
-    first = await claude.call(CREATE, requestId="one", **wish)
-    assert await claude.call(CREATE, requestId="one", **wish) == first
-    assert (await claude.error(CREATE, requestId="one", **wish | span(11)))["reason"] == "request_id"
-    clash = await claude.error(CREATE, resourceIds=venue.resources[lanes], **wish)
+    booking = {"resourceTypeId": lanes, **span(10)}
+    first = await claude.call(CREATE, requestId="one", **booking)
+    assert await claude.call(CREATE, requestId="one", **booking) == first
+    assert (await claude.error(CREATE, requestId="one", **booking | span(11)))["reason"] == "request_id"
+    clash = await claude.error(CREATE, resourceIds=venue.resources[lanes], **booking)
     assert (clash["type"], clash["statusCode"], len(venue.all())) == ("conflict", 409, 1)
-    assert (await claude.call(CREATE, **wish))["resources"] != first["resources"]
+    assert (await claude.call(CREATE, **booking))["resources"] != first["resources"]
     slots = await claude.call(SLOTS, date=day(), resourceTypeId=lanes)
     assert [(each["available"], each["availableQuantity"]) for each in slots[1:3]] == [(True, 2), (False, 0)]
 
@@ -257,19 +257,19 @@ async def test_lists_are_filtered_and_say_when_they_are_cut(assistant, venue):
 
 
 async def test_bad_input_is_a_validation_error_and_books_nothing(assistant, venue):
-    wish = {"resourceTypeId": venue.offer(), **span(10)}
+    booking = {"resourceTypeId": venue.offer(), **span(10)}
     wrong = [
-        (CREATE, wish | {"startTime": f"{day()}T10:00"}),
-        (CREATE, wish | span(11, 10)),
-        (CREATE, wish | span(10, minute=30)),
-        (CREATE, wish | span(10, days=-2)),
-        (CREATE, wish | {"startTime": "0001-01-01T00:00+14:00"}),
-        (CREATE, wish | {"quantity": 10**30}),
-        (CREATE, wish | {"customerInfo": {"email": "a@example.org\nBcc: b@example.org"}}),
-        (CREATE, wish | {"notes": "x" * 2001}),
-        (CREATE, wish | {"organisationId": venue.id}),
+        (CREATE, booking | {"startTime": f"{day()}T10:00"}),
+        (CREATE, booking | span(11, 10)),
+        (CREATE, booking | span(10, minute=30)),
+        (CREATE, booking | span(10, days=-2)),
+        (CREATE, booking | {"startTime": "0001-01-01T00:00+14:00"}),
+        (CREATE, booking | {"quantity": 10**30}),
+        (CREATE, booking | {"customerInfo": {"email": "a@example.org\nBcc: b@example.org"}}),
+        (CREATE, booking | {"notes": "x" * 2001}),
+        (CREATE, booking | {"organisationId": venue.id}),
         (CREATE, span(10)),
-        (SLOTS, {"date": "9999-12-31", "resourceTypeId": wish["resourceTypeId"]}),
+        (SLOTS, {"date": "9999-12-31", "resourceTypeId": booking["resourceTypeId"]}),
         (LIST, {"startFrom": "tomorrow"}),
         (LIST, {"startFrom": "2031-01-01", "endTo": "2030-01-01"}),
         (LIST, {"cursor": "9" * 30 + "-1"}),
@@ -323,6 +323,6 @@ async def test_the_demo_has_two_free_pool_lanes_and_a_paid_service(server):
     assert (await claude.call(STATUS))["connected"] is False
     hour = {"startTime": f"{day()}T10:00:00Z", "endTime": f"{day()}T11:00:00Z"}
     for name, lanes in (("Pool lane", 2), ("Sports massage", 1)):
-        wish = {"resourceTypeId": types[name]["id"], **hour}
+        booking = {"resourceTypeId": types[name]["id"], **hour}
         ids = [each["id"] for each in await claude.call(RESOURCES, resourceTypeId=types[name]["id"])]
-        assert len((await claude.call(CREATE, resourceIds=ids, **wish))["resources"]) == lanes
+        assert len((await claude.call(CREATE, resourceIds=ids, **booking))["resources"]) == lanes

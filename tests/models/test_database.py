@@ -38,7 +38,7 @@ async def test_a_batched_write_is_stored_although_its_caller_is_cancelled(user):
     assert await stored("row") == ["row a", "row b"]
 
 
-async def test_a_glance_sees_the_latest_commit_although_an_earlier_row_is_still_held(user):
+async def test_an_inline_query_sees_the_latest_commit_although_an_earlier_row_is_still_held(user):
     before = await query_inline(lambda db: db.get(User, user.id))
     await write(lambda db: db.exec(update(User).values(name="Renamed")))
     after = await query_inline(lambda db: db.get(User, user.id))

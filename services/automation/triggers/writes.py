@@ -89,9 +89,9 @@ def active_user(db: Db, user_id: int) -> Actor | None:
         return None
 
 
-def record_of_deleted(db: Db, event_id: str, remains: jobs.Payload) -> Record | None:
+def record_of_deleted(db: Db, event_id: str, last_known: jobs.Payload) -> Record | None:
     row = db.get(EventHandle, split_event_id(event_id)[0])
-    return Record(occurrence_from(remains), Handle.of(row)) if row else None
+    return Record(occurrence_from(last_known), Handle.of(row)) if row else None
 
 
 def _standing(db: Db, calendar_id: int) -> tuple[bool, bool]:

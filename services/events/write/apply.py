@@ -228,7 +228,7 @@ def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_lines: 
     if written.occurrence is None:
         return None
     row = handle_row(db, plan.calendar.id, written.occurrence.ref)
-    authored = new_lines.union(row.own_texts or ())
+    authored = new_lines.union(row.authored_lines or ())
     if isinstance(plan.request, Create):
         row.created_by, row.request_key = actor.access_id, plan.request.key
     elif plan.existing and plan.existing.record.handle.id != row.id:
@@ -236,7 +236,7 @@ def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_lines: 
         before = plan.existing.record
         row.created_by = before.handle.created_by
         authored.update(before.handle.authored_lines or ())
-    row.own_texts = sorted(authored) or None
+    row.authored_lines = sorted(authored) or None
     return Record(written.occurrence, Handle.of(row))
 
 

@@ -70,10 +70,8 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause
     )
     db.exec(of_its_tasks.values(calendar_id=target.id))
     handle = handle_row(db, target.id, ref)
-    handle.created_by, handle.own_texts = (
-        old.handle.created_by,
-        sorted(old.handle.authored_lines or ()) or None,
-    )
+    handle.created_by = old.handle.created_by
+    handle.authored_lines = sorted(old.handle.authored_lines or ()) or None
     left = handle_row(db, source.id, ref)
     is_own = leaving.existing.is_own
     handle.content_checksum = left.content_checksum if is_own else checksum_after_edit(left, actor.access_id)

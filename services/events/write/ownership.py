@@ -32,7 +32,7 @@ def is_unedited(handle: EventHandle, present: Snapshot | None, *, can_ask: bool)
     if can_ask or handle.created_by is None:
         return False
     texts = only_texts(snapshot_lines(present))
-    return line_checksums(handle.created_by, texts) <= set(handle.own_texts or ())
+    return line_checksums(handle.created_by, texts) <= set(handle.authored_lines or ())
 
 
 def checksum_after_edit(handle: EventHandle, access_id: int | None) -> str | None:

@@ -328,8 +328,8 @@ def _record(db: Db, write_id: int, found: _Found) -> None:
         snapshot = found.changed[ref]
         added = line_checksums(row.access_id, snapshot_lines(snapshot)) - expected.earlier_lines
         own = added if found.fits else added & expected.written_lines
-        inherited = old.own_texts if old else handle.own_texts
-        handle.own_texts = sorted(own.union(inherited or ())) or None
+        inherited = old.authored_lines if old else handle.authored_lines
+        handle.authored_lines = sorted(own.union(inherited or ())) or None
         handle.created_by = old.created_by if old else row.access_id
         handle.content_checksum = content_checksum(snapshot) if found.fits and expected.is_own else not_own
         if old is None:

@@ -68,7 +68,7 @@ def forget_checksums():
     with transaction() as db:
         for handle in db.exec(select(EventHandle)):
             marks = {checksum("own text", handle.created_by, line)[:16] for line in lines}
-            handle.content_checksum, handle.own_texts = None, sorted(marks & set(handle.own_texts))
+            handle.content_checksum, handle.authored_lines = None, sorted(marks & set(handle.authored_lines))
 
 
 async def test_with_approve_changes_wait_once_the_user_has_added_notes(assistant, user, any_calendar, edit):

@@ -165,7 +165,7 @@ async def test_a_file_and_a_feed_are_added_mended_and_removed(page, visit, user,
     assert user.actor.calendars == {}
 
 
-async def test_the_way_back_never_leaves_the_site(server, user):
+async def test_the_next_url_never_leaves_the_site(server, user):
     async with httpx.AsyncClient(base_url=server.url, cookies=sign_in_cookie(user)) as http:
         for target, offered in (("/consent?a=1", True), ("//example.org", False), ("javascript:1", False)):
             assert ("Go back now" in (await http.get("/calendars", params={"next": target})).text) == offered
