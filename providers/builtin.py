@@ -28,8 +28,8 @@ from models.tables.calendars import Calendar
 from models.values.errors import NotFound
 from models.values.events import Window
 from providers.base import Connection, Discovery, Reading, RemoteCalendar
-from providers.ical import Owner, Parsed, Stored, StoredEvents, expand, extent, parse, split_file, write_file
-from providers.ical.files import fingerprint
+from providers.ical import Owner, Parsed, Stored, StoredEvents, expand, extent, parse, split_text, write_file
+from providers.ical.files import fingerprint, label, split_upload
 from providers.ical.store import changed_meanwhile
 
 _LENGTH_CLASSES = (8, 64, 512, 4096, date.max.toordinal())
@@ -128,7 +128,7 @@ class BuiltinProvider(StoredEvents):
     async def put(self, calendar: str, ref: str, text: str, previous: Stored | None) -> Stored:
         def prepare() -> dict[str, Any]:
             # In the form that an import gives, so that importing our own export changes nothing.
-            compact = split_file(text.encode(), errors="strict").objects[0].text
+            compact = split_text(text, self.owner.zone).objects[0].text
             return _columns(compact, parse(compact, ref, None, self.owner))
 
         columns = await to_thread(prepare)
@@ -170,22 +170,20 @@ class ImportResult:
     problems: Sequence[str]
 
 
-def parse_file(data: bytes, zone: ZoneInfo) -> ParsedFile:
-    """Parse an .ics file for `import_objects`, or raise `Invalid`.
+def parse_file(data: bytes, zone: ZoneInfo, name: str = "") -> ParsedFile:
+    """Parse an .ics or .zip file for `import_objects`, or raise `Invalid`.
 
     It is slow, so call it outside a transaction.
     """
-    file, owner, rows = split_file(data, errors="strict"), Owner(zone), []
+    file, owner, rows, problems = split_upload(data, zone, name), Owner(zone), [], list[str]()
     for uid, text in file.objects:
         parsed = parse(text, "", None, owner)
-        file.problems.extend(parsed.problems)
+        problems.extend(f"{label(text)}: {problem}" for problem in parsed.problems)
         if parsed.master or (parsed.series and parsed.series.overrides):
             rows.append({"ref": _ref(uid), **_columns(text, parsed)})
     if file.other_items:
-        file.problems.append(
-            f"Only events are imported. Tasks and journal entries left out: {file.other_items}."
-        )
-    return ParsedFile(rows, file.problems)
+        problems.append(f"Only events are imported. Tasks and journal entries left out: {file.other_items}.")
+    return ParsedFile(rows, problems)
 
 
 def import_objects(db: Db, calendar_id: int, parsed: ParsedFile) -> ImportResult:

@@ -48,7 +48,6 @@ class _Item:
 class _Content:
     items: dict[str, _Item]
     """By fingerprint."""
-    problems: list[str]
     name: str
     size: int
     digest: bytes
@@ -59,7 +58,7 @@ def _recent_feeds() -> LRUCache[object, _Content]:
     return LRUCache(_KEPT_BYTES, getsizeof=lambda content: content.size)
 
 
-def _read_content(reply: httpx2.Response, earlier: _Content | None) -> _Content:
+def _read_content(reply: httpx2.Response, earlier: _Content | None, connection: Connection) -> _Content:
     names = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
     given = {asking: reply.headers.get(answering, "") for asking, answering in names.items()}
     validators = {name: value for name, value in given.items() if value and value.isascii()}
@@ -67,7 +66,7 @@ def _read_content(reply: httpx2.Response, earlier: _Content | None) -> _Content:
     if earlier and earlier.digest == digest:
         return replace(earlier, validators=validators)
     try:
-        file = split_file(reply.content, errors="replace")
+        file = split_file(reply.content, connection.zone, connection.secrets.get("name", ""))
     except NotACalendar:
         raise ProviderError(
             "The feed's address gives a web page or other data, not a calendar. "
@@ -84,7 +83,7 @@ def _read_content(reply: httpx2.Response, earlier: _Content | None) -> _Content:
         items[key] = known.get(key) or _Item(uid, text, *rough_days(text))
     # Each text is held once as it is, and once parsed. The largest feeds push out all others, but are kept.
     size = min(sum(2 * len(item.text) + _BYTES_PER_ITEM for item in items.values()), _KEPT_BYTES)
-    return _Content(items, file.problems, file.name, size, digest, validators)
+    return _Content(items, file.name, size, digest, validators)
 
 
 def _failure(status: int) -> ProviderError:
@@ -122,7 +121,9 @@ class FeedProvider:
                 return earlier
             if reply.status_code != httpx2.codes.OK:
                 raise _failure(reply.status_code)
-            content = recent[self._key] = await asyncio.to_thread(_read_content, reply, earlier)
+            content = recent[self._key] = await asyncio.to_thread(
+                _read_content, reply, earlier, self._connection
+            )
             return content
 
     def _ref(self, item: _Item) -> str:
@@ -154,9 +155,7 @@ class FeedProvider:
             for item in content.items.values()
             if date_filter.touches(item.first, item.last)
         )
-        reading = await asyncio.to_thread(expand, near, window)
-        reading.problems.extend(content.problems)
-        return reading
+        return await asyncio.to_thread(expand, near, window)
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
         content = await self._content()

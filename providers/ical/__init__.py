@@ -3,7 +3,7 @@
 from providers.ical.details import Owner
 from providers.ical.editing import build
 from providers.ical.expansion import expand, extent, find
-from providers.ical.files import split_file, write_file
+from providers.ical.files import split_file, split_text, write_file
 from providers.ical.parsing import Parsed, parse
 from providers.ical.store import Stored, StoredEvents
 
@@ -18,5 +18,6 @@ __all__ = [
     "find",
     "parse",
     "split_file",
+    "split_text",
     "write_file",
 ]

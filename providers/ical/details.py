@@ -14,6 +14,8 @@ from providers.html_text import html_to_text, looks_like_html
 from providers.ical.lines import Component, Line
 
 COPY_MARKER = "X-KALENDS-COPY"
+DECLINED_BY = "X-KALENDS-DECLINED-BY"
+"""The guest after whom the event's calendar was named, and who has declined."""
 PLAIN_TEXT = "X-KALENDS-PLAIN"
 """A parameter on a description that was given as plain text, although it looks like HTML."""
 RESPONSES: dict[str, Response] = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative"}
@@ -103,6 +105,9 @@ def describe(event: Component, start: Moment, end: Moment, owner: Owner) -> Occu
         found.tags = tuple(dict.fromkeys(filter(None, tags)))
     if "ORGANIZER" in lines or "ATTENDEE" in lines:
         _read_people(found, lines.get("ORGANIZER"), event.all("ATTENDEE"), owner)
+    if DECLINED_BY in lines and found.my_response is None:
+        guest = lines[DECLINED_BY].text
+        found.my_response = next((one.response for one in found.attendees if one.email == guest), None)
     return found
 
 

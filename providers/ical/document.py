@@ -1,5 +1,6 @@
 """An object that is being edited."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from providers.ical.details import Owner, address, is_owner
 from providers.ical.lines import Component, Line, fold, read_component, unfold
 from providers.ical.moments import write_utc, write_wall
 from providers.ical.parsing import (
-    NO_MATCH,
     Parsed,
     listed,
     master_of,
@@ -20,8 +20,11 @@ from providers.ical.parsing import (
     sequence,
     series_key,
 )
+from providers.ical.problems import NO_MATCH
+from providers.ical.repairs import repair
+from providers.ical.zone_names import named_zone
 from providers.ical.zone_writing import definition
-from providers.ical.zones import Zones, named_zone, zone_id
+from providers.ical.zones import Zones, without_zones, zone_id
 
 HEADER = "BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//Kalends//Kalends//EN\n"
 FOOTER = "END:VCALENDAR\n"
@@ -50,10 +53,17 @@ class Clock(NamedTuple):
         return Line(name, "", write_wall(local)).with_parameter("TZID", self.tzid)
 
 
+def _repaired(text: str, owner: Owner) -> str:
+    body, blocks = without_zones(text)
+    if (repaired := repair(body, owner.zone)) == body:
+        return text
+    return re.sub(r"(?i)(?=\nBEGIN:VEVENT)", lambda _: "".join(blocks), repaired, count=1)
+
+
 class Document:
     def __init__(self, text: str, owner: Owner) -> None:
         try:
-            self.calendar = read_component(unfold(text.lstrip("\ufeff")))
+            self.calendar = read_component(_repaired(unfold(text.lstrip("\ufeff")), owner))
         except ValueError:
             raise Invalid("This event cannot be read. Open it in your calendar app.") from None
         self.owner = owner

@@ -14,7 +14,8 @@ from providers.ical.fields import apply_fields, inherited, sparing_own_alarms
 from providers.ical.lines import Component, Line
 from providers.ical.moments import in_utc
 from providers.ical.moving import Move, begin_at, end_before, too_intricate
-from providers.ical.parsing import BAD_TIMES, read_times
+from providers.ical.parsing import read_times
+from providers.ical.problems import BAD_TIMES
 from providers.ical.recurrence import first_match
 from providers.ical.rules import (
     format_recurrence_id,
@@ -302,7 +303,9 @@ def respond(text: str, recurrence_id: str | None, response: Response, scope: Sco
     addressed = _Addressed(text, recurrence_id, owner)
     if scope is Scope.FOLLOWING:
         raise Invalid("An answer is for one occurrence or for the whole series.")
-    if addressed.current.my_response is None or not addressed.current.invitation:
+    guests = (line for event in addressed.document.events for line in event.all("ATTENDEE"))
+    is_guest = addressed.current.my_response is not None and any(is_owner(line, owner) for line in guests)
+    if not (is_guest and addressed.current.invitation):
         raise Invalid("You are not a guest of this event, so there is no invitation to answer.")
     for event in addressed.document.events if scope is Scope.SERIES else [addressed.own_event()]:
         if not all(map(is_mailed, event.all("ORGANIZER"))):

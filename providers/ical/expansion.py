@@ -20,6 +20,8 @@ TOO_COSTLY = "A series has a recurrence rule that takes too long to work out, so
 _LONGEST_SEARCH = 36_500
 _MAX_STOPPED_SERIES = 5
 _MAX_IN_ALL = 200_000
+_ZONE_SPREAD = timedelta(hours=26)
+"""The most by which two clocks on earth differ."""
 
 
 def gone() -> NotFound:
@@ -83,6 +85,9 @@ class _Span:
             return start < self.end and (end > self.start or start >= self.start)
         return start <= self.last and end > self.first
 
+    def touches(self, first: date, last: date) -> bool:
+        return first <= self.last and last >= self.first
+
     def days_for(self, master: Entry, series: Series) -> tuple[date, date]:
         """The range of days on which an occurrence that overlaps the window may originally start."""
         early = late = timedelta()
@@ -135,9 +140,10 @@ def expand(objects: Iterable[Parsed], window: Window) -> Reading:
     span, reading = _Span(window), Reading([])
     stopped = skipped = 0
     for parsed in objects:
-        reading.problems.extend(parsed.problems)
+        if parsed.faults:
+            reading.problems.extend(_problems_in(parsed, window))
         if parsed.series and (stopped >= _MAX_STOPPED_SERIES or len(reading.occurrences) > _MAX_IN_ALL):
-            skipped += 1
+            skipped += span.touches(*extent(parsed))
         elif parsed.series:
             if problem := _expand_series(parsed.master, parsed.series, span, reading.occurrences):
                 reading.problems.append(problem)
@@ -149,6 +155,23 @@ def expand(objects: Iterable[Parsed], window: Window) -> Reading:
     if skipped:
         reading.problems.append(f"The calendar repeats too much in this period. Series left out: {skipped}.")
     return reading
+
+
+def _problems_in(parsed: Parsed, window: Window) -> list[str]:
+    """The object's problems that can touch the window."""
+    span = _Span(Window(window.start - _ZONE_SPREAD, window.end + _ZONE_SPREAD))
+    is_near = any(days is None for _, days in parsed.faults) and _may_occur(parsed, span)
+    touching = (problem for problem, days in parsed.faults if (span.touches(*days) if days else is_near))
+    return list(dict.fromkeys(touching))
+
+
+def _may_occur(parsed: Parsed, span: _Span) -> bool:
+    # An exception that was read in the wrong zone may have removed the wrong occurrence.
+    series = replace(parsed.series or Series(), excluded=set())
+    try:
+        return any(_in_span(parsed.master, series, span))
+    except UNREADABLE:
+        return True
 
 
 def _expand_series(master: Entry | None, series: Series, span: _Span, into: list[Occurrence]) -> str | None:
@@ -205,10 +228,11 @@ def find(parsed: Parsed, recurrence_id: str | None) -> Occurrence:
 
 
 def extent(parsed: Parsed) -> tuple[date, date]:
-    """Days between which all occurrences lie, in any zone."""
+    """Days between which all occurrences lie, in any zone, and all days that a problem can touch."""
     master, series = parsed.master, parsed.series or Series()
     entries = [*series.overrides.values(), *([master] if master else [])]
     days = [day_of(edge) for entry in entries for edge in (entry.occurrence.start, entry.occurrence.end)]
+    days += [day for _, touched in parsed.faults for day in touched or ()]
     if not days or series.onward:
         return date.min, date.max
     if master:

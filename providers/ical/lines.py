@@ -15,7 +15,12 @@ from icalendar.parser import Contentline, Parameters, unescape_backslash
 _HEAD = re.compile(r'(?:[^":]++|"[^"]*+")*+')
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _FOLD = re.compile(rb".{1,74}(?![\x80-\xbf])", re.DOTALL)
+_CONTINUATION = re.compile(r"\n[ \t]")
 _PLAIN_OPTIONS = re.compile(r"(?:;[A-Z-]+=[\w@./+-]+(?: [\w@./+-]+)*)+")
+_USUAL_NAMES = frozenset(
+    {"BEGIN", "END", "VERSION", "PRODID", "UID", "DTSTAMP", "DTSTART", "DTEND", "CREATED", "LAST-MODIFIED"}
+    | {"SUMMARY", "DESCRIPTION", "LOCATION", "STATUS", "SEQUENCE", "TRANSP", "CLASS", "RRULE"}
+)
 _NO_PARAMETERS: Mapping[str, str] = {}
 
 
@@ -32,7 +37,6 @@ class Line(NamedTuple):
         if '"' in head and (quoted := _HEAD.match(line)):
             head, value = quoted[0], line[quoted.end() + 1 :]
         name, semicolon, options = head.partition(";")
-        # This runs for every line of every event, so it skips NamedTuple's slower constructor.
         return tuple.__new__(cls, (name.strip().upper(), semicolon + options, value))
 
     @classmethod
@@ -90,7 +94,7 @@ def unfold(text: str) -> str:
     """Join folded lines, and turn every kind of line end into a line feed."""
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\n ", "").replace("\n\t", "")
+    return _CONTINUATION.sub("", text)
 
 
 def _fold(line: str) -> str:
@@ -158,14 +162,16 @@ def read_component(unfolded: str) -> Component:
     """The first component of the text. Raises ValueError unless each BEGIN has its END."""
     stack = [Component("")]
     for written in unfolded.split("\n"):
-        if ":" not in written:
+        head, colon, value = written.partition(":")
+        if not colon:
             continue
-        line = Line.read(written)
-        if line.name == "BEGIN":
+        # This runs for every line of every event, so the usual line skips NamedTuple's slower constructor.
+        line = tuple.__new__(Line, (head, "", value)) if head in _USUAL_NAMES else Line.read(written)
+        if (name := line.name) == "BEGIN":
             if len(stack) > MAX_DEPTH:
                 break
             stack.append(Component(line.value.strip().upper()))
-        elif line.name == "END":
+        elif name == "END":
             ended = stack.pop()
             if not stack or ended.name != line.value.strip().upper():
                 break

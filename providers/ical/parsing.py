@@ -13,7 +13,21 @@ from models.values.occurrence import Occurrence
 from providers.ical.details import Owner, describe, is_private
 from providers.ical.lines import Component, Line, read_component, unfold
 from providers.ical.moments import day_meant, day_of, elapsed, in_utc, in_zone_of
+from providers.ical.problems import (
+    ALWAYS,
+    BAD_DATES,
+    BAD_RULE,
+    BAD_TIMES,
+    BROKEN,
+    NO_MATCH,
+    SHARED_UID,
+    UNKNOWN_ZONE,
+    Days,
+    days_named,
+    possible_days,
+)
 from providers.ical.recurrence import never_matches
+from providers.ical.repairs import repair
 from providers.ical.rules import format_recurrence_id
 from providers.ical.zones import Zones, without_zones
 
@@ -21,13 +35,7 @@ UNREADABLE = (ValueError, OverflowError, Invalid)
 _DAY = timedelta(days=1)
 _NOTHING = timedelta()
 MAX_RULES = 8
-
-BROKEN = "An event was skipped because it is not valid iCalendar."
-BAD_TIMES = "An event was skipped because its start or end cannot be read."
-BAD_RULE = "A series has a recurrence rule that cannot be read, so its repeats are missing."
-BAD_DATES = "A series has an added or excluded date that cannot be read."
-NO_MATCH = "A series has a recurrence rule that never matches a day, so only its start is listed."
-UNKNOWN_ZONE = "An event names a time zone that is not defined, and was read in the calendar owner's zone."
+_MAX_FAULTS = 32
 
 
 class Entry(NamedTuple):
@@ -62,12 +70,19 @@ class Series:
 class Parsed:
     master: Entry | None = None
     series: Series | None = None
-    problems: tuple[str, ...] = ()
+    faults: tuple[tuple[str, Days | None], ...] = ()
+    """Each problem with the days that it can touch. None stands for the days of the occurrences."""
     sequence: int = 0
 
-    def report(self, problem: str) -> None:
-        if problem not in self.problems:
-            self.problems += (problem,)
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(problem for problem, _ in self.faults))
+
+    def report(self, problem: str, days: Days | None) -> None:
+        if len(self.faults) >= _MAX_FAULTS:
+            days = ALWAYS
+        if (problem, days) not in self.faults:
+            self.faults += ((problem, days),)
 
 
 def sequence(event: Component) -> int:
@@ -173,7 +188,9 @@ class _Reader:
         try:
             self.parsed.master = self.entry(master) if master else None
         except UNREADABLE:
-            self.parsed.report(BAD_TIMES)
+            self.parsed.report(BAD_TIMES, possible_days(str(master)))
+        if master and len(events) > len(overrides) + 1:
+            self._report_rivals(master, events)
         if overrides or (master and (master.value("RRULE") or master.value("RDATE"))):
             series = self.parsed.series = Series()
             if master and self.parsed.master:
@@ -183,8 +200,17 @@ class _Reader:
                 self._override(event, series, master is not None and is_private(master.value("CLASS")))
             series.onward.sort()
         if self.zones.unknown:
-            self.parsed.report(UNKNOWN_ZONE)
+            self.parsed.report(UNKNOWN_ZONE, None)
         return self.parsed
+
+    def _report_rivals(self, master: Component, events: list[Component]) -> None:
+        """Report the events that lost to `master`, other than its earlier revisions of the same day."""
+        start, latest = master.value("DTSTART"), sequence(master)
+        for event in events:
+            own = event.value("DTSTART")
+            is_revision = own == start or (own[:8] == start[:8] and sequence(event) < latest)
+            if not (is_revision or event.value("RECURRENCE-ID")):
+                self.parsed.report(SHARED_UID, possible_days(str(event)))
 
     def _rules(self, event: Component, master: Entry, series: Series) -> None:
         for name, rules in (("RRULE", series.rules), ("EXRULE", series.excluding_rules)):
@@ -195,11 +221,11 @@ class _Reader:
                     if len(rules) >= MAX_RULES:
                         raise ValueError("too many rules")
                     if never_matches(rule, master.start):
-                        self.parsed.report(NO_MATCH)
+                        self.parsed.report(NO_MATCH, possible_days(str(event)))
                     else:
                         rules.append(rule)
                 except UNREADABLE:
-                    self.parsed.report(BAD_RULE)
+                    self.parsed.report(BAD_RULE, possible_days(str(event)))
                     break
         master.occurrence.rule = next(iter(series.rules), None)
 
@@ -217,7 +243,9 @@ class _Reader:
                     end = key + _duration(rest) if "P" in rest.upper() else self.zones.moment(line, rest)
                 series.added[key] = max(series_key(end, start), key) if end else None
             except UNREADABLE:
-                self.parsed.report(BAD_DATES)
+                self.parsed.report(
+                    BAD_DATES, days_named(value) or (None if line.name == "EXDATE" else ALWAYS)
+                )
 
     def _override(self, event: Component, series: Series, in_private_series: bool) -> None:
         master, line = self.parsed.master, event.all("RECURRENCE-ID")[0]
@@ -225,7 +253,10 @@ class _Reader:
             key = series_key(self.zones.moment(line), master.start if master else None)
             entry = series.overrides[key] = self.entry(event)
         except UNREADABLE:
-            self.parsed.report(BAD_TIMES)
+            self.parsed.report(BAD_TIMES, possible_days(str(event)))
+            if master and not days_named(line.value):
+                # It may have replaced any occurrence.
+                self.parsed.report(BAD_TIMES, None)
             return
         entry.occurrence.recurrence_id = format_recurrence_id(key)
         # Some apps write only what differs, which must not make a private series public.
@@ -247,8 +278,9 @@ def read_events(events: list[Component], zones: Zones, ref: str, etag: str | Non
 def parse(text: str, ref: str, etag: str | None, owner: Owner) -> Parsed:
     """Parse an object. It never raises: what cannot be read is listed in the result's problems."""
     body, blocks = without_zones(unfold(text.lstrip("\ufeff")))
+    body = repair(body, owner.zone)
     try:
         calendar = read_component(body)
     except ValueError:
-        return Parsed(problems=(BROKEN,))
+        return Parsed(faults=((BROKEN, possible_days(body)),))
     return read_events(calendar.named("VEVENT"), Zones(blocks, owner.zone), ref, etag, owner)

@@ -7,7 +7,7 @@ year, and puts the start of summer time an hour late.
 from bisect import bisect_left
 from calendar import monthrange
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache, partial
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from icalendar import vUTCOffset
 
 from models.values.events import WEEKDAYS
-from providers.ical.lines import Component, Line
+from providers.ical.lines import Component, Line, read_component
 from providers.ical.moments import write_utc, write_wall
 
 _STEP = 6 * 86_400
@@ -96,6 +96,18 @@ def _observance(zone: ZoneInfo, run: _Run, last_year: int) -> Component:
         until = "" if last.at.year >= last_year else f";UNTIL={write_utc(last.at)}"
         part.set("RRULE", f"FREQ=YEARLY;BYMONTH={first.wall.month};{run.rules[0]}{until}")
     return part
+
+
+def definition_as(name: str, zone: tzinfo, year: int) -> str:
+    """A VTIMEZONE that gives another name to an IANA zone or a fixed offset."""
+    block = read_component(definition(zone.key if isinstance(zone, ZoneInfo) else "UTC", year))
+    block.put("TZID", Line.of_text("TZID", name))
+    if not isinstance(zone, ZoneInfo):
+        [part] = block.children
+        part.remove("TZNAME")
+        for edge in ("TZOFFSETFROM", "TZOFFSETTO"):
+            part.set(edge, vUTCOffset(zone.utcoffset(None) or timedelta()).to_ical())
+    return str(block)
 
 
 def definition(name: str, year: int) -> str:

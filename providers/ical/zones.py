@@ -2,22 +2,19 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
 
 from icalendar import vUTCOffset
-from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from models.values.errors import Invalid
 from models.values.events import Moment
 from providers.ical.lines import Component, Line, read_component, unescape
 from providers.ical.moments import day_of, in_utc, read_moment, wall_clock
 from providers.ical.recurrence import last_allowed, starts_between
+from providers.ical.zone_names import named_zone, understood_zone
 
 _BLOCK = re.compile(r"(\nBEGIN:VTIMEZONE[ \t]*(?:\n(?!END:VTIMEZONE|BEGIN:V).*+)*+\nEND:VTIMEZONE.*)", re.I)
 _TZID = re.compile(r"\nTZID[^:\n]*:(.*)", re.IGNORECASE)
@@ -92,29 +89,6 @@ class DefinedZone(tzinfo):
         return None
 
 
-@cache
-def _iana_names() -> Mapping[str, str]:
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
-
-
-@lru_cache(maxsize=1024)
-def named_zone(name: str) -> ZoneInfo | None:
-    """An IANA or Windows zone, also behind a vendor's prefix such as `/mozilla.org/20070129_1/`."""
-    name = WINDOWS_TO_OLSON.get(name, name)
-    if "/" in name or name == "UTC":
-        # Listing all zones takes longer than a week's events do.
-        with suppress(KeyError, ValueError, OSError):
-            return ZoneInfo(name)
-    words = name.lower().split("/")[-3:]
-    names = (_iana_names().get("/".join(words[skipped:])) for skipped in range(len(words)))
-    return next((ZoneInfo(found) for found in names if found), None)
-
-
-def is_iana(name: str) -> bool:
-    """Whether this is exactly an IANA name, so that its VTIMEZONE need not be read."""
-    return "/" in name and (zone := named_zone(name)) is not None and zone.key == name
-
-
 @lru_cache(maxsize=256)
 def _defined_zone(block: str) -> tzinfo | None:
     """Parse a VTIMEZONE. The cache key is its full text, because two files may give one name to different
@@ -152,7 +126,7 @@ class Zones:
         known = named_zone(name)
         if known and "/" in known.key:
             return known
-        zone = (_defined_zone(self._blocks[name]) if name in self._blocks else None) or known
+        zone = (_defined_zone(self._blocks[name]) if name in self._blocks else None) or understood_zone(name)
         self.unknown |= zone is None
         return zone or self.floating
 

@@ -43,12 +43,13 @@ def create_calendar(db: Db, actor: Actor, name: str, color: str | None = None) -
 
 
 async def import_file(actor: Actor, data: bytes, into: int | str) -> tuple[int, ImportResult]:
-    """Import an .ics file, and return the calendar's id with the result.
+    """Import an .ics file or a .zip of them, and return the calendar's id with the result.
 
     `into` is a built-in calendar's id or name. An unknown name creates a calendar.
     """
     actor.require_in_person()
-    parsed = await asyncio.to_thread(builtin.parse_file, data, actor.user.zone)
+    name = into if isinstance(into, str) else actor.calendar(into).name
+    parsed = await asyncio.to_thread(builtin.parse_file, data, actor.user.zone, name)
 
     def store(db: Db) -> tuple[int, ImportResult]:
         calendar_id = _named(db, actor, into) if isinstance(into, str) else _builtin(db, actor, into).id

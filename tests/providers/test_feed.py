@@ -115,11 +115,6 @@ async def test_only_what_changed_and_is_near_the_window_is_parsed(feed_server, s
     assert len(parsed) == 3
 
 
-async def test_a_stray_byte_costs_one_character(feed_server, subscribe):
-    feed = subscribe(feed_server.publish(calendar(event(NINE, "SUMMARY:Café")).encode("latin-1")))
-    assert (await feed.read(CALENDAR_REF, YEAR)).occurrences[0].title == "Caf\ufffd"
-
-
 async def test_a_date_that_is_none_is_reported_wherever_it_would_sort(feed_server, subscribe):
     url = feed_server.publish(
         calendar(event("DTSTART;VALUE=DATE:25122026"), event("DTSTART;VALUE=DATE:00000000"))

@@ -61,7 +61,7 @@ def import_calendar(
     user: UserOption,
     name: Annotated[str, typer.Option(help="The built-in calendar; a new name makes a new one.")],
 ) -> None:
-    """Import an .ics file. Importing it again makes no duplicates."""
+    """Import an .ics file, or a .zip of them. Importing it again makes no duplicates."""
     import asyncio
 
     from models.values.text import counted

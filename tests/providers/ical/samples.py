@@ -40,10 +40,9 @@ def fixed_zone(offset, name="Customized Time Zone"):
 
 
 def read(text, window=YEAR, owner=OWNER):
-    file = split_file(text.encode() if isinstance(text, str) else text, errors="strict")
+    file = split_file(text.encode() if isinstance(text, str) else text, owner.zone)
     reading = expand((parse(one.text, one.uid, None, owner) for one in file.objects), window)
     reading.occurrences.sort(key=lambda found: instant(found.start, BERLIN))
-    reading.problems.extend(file.problems)
     return reading
 
 

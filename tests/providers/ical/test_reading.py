@@ -8,7 +8,7 @@ from dateutil.rrule import rrulestr
 
 from models.values.errors import Invalid, NotFound
 from models.values.events import WEEKDAYS, Person, Window
-from providers.ical import Owner, find, parse, parsing, split_file
+from providers.ical import Owner, find, parse, problems, split_file
 from providers.ical.expansion import TOO_COSTLY, TOO_MANY
 from providers.ical.recurrence import starts_between
 from providers.ical.zone_writing import definition
@@ -88,7 +88,7 @@ def test_two_files_each_keep_their_own_definition_of_a_zone():
 def test_an_undefined_zone_is_reported_and_the_event_is_kept():
     reading = read(calendar(event("DTSTART;TZID=Somewhere:20270301T090000")))
     assert [found.start for found in reading.occurrences] == [at("03-01 09:00")]
-    assert reading.problems == [parsing.UNKNOWN_ZONE]
+    assert reading.problems == [problems.UNKNOWN_ZONE]
 
 
 @pytest.mark.parametrize(
@@ -177,11 +177,11 @@ def test_a_file_full_of_costly_series_is_stopped_as_a_whole():
 @pytest.mark.parametrize(
     ("start", "rule", "problem"),
     [
-        ("19000101", "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30", parsing.NO_MATCH),
-        ("20260101", "FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=30", parsing.NO_MATCH),
+        ("19000101", "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30", problems.NO_MATCH),
+        ("20260101", "FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=30", problems.NO_MATCH),
         ("00100101", "FREQ=DAILY;COUNT=99999999", TOO_COSTLY),
-        ("20260101", "FREQ=FORTNIGHTLY", parsing.BAD_RULE),
-        ("20260101", "FREQ=DAILY;INTERVAL=0", parsing.BAD_RULE),
+        ("20260101", "FREQ=FORTNIGHTLY", problems.BAD_RULE),
+        ("20260101", "FREQ=DAILY;INTERVAL=0", problems.BAD_RULE),
     ],
 )
 def test_a_rule_that_cannot_be_followed_is_reported_and_costs_only_its_series(start, rule, problem):
@@ -217,12 +217,11 @@ def test_a_broken_event_costs_that_event_and_a_sentence(broken):
         (b"BEGIN:VCARD\r\nEND:VCARD\r\n", "not an iCalendar"),
         (calendar(event(NINE)).encode()[:-16], "cut off"),
         ((calendar() + calendar(event(NINE))).encode()[:-30], "cut off"),
-        (calendar(event(NINE, "SUMMARY:Café")).encode("latin-1"), "UTF-8"),
     ],
 )
 def test_what_is_not_a_whole_calendar_is_refused(data, words):
     with pytest.raises(Invalid, match=words):
-        split_file(data, errors="strict")
+        split_file(data, BERLIN)
 
 
 def test_a_fold_in_the_middle_of_a_character_is_mended():

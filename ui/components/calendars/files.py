@@ -10,11 +10,11 @@ from models.tables.calendars import Calendar
 from models.values.errors import Invalid
 from models.values.text import counted
 from services.accounts import builtin
-from ui.components import Dialog, FormDialog, Page, callout, muted, toast, toast_failure
+from ui.components import Dialog, FormDialog, Page, button, callout, muted, toast, toast_failure
 
 MAX_FILE_MIB = 50
 _NEW = 0
-_PROBLEMS_SHOWN = 10
+_PROBLEMS_SHOWN = 20
 
 
 async def import_events(page: Page, into: int = _NEW) -> bool:
@@ -45,7 +45,9 @@ async def import_events(page: Page, into: int = _NEW) -> bool:
     calendars = (await page.read(lambda _, actor: actor.calendars)).values()
     own = {each.id: each.name for each in calendars if each.is_builtin and each.permission == "owner"}
     with FormDialog(
-        "Import an .ics file", "Importing it again makes no duplicates.", submit="Import"
+        "Import an .ics file",
+        "Google’s .zip works too. Importing it again makes no duplicates.",
+        submit="Import",
     ) as form:
         picker = ui.upload(
             label="Choose a file or drop it here", auto_upload=True, max_file_size=MAX_FILE_MIB * 2**20
@@ -67,10 +69,13 @@ async def _report(result: builtin.ImportResult) -> None:
     if not result.problems:
         toast(counts)
         return
-    with Dialog("Imported, but not everything", counts) as dialog:
-        callout(f"{counted(len(result.problems), 'event')} could not be read.", "warn")
-        for problem in list(dict.fromkeys(result.problems))[:_PROBLEMS_SHOWN]:
-            muted(problem)
+    with Dialog("Imported, with warnings", counts) as dialog:
+        callout(f"{counted(len(result.problems), 'warning')} about this file.", "warn")
+        for problem in result.problems[:_PROBLEMS_SHOWN]:
+            muted(problem).classes("break-words")
+        if len(result.problems) > _PROBLEMS_SHOWN:
+            report = "\n".join(result.problems).encode()
+            button("Download all warnings", lambda: ui.download.content(report, "warnings.txt", "text/plain"))
     await dialog.show()
 
 
