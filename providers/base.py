@@ -78,7 +78,8 @@ class Written:
     present ref and recurrence id. None after a deletion, or a reply that removed the event."""
     series: Occurrence | None = None
     """The own fields of that occurrence's series, as in `Provider.parts`."""
-    guests_notified: bool = False
+    guests_notified: bool | None = False
+    """None where the provider may have sent mail for this write, but does not show it for everyone."""
     not_stored: tuple[str, ...] = ()
     """Fields that this provider has no place for, such as `tags`."""
 

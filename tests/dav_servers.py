@@ -75,10 +75,11 @@ class DavCalendar:
         self.user.request("DELETE", self.path)
 
     def objects(self):
-        """Each object's text by its name."""
+        """Each event's text by its name. SOGo lists nothing unless the query names a kind of object."""
         query = (
             f"<C:calendar-query {NAMESPACES}><prop><C:calendar-data/></prop>"
-            '<C:filter><C:comp-filter name="VCALENDAR"/></C:filter></C:calendar-query>'
+            '<C:filter><C:comp-filter name="VCALENDAR"><C:comp-filter name="VEVENT"/></C:comp-filter>'
+            "</C:filter></C:calendar-query>"
         )
         found = ElementTree.fromstring(self.user.request("REPORT", self.path, query, {"Depth": "1"}).content)
         return {
@@ -108,14 +109,15 @@ class DavCalendar:
 
 
 class DavUser:
-    def __init__(self, server, username):
+    def __init__(self, server, username, entrance=""):
         self.server, self.url, self.username, self.password = server, server.url, username, PASSWORD
-        self.email = f"{username}@example.org"
-        self.home = server.home.format(username)
+        self.email = username if "@" in username else f"{username}@example.org"
+        self.home = server.home.format(quote(username))
+        self._entrance = entrance
 
     @property
     def secrets(self):
-        return {"url": self.url, "username": self.username, "password": self.password}
+        return {"url": self.url + self._entrance, "username": self.username, "password": self.password}
 
     def request(self, method, path, body=None, headers=None):
         headers = {"Content-Type": "application/xml", **(headers or {})}
@@ -178,7 +180,7 @@ class Xandikos(Radicale):
         return user
 
 
-def _wait_for(process, port, log):
+def wait_for_server(process, port, log):
     for _ in range(90):
         with suppress(TimeoutError):
             return wait_for_port(port, seconds=1)
@@ -195,7 +197,7 @@ def _running(module, arguments, folder, port):
             [sys.executable, "-m", module, *map(str, arguments)], stdout=log, stderr=log
         )
     try:
-        _wait_for(process, port, folder / "log")
+        wait_for_server(process, port, folder / "log")
         yield
     finally:
         process.kill()

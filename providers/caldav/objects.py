@@ -80,6 +80,8 @@ def _condition(previous: Stored | None) -> dict[str, str]:
 
 
 async def put(session: Session, calendar: str, ref: str, text: str, previous: Stored | None) -> Stored:
+    if previous is None:
+        await _require_absent(session, calendar, ref)
     headers = {"Content-Type": "text/calendar; charset=utf-8", **_condition(previous)}
     try:
         reply = await _write(session, "PUT", calendar + ref, text.encode(), headers)
@@ -94,6 +96,15 @@ async def put(session: Session, calendar: str, ref: str, text: str, previous: St
         if stored := await load(session, calendar, ref):
             return stored
     return Stored(text, reply.headers.get("etag"))
+
+
+async def _require_absent(session: Session, calendar: str, ref: str) -> None:
+    """SOGo ignores `If-None-Match`, so a repeated create would overwrite what was edited since."""
+    reply = await session.send("GET", calendar + ref)
+    if reply.status_code == 200 and not _is_web_page(reply, "GET"):
+        raise Conflict("The calendar already holds this event.")
+    if reply.is_server_error or reply.status_code == 429:
+        raise failure(reply)
 
 
 async def remove(session: Session, calendar: str, ref: str, previous: Stored) -> None:

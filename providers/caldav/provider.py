@@ -90,10 +90,10 @@ class CalDavProvider(StoredEvents):
         login, own = self._connection.secrets["username"].strip().lower(), self._connection.owner_email
         return next((x for x in (login, own.lower()) if x in known), min(known, default=own))
 
-    async def confirm_reply(self, calendar: str, ref: str, before: Stored, stored: Stored) -> bool:
+    async def confirm_reply(self, calendar: str, ref: str, before: Stored, stored: Stored) -> bool | None:
         sent = await reply_was_sent(self._session, calendar, before, stored, self.owner)
         if sent is not False:
-            return bool(sent)
+            return sent
         undelivered = "The server shows no delivery of the answer to the organiser"
         try:
             await self.put(calendar, ref, before.text, stored)

@@ -7,7 +7,7 @@ from models.values.errors import KalendsError
 from providers.caldav.multistatus import user_search
 from providers.caldav.session import Session, listed
 from providers.ical import Owner, Stored
-from providers.ical.details import address
+from providers.ical.details import address, schedule_status
 from providers.ical.document import Document
 
 
@@ -16,18 +16,19 @@ async def reply_was_sent(
 ) -> bool | None:
     """Whether the server delivered or queued the reply to an invitation, or None if it does not say."""
     earlier, present = [await to_thread(_statuses, stored, owner) for stored in (before, after)]
-    # Other occurrences of a series may still carry the status of an earlier answer.
-    given = {entry for entry in present if entry[1]}
-    if statuses := [status for _, status in given - earlier or given]:
+    if statuses := [status for _, status in present if status]:
         return all(status.startswith(("1.", "2.")) for status in statuses)
-    # A server that gives no status, as Xandikos, is only known to reach the inboxes of its own users.
-    return await _has_user(session, calendar, min(organizer for organizer, _ in present)) if present else None
+    if not present or any(status for _, status in earlier):
+        return None
+    # A server that never gives a status, as Xandikos, may only reach the inboxes of its own users.
+    is_stranger = await _has_user(session, calendar, min(organizer for organizer, _ in present)) is False
+    return False if is_stranger else None
 
 
 def _statuses(stored: Stored, owner: Owner) -> set[tuple[str, str]]:
     """The organiser's address, with each status that it carries."""
     organizers = (line for event in Document(stored.text, owner).events for line in event.all("ORGANIZER"))
-    return {(address(line), line.parameters.get("SCHEDULE-STATUS", "").strip()) for line in organizers}
+    return {(address(line), schedule_status(line)) for line in organizers}
 
 
 async def _has_user(session: Session, calendar: str, email: str) -> bool | None:

@@ -65,8 +65,8 @@ def is_mailed(line: Line) -> bool:
     return _parameter(line, "SCHEDULE-AGENT").upper() in ("", "SERVER")
 
 
-def delivery_failed(line: Line) -> bool:
-    return _parameter(line, "SCHEDULE-STATUS").startswith(("3", "4", "5"))
+def schedule_status(line: Line) -> str:
+    return _parameter(line, "SCHEDULE-STATUS").strip()
 
 
 def is_private(classification: str) -> bool:

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from asyncio import to_thread
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
-from itertools import chain
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -17,7 +17,8 @@ from models.values.occurrence import Occurrence
 from providers.base import Preview, Snapshot, Written
 from providers.ical import editing
 from providers.ical.content import content
-from providers.ical.details import Owner, delivery_failed, is_mailed
+from providers.ical.delivery import mailed_guests, were_notified, without_old_statuses
+from providers.ical.details import Owner
 from providers.ical.document import Document
 from providers.ical.expansion import expand, find, gone
 from providers.ical.parsing import Parsed, parse, sequence
@@ -47,6 +48,12 @@ def _written(parsed: Parsed, recurrence_id: str | None) -> Written:
 
 def _not_stored(draft: EventDraft) -> tuple[str, ...]:
     return ("online_meeting",) if draft.online_meeting else ()
+
+
+def _split_tags(wanted: Sequence[str] | None, written: Written) -> tuple[str, ...]:
+    """Cyrus stores a tag with a comma as two."""
+    stored = {tag for each in (written.occurrence, written.series) if each for tag in each.tags}
+    return ("commas in tags",) if any("," in tag and tag not in stored for tag in wanted or ()) else ()
 
 
 class StoredEvents(ABC):
@@ -81,8 +88,8 @@ class StoredEvents(ABC):
     def organizer(self) -> str:
         """The address that invites guests."""
 
-    async def confirm_reply(self, calendar: str, ref: str, before: Stored, stored: Stored) -> bool:
-        """Whether the answer that turned `before` into `stored` reached the organiser."""
+    async def confirm_reply(self, calendar: str, ref: str, before: Stored, stored: Stored) -> bool | None:
+        """Whether the answer that turned `before` into `stored` reached the organiser, if that is known."""
         return True
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
@@ -135,10 +142,11 @@ class StoredEvents(ABC):
             if (earlier := await self.load(calendar, ref)) is None:
                 raise
             stored = earlier
+        written = await self._report(calendar, stored, EventRef(ref))
         return replace(
-            await self._report(calendar, stored, EventRef(ref)),
-            guests_notified=await self._notifies(calendar, stored.text),
-            not_stored=_not_stored(draft),
+            written,
+            guests_notified=await self._notified(calendar, [], [stored]),
+            not_stored=_not_stored(draft) + _split_tags(draft.tags, written),
         )
 
     async def update(
@@ -154,19 +162,28 @@ class StoredEvents(ABC):
         edited = await self._edit(before, target, change, scope, uid)
         self._forget(calendar, target.ref)
         if edited.continuation is None:
-            ref, stored = target.ref, await self.put(calendar, target.ref, edited.text, before)
+            ref, stored = target.ref, await self._send(calendar, target.ref, edited.text, before)
+            results = [stored]
         else:
             # The new series is written first, so a failure in between duplicates occurrences but loses none.
             ref = self.ref_for(calendar, uid)
-            stored = await self.put(calendar, ref, edited.continuation, None)
+            stored = await self._send(calendar, ref, edited.continuation, None)
             try:
-                await self.put(calendar, target.ref, edited.text, before)
+                results = [stored, await self._send(calendar, target.ref, edited.text, before)]
             except KalendsError as error:
                 await self._take_back(calendar, ref, stored, target.ref, before, error)
                 raise
+        written = await self._report(calendar, stored, EventRef(ref, edited.recurrence_id))
         return replace(
-            await self._report(calendar, stored, EventRef(ref, edited.recurrence_id)),
-            guests_notified=await self._notifies(calendar, before.text, stored.text),
+            written,
+            guests_notified=await self._notified(calendar, [before], results),
+            not_stored=_split_tags(change.tags, written),
+        )
+
+    async def _send(self, calendar: str, ref: str, text: str, previous: Stored | None) -> Stored:
+        """Store the text so that the result shows which messages this write caused."""
+        return await self.put(
+            calendar, ref, await to_thread(without_old_statuses, text, self.owner), previous
         )
 
     async def _edit(
@@ -209,9 +226,9 @@ class StoredEvents(ABC):
         self._forget(calendar, target.ref)
         if text is None:
             await self.remove(calendar, target.ref, before)
-        else:
-            await self.put(calendar, target.ref, text, before)
-        return Written(guests_notified=await self._notifies(calendar, before.text))
+            return Written(guests_notified=await self._notified(calendar, [before], []))
+        stored = await self._send(calendar, target.ref, text, before)
+        return Written(guests_notified=await self._notified(calendar, [before], [stored]))
 
     async def respond(
         self, calendar: str, target: EventRef, response: Response, scope: Scope, comment: str | None
@@ -227,7 +244,7 @@ class StoredEvents(ABC):
             )
             # Another guest's answer may arrive in between; ours is then given again, on top of theirs.
             with suppress(Conflict):
-                stored = await self.put(calendar, target.ref, edited.text, before)
+                stored = await self._send(calendar, target.ref, edited.text, before)
                 return Written(
                     occurrence=await self._find(stored, EventRef(target.ref, edited.recurrence_id)),
                     guests_notified=await self.confirm_reply(calendar, target.ref, before, stored),
@@ -248,7 +265,7 @@ class StoredEvents(ABC):
         stored = await self.load(calendar, ref)
         if (stored.revision if stored else None) != revision:
             raise changed_meanwhile()
-        if earlier and stored and await self._notifies(calendar, earlier.data):
+        if earlier and stored and await self._mailed_guests(calendar, [earlier.data]):
             await self.put(
                 calendar, ref, await to_thread(self._superseding, earlier.data, stored.text), stored
             )
@@ -294,12 +311,13 @@ class StoredEvents(ABC):
             lambda: find(parse(stored.text, target.ref, stored.revision, self.owner), target.recurrence_id)
         )
 
-    async def _notifies(self, calendar: str, *texts: str) -> bool:
-        """Whether the write sends mail to guests. `texts` are the object's versions, the latest last."""
+    async def _mailed_guests(self, calendar: str, texts: Sequence[str]) -> set[str]:
+        if any("ATTENDEE" in text.upper() for text in texts) and await self.delivers_mail(calendar):
+            return await to_thread(mailed_guests, texts, self.owner)
+        return set()
 
-        def has_guests() -> bool:
-            guests = [Document(text, self.owner).guests() for text in texts]
-            return any(map(is_mailed, chain(*guests))) and not any(map(delivery_failed, guests[-1]))
-
-        mentions_guests = any("ATTENDEE" in text.upper() for text in texts)
-        return mentions_guests and await self.delivers_mail(calendar) and await to_thread(has_guests)
+    async def _notified(self, calendar: str, before: list[Stored], after: list[Stored]) -> bool | None:
+        """`Written.guests_notified` for a write. A deleted object or a removed guest leaves no evidence."""
+        if not (guests := await self._mailed_guests(calendar, [each.text for each in before + after])):
+            return False
+        return await to_thread(were_notified, guests, [each.text for each in after], self.owner)

@@ -253,6 +253,9 @@ def _caveats(plan: Plan, written: Written) -> list[Caveat]:
     elif isinstance(plan.request, Reply):
         message = "The server took the answer, but did not confirm that it reached the organiser."
         caveats.append(Caveat("delivery_unconfirmed", message))
+    elif written.guests_notified is None:
+        message = "The change is stored, but the server did not confirm that it told everyone who takes part."
+        caveats.append(Caveat("delivery_unconfirmed", message))
     elif plan.involves_others:
         caveats.append(
             Caveat("guests_not_notified", "The guests were not notified: this calendar sent no mail.")

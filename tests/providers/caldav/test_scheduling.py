@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from models.values.errors import Invalid
+from models.values.errors import Conflict, Invalid
 from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.caldav import CalDavProvider
 from tests.dav_servers import invitation_text
@@ -16,6 +16,55 @@ START = datetime(2027, 3, 1, 9, tzinfo=UTC)
 MARCH = Window(datetime(2027, 3, 1, tzinfo=UTC), datetime(2027, 4, 1, tzinfo=UTC))
 MEETING = EventDraft(title="Planning", start=START, end=START + timedelta(hours=1))
 INVITATION = EventRef("a.ics")
+
+
+@pytest.fixture(params=["cyrus", "sogo"])
+def colleagues(request):
+    server = request.getfixturevalue(f"{request.param}_server")
+    return server.new_user(), server.new_user()
+
+
+async def test_two_users_of_a_server_invite_answer_move_and_cancel(colleagues, caldav_provider):
+    host, guest = map(caldav_provider, colleagues)
+    ours, theirs = (each.default_calendar.url for each in colleagues)
+    address, hour = colleagues[1].email, timedelta(hours=1)
+    created = await host.create(ours, replace(MEETING, attendees=(address,)), uuid4().hex)
+    meeting = EventRef(created.occurrence.ref)
+
+    (invitation,) = (await guest.read(theirs, MARCH)).occurrences
+    await guest.respond(theirs, EventRef(invitation.ref), "accepted", Scope.SERIES, None)
+    assert {x.email: x.response for x in (await host.get(ours, meeting)).attendees}[address] == "accepted"
+
+    later = EventChange(start=START + hour, end=START + 2 * hour)
+    await host.update(ours, meeting, later, Scope.SERIES, None)
+    assert [x.start for x in (await guest.read(theirs, MARCH)).occurrences] == [START + hour]
+
+    await host.delete(ours, meeting, Scope.SERIES, None)
+    assert (await guest.read(theirs, MARCH)).occurrences == []
+
+
+async def test_guests_are_called_notified_exactly_when_cyrus_mails_them(cyrus, caldav_provider, smtp):
+    provider, calendar = caldav_provider(cyrus), cyrus.default_calendar.url
+    created = await provider.create(calendar, replace(MEETING, attendees=("far@example.com",)), uuid4().hex)
+    seen = [(created.guests_notified, len(smtp.messages))]
+    for change in (EventChange(free=True), EventChange(title="Renamed")):
+        written = await provider.update(
+            calendar, EventRef(created.occurrence.ref), change, Scope.SERIES, None
+        )
+        seen.append((written.guests_notified, len(smtp.messages)))
+    assert seen == [(True, 1), (None, 1), (True, 2)]
+
+
+async def test_an_edit_made_at_the_last_moment_survives(colleagues, caldav_provider):
+    provider, remote = caldav_provider(colleagues[0]), colleagues[0].default_calendar
+    name = remote.add("Ours", START, uid="one", name="one.ics")
+    etag = (await provider.get(remote.url, EventRef(name))).etag
+    remote.add("Theirs", START, uid="one", name=name, sequence=1)
+    with pytest.raises(Conflict):
+        await provider.update(remote.url, EventRef(name), EventChange(title="Late"), Scope.SERIES, etag)
+    with pytest.raises(Conflict):
+        await provider.delete(remote.url, EventRef(name), Scope.SERIES, etag)
+    assert "Theirs" in remote.text(name)
 
 
 async def test_an_invitation_is_sent_once_and_its_answer_comes_back(
@@ -52,7 +101,7 @@ async def test_an_assistants_answer_reaches_a_user_of_the_server_and_is_refused_
     near, far = (await claude.call("get_availability", **days()))["events"]
 
     answer = await claude.call("respond_to_event", event_id=near["event_id"], response="accept")
-    assert [warning["code"] for warning in answer["warnings"]] == ["guests_notified"]
+    assert [warning["code"] for warning in answer["warnings"]] == ["delivery_unconfirmed"]
     assert host.default_calendar.answers(sent) == {xandikos.email: "ACCEPTED", other.email: "NEEDS-ACTION"}
 
     refusal = await claude.error("respond_to_event", event_id=far["event_id"], response="accept")
@@ -63,7 +112,7 @@ async def test_an_assistants_answer_reaches_a_user_of_the_server_and_is_refused_
 async def test_a_guest_whom_the_server_cannot_reach_is_not_called_notified(xandikos, caldav_provider):
     draft = replace(MEETING, attendees=("stranger@example.com",))
     written = await caldav_provider(xandikos).create(xandikos.default_calendar.url, draft, uuid4().hex)
-    assert not written.guests_notified
+    assert written.guests_notified is False
 
 
 async def test_a_guests_edit_of_the_meeting_is_never_reported_as_done(xandikos_subject):
@@ -116,11 +165,47 @@ async def test_an_undeliverable_answer_is_taken_back(provider, work, ref, stampi
     assert set(work.answers("a.ics").values()) == {"NEEDS-ACTION"}
 
 
+async def test_the_status_of_an_earlier_answer_proves_nothing(provider, ref, stamping, dav_proxy):
+    stamping("1.2")
+    await provider.respond(ref, INVITATION, "accepted", Scope.SERIES, None)
+    dav_proxy.on("PUT", lambda request, forward: forward(request))
+    written = await provider.respond(ref, INVITATION, "declined", Scope.SERIES, None)
+    assert (written.guests_notified, written.occurrence.my_response) == (None, "declined")
+
+
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [
+        ("", "delivery_unconfirmed"),
+        ("1.0", "delivery_unconfirmed"),
+        ("1.1", "guests_notified"),
+        ("5.1", "guests_not_notified"),
+    ],
+)
+async def test_a_rename_is_reported_by_the_status_that_this_write_got(
+    assistant, connect_dav, radicale, work, stamping, dav_proxy, status, code
+):
+    def stamp(request, forward):
+        if status:
+            request.body = request.body.replace(b"ATTENDEE", f"ATTENDEE;SCHEDULE-STATUS={status}".encode())
+        return forward(request)
+
+    stamping("")
+    dav_proxy.on("PUT", stamp)
+    work.delete("a.ics")
+    people = [f"ORGANIZER:mailto:{radicale.email}", "ATTENDEE;SCHEDULE-STATUS=1.1:mailto:bo@example.org"]
+    work.add("Planning", tomorrow_at(9), lines=people)
+    claude = assistant((await connect_dav(radicale, dav_proxy.url))["Work"].shared("full+manage"))
+    [event] = (await claude.call("get_availability", **days()))["events"]
+    renamed = await claude.call("update_event", event_id=event["event_id"], title="Renamed")
+    assert [warning["code"] for warning in renamed["warnings"]] == [code]
+
+
 async def test_an_answer_of_unknown_fate_is_kept_but_not_called_sent(provider, ref, stamping, dav_proxy):
     stamping("")
     dav_proxy.on("REPORT", lambda _request, _forward: Answer(403))
     written = await provider.respond(ref, INVITATION, "accepted", Scope.SERIES, None)
-    assert (written.guests_notified, written.occurrence.my_response) == (False, "accepted")
+    assert (written.guests_notified, written.occurrence.my_response) == (None, "accepted")
 
 
 async def test_another_guests_answer_that_arrives_meanwhile_survives(provider, radicale, work, ref, stamping):

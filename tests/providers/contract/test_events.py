@@ -35,7 +35,8 @@ async def test_flags_are_stored_unless_the_answer_says_otherwise(calendar):
     written = await calendar.provider.create(calendar.ref, wanted, uuid4().hex)
     (found,) = await calendar.read()
     assert (found.free, found.private, written.guests_notified) == (True, True, False)
-    assert found.tags == (() if "tags" in written.not_stored else ("a,b", "c"))
+    tags = ("a", "b", "c") if "commas in tags" in written.not_stored else ("a,b", "c")
+    assert found.tags == (() if "tags" in written.not_stored else tags)
     assert bool(found.color) == ("color" not in written.not_stored)
     found = (await calendar.update(found, free=False, private=False)).occurrence
     assert (found.free, found.private) == (False, False)
@@ -54,6 +55,14 @@ async def test_repeating_a_create_with_its_key_makes_one_event(calendar):
     first, again = [await calendar.provider.create(calendar.ref, draft(), key) for _ in range(2)]
     assert first.occurrence.ref == again.occurrence.ref
     assert await calendar.agenda() == [(at(1), "Standup")]
+
+
+async def test_repeating_a_create_keeps_an_edit_made_since(calendar):
+    key = uuid4().hex
+    created = await calendar.provider.create(calendar.ref, draft(), key)
+    await calendar.update(created.occurrence, title="Edited")
+    await calendar.provider.create(calendar.ref, draft(), key)
+    assert [found.title for found in await calendar.read()] == ["Edited"]
 
 
 async def test_an_update_changes_only_the_named_fields(calendar, subject):

@@ -9,6 +9,10 @@ from models.values.events import Scope
 from tests.providers.contract.calendar import WEEKLY, draft, refused_if_it_cannot
 
 
+def reported(subject, message):
+    return True if message in subject.confirms else None
+
+
 async def test_guests_are_kept_and_notified_where_the_calendar_delivers_mail(calendar, subject):
     mails, (ada, bo) = (await calendar.capabilities()).delivers_mail, subject.guests
     created = await calendar.provider.create(calendar.ref, draft(attendees=(ada,)), uuid4().hex)
@@ -18,7 +22,10 @@ async def test_guests_are_kept_and_notified_where_the_calendar_delivers_mail(cal
     removed = await calendar.update(created.occurrence, remove_attendees=(ada,))
     assert {x.email for x in removed.occurrence.attendees} - {subject.owner} == {bo}
     deleted = await calendar.delete(created.occurrence)
-    assert [x.guests_notified for x in (created, added, removed, deleted)] == [mails] * 4
+    expected = [
+        reported(subject, each) for each in ("invitation", "new guest", "cancellation", "cancellation")
+    ]
+    assert [x.guests_notified for x in (created, added, removed, deleted)] == [mails and x for x in expected]
 
 
 async def test_a_split_keeps_the_guests(calendar, subject):
@@ -43,7 +50,8 @@ async def test_an_answer_reaches_the_organiser_or_changes_nothing(calendar, subj
         return
     for response in ("tentative", "accepted"):
         written = await calendar.respond(found, response)
-        assert (written.occurrence.my_response, written.guests_notified) == (response, True)
+        assert written.occurrence.my_response == response
+        assert written.guests_notified is reported(subject, "answer")
         assert await subject.heard() == response
     after = await calendar.read()
     assert [x.my_response for x in after] == ["accepted"] * len(before)
