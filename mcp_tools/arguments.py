@@ -25,14 +25,18 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+_ID_CHECK = BeforeValidator(_not_a_flag)
 Id = Annotated[
     int,
-    BeforeValidator(_not_a_flag),
+    _ID_CHECK,
     # A number that no database could hold is just another id that does not exist.
     AfterValidator(lambda number: number if 0 < number <= MAX_ID else 0),
 ]
 Keyword = BeforeValidator(lambda text: str(text).strip().lower().replace("-", "_").replace(" ", "_"))
 """For a choice of fixed words, which may come as "In progress"."""
+
+_CLIENT_KEYS = frozenset({"wait_for_previous", "toolCallId", "sessionId", "chatInput"})
+"""Gemini CLI adds the first to calls and n8n the others. The model cannot leave them out."""
 
 
 class Arguments(BaseModel):
@@ -75,11 +79,17 @@ def names_of(attribute: str, field: FieldInfo) -> list[str]:
 
 
 def parse(model: type[Arguments], given: dict[str, Any] | None) -> Arguments:
+    meant = {name: value for name, value in (given or {}).items() if not _added_by_client(name, value)}
     try:
-        return model.model_validate(given or {})
+        return model.model_validate(meant)
     except ValidationError as error:
         problems = "; ".join(map(_described, error.errors(include_url=False)[:5]))
         raise Invalid(f"Fix the arguments and call again: {problems}.") from None
+
+
+def _added_by_client(name: str, value: object) -> bool:
+    # n8n's chat also adds this `action`. Any other may be a mistyped `actions`.
+    return name in _CLIENT_KEYS or (name, value) == ("action", "sendMessage")
 
 
 def _described(problem: ErrorDetails) -> str:
@@ -97,7 +107,24 @@ def _tidied(name: str, value: Any, field: FieldInfo) -> Any:
         isinstance(item, str) and "\0" in item for item in (value if isinstance(value, list) else [value])
     ):
         raise ValueError(f"{name} holds a NUL character")
+    if _takes_id(field.rebuild_annotation()):
+        value = _without_zero(value)
     return None if value == [] else value
+
+
+def _takes_id(annotation: object) -> bool:
+    return annotation is _ID_CHECK or any(map(_takes_id, get_args(annotation)))
+
+
+def _without_zero(ids: Any) -> Any:
+    """Drop an id of 0, which clients that fill in every field send for "none"."""
+    if isinstance(ids, list):
+        return [each for each in ids if not _is_zero(each)]
+    return None if _is_zero(ids) else ids
+
+
+def _is_zero(value: object) -> bool:
+    return str(value).strip() in ("0", "0.0")
 
 
 def _takes_list(annotation: object) -> bool:
