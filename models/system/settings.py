@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     redis_url: str | None = None
     metrics_token: SecretStr | None = None
     drain_seconds: NonNegativeInt = 0
+    client_documents: bool = True
 
     smtp_url: SecretStr | None = None
     mail_from: str | None = None

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import InvalidClientError
-from sqlmodel import case, col
+from sqlmodel import case, col, update
 
 from models.system.database import Db, read, upsert, write
 from models.system.runtime import settings
@@ -24,6 +24,7 @@ MAX_DOCUMENT_BYTES = 16 * 1024
 FETCH_SECONDS = 5.0
 DEFAULT_CACHE_SECONDS = 600
 MAX_CACHE_SECONDS = 24 * 3600
+RETRY_AFTER = timedelta(minutes=1)
 
 # Anyone can cause a fetch, so the error must not reveal which private hosts exist or listen.
 _FAILURES = {
@@ -33,22 +34,44 @@ _FAILURES = {
 }
 
 
+class _Unavailable(InvalidClientError):
+    """A failure to fetch a document that says nothing about the client."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(
+            f"The client's metadata document {why}. If this lasts, an admin can set "
+            "KALENDS_CLIENT_DOCUMENTS=false, so that assistants register themselves instead."
+        )
+
+
 def publisher_of(client_id: str) -> str | None:
     """The host that serves a client's document, or None for a registered client."""
     return urlsplit(client_id).hostname if client_id.startswith("https://") else None
 
 
 async def load_document(client_id: str, caller: str) -> None:
-    """If the id is an address, see to it that the stored copy of its document is fresh."""
+    """If the id is an address, refresh the stored copy of its document, or keep it if that fails."""
     if not client_id.startswith("https://"):
         return
+    if not settings().client_documents:
+        raise InvalidClientError(
+            "This server does not read client metadata documents. Remove Kalends from the assistant and "
+            "add it again, with automatic registration if it offers a choice."
+        )
     _check_address(client_id)
     known = await read(find_client, client_id)
     if known and known.fresh_until and known.fresh_until > now():
         return
     await admit(f"documents:{network_of(caller)}", calls=60, minutes=10)
-    reply = await _fetch(client_id)
-    await write(_store, client_id, _checked(client_id, reply.content), _cache_time(reply.headers))
+    try:
+        reply = await _fetch(client_id)
+    except _Unavailable:
+        # Claude's document is behind a bot filter that refuses some data centres.
+        if known is None:
+            raise
+        await write(_postpone_fetch, client_id)
+    else:
+        await write(_store, client_id, _checked(client_id, reply.content), _cache_time(reply.headers))
 
 
 def _check_address(address: str) -> None:
@@ -70,9 +93,12 @@ async def _fetch(address: str) -> httpx2.Response:
                 redirects=0,
             )
     except ProviderError as error:
-        raise _refused(_FAILURES.get(error.code or "", "cannot be reached at a public address")) from None
+        raise _Unavailable(_FAILURES.get(error.code or "", "cannot be reached at a public address")) from None
     if reply.status_code != httpx2.codes.OK:
-        raise _refused(f"was answered with HTTP {reply.status_code}")
+        is_withdrawn = reply.status_code in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE)
+        raise (_refused if is_withdrawn else _Unavailable)(f"was answered with HTTP {reply.status_code}")
+    if "html" in reply.headers.get("content-type", "") and reply.content.lstrip().startswith(b"<"):
+        raise _Unavailable("was answered with a web page")
     return reply
 
 
@@ -113,6 +139,12 @@ def _store(db: Db, address: str, metadata: ClientMetadata, fresh_for: timedelta)
     old, new = col(OAuthClient.expires_at), insert.excluded.expires_at
     changes = described | {"expires_at": case((new > old, new), else_=old)}
     db.connection().execute(insert.on_conflict_do_update(index_elements=["identifier"], set_=changes))
+
+
+def _postpone_fetch(db: Db, address: str) -> None:
+    """Keep the stored copy for a moment, so that the steps of one sign-in do not each wait for a failure."""
+    stored = update(OAuthClient).where(col(OAuthClient.identifier) == address)
+    db.exec(stored.values(fresh_until=now() + RETRY_AFTER))
 
 
 def _refused(why: str) -> InvalidClientError:

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import time_machine
 import trustme
+from playwright.async_api import expect
 
 from models.system.database import read
 from models.values.clock import now
@@ -114,3 +115,40 @@ async def test_a_private_or_odd_address_is_not_fetched(site, instance):
     instance.settings.private_hosts = frozenset()
     assert "public address" in await refusal_of(site.app)
     assert site.fetches == 0
+
+
+@pytest.mark.parametrize(
+    "failure", [Answer(403), Answer(503), Answer(200, b"<html>", {"Content-Type": "text/html"}), None]
+)
+async def test_the_stored_copy_serves_while_a_document_cannot_be_fetched(site, failure):
+    await site.app.authorize()
+    site.answer = lambda: failure
+    with time_machine.travel(now() + timedelta(days=2)):
+        assert await site.app.works(await site.app.tokens())
+        assert (await site.app.authorize(redirect_uri="https://other.example.org/")).status_code == 400
+    assert site.fetches == 2
+
+
+async def test_the_stored_copy_does_not_stand_in_for_a_withdrawn_document(site):
+    await site.app.authorize()
+    site.answer = lambda: Answer(410)
+    with time_machine.travel(now() + timedelta(days=2)):
+        assert "HTTP 410" in await refusal_of(site.app)
+
+
+async def test_the_error_page_names_the_switch_to_registration_alone(site, page):
+    site.answer = lambda: Answer(403)
+    await page.goto(f"/oauth/authorize?{site.app.query()}")
+    await expect(page.get_by_text("HTTP 403")).to_contain_text("KALENDS_CLIENT_DOCUMENTS=false")
+
+
+async def test_with_documents_off_clients_register_and_earlier_ones_stay_connected(
+    site, instance, anonymous, oauth_app
+):
+    tokens = await site.app.tokens()
+    instance.settings.client_documents = False
+    metadata = (await anonymous.get("/.well-known/oauth-authorization-server")).json()
+    assert metadata["client_id_metadata_document_supported"] is False
+    assert "add it again" in await refusal_of(site.app)
+    assert await oauth_app.works(await oauth_app.tokens())
+    assert await site.app.works((await site.app.refresh(tokens)).json())

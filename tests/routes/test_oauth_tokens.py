@@ -1,6 +1,7 @@
 import asyncio
 from datetime import timedelta
 
+import pytest
 import time_machine
 from sqlmodel import select
 
@@ -109,22 +110,50 @@ async def test_parallel_refreshes_all_work_and_later_reuse_ends_the_family(oauth
     renewed = [
         answer.json() for answer in await asyncio.gather(*(oauth_app.refresh(first) for _ in range(4)))
     ]
-    with later(seconds=100):
+    with later(minutes=55):
         renewed.append((await oauth_app.refresh(first, scope="claudeai")).json())
-    assert len({tokens["refresh_token"] for tokens in [first, *renewed]}) == 6
-    with later(seconds=130):
         assert [await oauth_app.works(tokens) for tokens in renewed] == [True] * 5
+    assert len({tokens["refresh_token"] for tokens in [first, *renewed]}) == 6
+    with later(minutes=61):
+        assert await oauth_app.works(renewed[-1])
         assert error_of(await oauth_app.refresh(first)) == "invalid_grant"
         for tokens in renewed:
             assert not await oauth_app.works(tokens)
             assert error_of(await oauth_app.refresh(tokens)) == "invalid_grant"
-        assert await oauth_app.works(unrelated)
+        assert await oauth_app.works((await oauth_app.refresh(unrelated)).json())
     [notice] = await read(list_notices, user.actor)
     assert "Claude was signed out" in notice.text
     assert sorted(each.signed_in for each in (await read(oauth.connections, user.actor)).values()) == [
         False,
         True,
     ]
+
+
+@both_databases
+async def test_a_copy_made_within_the_hour_is_noticed_once_it_falls_an_hour_behind(oauth_app):
+    first = await oauth_app.tokens()
+    copied = (await oauth_app.refresh(first)).json()
+    with later(minutes=30):
+        own = (await oauth_app.refresh(first)).json()
+    with later(minutes=60):
+        copied = (await oauth_app.refresh(copied)).json()
+    with later(minutes=90):
+        own = (await oauth_app.refresh(own)).raise_for_status().json()
+    with later(hours=5):
+        copied = (await oauth_app.refresh(copied)).raise_for_status().json()
+    with later(hours=7):
+        assert error_of(await oauth_app.refresh(own)) == "invalid_grant"
+        assert error_of(await oauth_app.refresh(copied)) == "invalid_grant"
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+async def test_a_client_may_keep_either_answer_to_parallel_refreshes(oauth_app, kept):
+    first = await oauth_app.tokens()
+    tokens = [(await oauth_app.refresh(first)).json() for _ in range(2)][kept]
+    for days in (1, 2):
+        with later(days=days):
+            tokens = (await oauth_app.refresh(tokens)).json()
+            assert await oauth_app.works(tokens)
 
 
 @both_databases
