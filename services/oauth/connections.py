@@ -12,6 +12,7 @@ from models.tables.oauth import Authorization, OAuthOrigin, ToolListing
 from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Unauthorized
+from services.oauth.consenting import RENEWED
 
 
 class Connection(NamedTuple):
@@ -47,13 +48,17 @@ def connections(db: Db, actor: Actor) -> dict[int, Connection]:
 
 
 def arrivals(db: Db, actor: Actor, since: datetime) -> list[Arrival]:
-    """The assistants that were added or have called since then, newest first, with their first call."""
+    """The assistants that were added, connected again or first called since then, newest first."""
     actor.require_in_person()
+    calls = (col(AuditEntry.access_id) == Access.id, col(AuditEntry.outcome) != Unauthorized.type)
+    called_before = exists().where(*calls, col(AuditEntry.at) < since).correlate(Access)
+    renewals = select(AuditEntry.about_access_id).where(
+        AuditEntry.user_id == actor.user.id, AuditEntry.tool == RENEWED, AuditEntry.at >= since
+    )
+    renewed = set(db.exec(renewals))
     first_call = (
         select(AuditEntry.id)
-        .where(
-            AuditEntry.access_id == Access.id, AuditEntry.at >= since, AuditEntry.outcome != Unauthorized.type
-        )
+        .where(*calls, AuditEntry.at >= since)
         .order_by(col(AuditEntry.at))
         .limit(1)
         .correlate(Access)
@@ -64,10 +69,11 @@ def arrivals(db: Db, actor: Actor, since: datetime) -> list[Arrival]:
         .select_from(Access)
         .outerjoin(AuditEntry, col(AuditEntry.id) == first_call)
         .where(Access.user_id == actor.user.id, col(Access.revoked_at).is_(None))
+        .where(~called_before | col(Access.id).in_(renewed))
         .order_by(col(Access.id).desc())
     )
     return [
         Arrival(access.id, access.name, listed, FirstCall(call.at, call.tool, call.outcome) if call else None)
         for access, listed, call in found
-        if call or access.created_at >= since
+        if call or access.created_at >= since or access.id in renewed
     ]

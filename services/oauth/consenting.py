@@ -28,6 +28,8 @@ from services.oauth.requests import Request
 from services.oauth.server import Server, requested_audience
 from services.oauth.tokens import end_family, locked_family, withdraw_reuse_notice
 
+RENEWED = "consent.renewed"
+
 
 @dataclass(frozen=True)
 class ConsentRequest:
@@ -142,7 +144,7 @@ def reconnect(db: Db, actor: Actor, request: ConsentRequest, access_id: int, cho
     origin.mark = request.mark
     if origin.code_challenge != request.code_challenge:
         origin.code_challenge = None
-    record_about(db, access.id, "consent.renewed")
+    record_about(db, access.id, RENEWED)
     withdraw_reuse_notice(db, access)
     return _answer(db, request, access.id)
 

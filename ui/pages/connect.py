@@ -24,13 +24,16 @@ from ui.components import (
     shell_page,
     stylesheet,
 )
-from ui.components.assistants.client_setups import PUBLIC_HTTPS, Setup, setups
+from ui.components.assistants.client_setups import Setup, public_https, setups
 
 POLL_SECONDS = 2
 
 _UNREACHABLE: dict[oauth.AddressKind, str] = {
     "loopback": "This address works only on the computer that runs Kalends.",
     "private": "This address seems to lead into a private network.",
+    "partly_private": "This name has a private address among its public ones, so Claude refuses it. "
+    "Remove that address from the public DNS.",
+    "ipv6_only": "This address has only IPv6, and Claude connects over IPv4. Give the name an A record.",
     "plain_http": "This address is not encrypted, so assistants cannot sign in to it; only keys work.",
 }
 _HOSTED = "Claude on the web and ChatGPT call from their makers' servers, and need a public HTTPS address."
@@ -45,19 +48,19 @@ async def connect_page(page: Page) -> None:
         copy_field("Your Kalends address", address)
         if address_kind in _UNREACHABLE:
             callout(f"{_UNREACHABLE[address_kind]} {_HOSTED}", "warn")
-            _draw_public_https()
+            _draw_public_https(page.request.scope["server"][1])
     with Section("Add it to your assistant"):
         _draw_setups(setups(address), address_kind)
     with Section("First call"):
         await _watch_arrivals(page)
 
 
-def _draw_public_https() -> None:
+def _draw_public_https(port: int) -> None:
     with (
         ui.expansion("How to get a public HTTPS address").classes("k-recipes"),
         html.div().classes("k-setup"),
     ):
-        for recipe in PUBLIC_HTTPS:
+        for recipe in public_https(port):
             html.h3(recipe.title)
             _draw_steps(recipe)
 
@@ -71,10 +74,14 @@ def _draw_setups(choices: list[Setup], address_kind: oauth.AddressKind) -> None:
         for setup in choices:
             with ui.tab_panel(setup.title).classes("k-setup p-0"):
                 if setup.hosted and address_kind != "public":
-                    callout(
-                        f"{setup.title} cannot reach this address. Give Kalends a public one first.", "warn"
-                    )
+                    callout(_hosted_warning(setup, address_kind), "warn")
                 _draw_steps(setup)
+
+
+def _hosted_warning(setup: Setup, address_kind: oauth.AddressKind) -> str:
+    if address_kind in ("partly_private", "ipv6_only"):
+        return f"{setup.title} may refuse this address, for the reason given above."
+    return f"{setup.title} cannot reach this address. Give Kalends a public one first."
 
 
 def _draw_steps(setup: Setup) -> None:

@@ -1,12 +1,17 @@
 import base64
 import json
+import socket
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
 from playwright.async_api import expect
 
+from models.system.database import read, write
+from models.values.clock import now
 from services import oauth
 from tests.fixtures.oauth import parameters_of
+from tests.fixtures.people import Assistant
 from ui.pages import connect
 
 
@@ -15,8 +20,14 @@ async def test_the_page_gives_each_set_up_and_shows_the_first_call(
 ):
     monkeypatch.setattr(connect, "POLL_SECONDS", 0.2)
     address = f"{server.url}/mcp"
-    assistant(name="Older")
+    older = assistant(name="Older")
+    await older.call("send_feedback", message="I have been here for long.", category="other")
     await visit("/connect")
+    await older.call("send_feedback", message="And I am still here.", category="other")
+    await page.get_by_text("How to get a public HTTPS address").click()
+    port = server.url.rpartition(":")[2]
+    for command in (f"--to 127.0.0.1:{port}", f"funnel --bg {port}", f"ts.net kalends serve --port {port}"):
+        await expect(page.get_by_text(command)).to_be_visible()
     await expect(page.get_by_text("works only on the computer that runs Kalends")).to_be_visible()
     await page.get_by_role("tab", name="ChatGPT").click()
     await expect(page.get_by_text("ChatGPT cannot reach this address")).to_be_visible()
@@ -46,8 +57,45 @@ async def test_the_page_gives_each_set_up_and_shows_the_first_call(
         ("https://nas", "private"),
         ("https://kalends.home.arpa", "private"),
         ("https://93.184.216.34", "public"),
+        ("https://[2606:4700::1]", "ipv6_only"),
     ],
 )
 async def test_an_address_tells_whether_a_hosted_assistant_could_reach_it(instance, address, reach):
     instance.settings.public_url = address
     assert await oauth.public_address_kind() == reach
+
+
+@pytest.mark.parametrize(
+    ("addresses", "reach"),
+    [
+        (["93.184.216.34", "2606:4700::1"], "public"),
+        (["2606:4700::1"], "ipv6_only"),
+        (["93.184.216.34", "10.0.0.5"], "partly_private"),
+        (["93.184.216.34", "fd00::5"], "partly_private"),
+        (["100.64.0.5"], "private"),
+    ],
+)
+async def test_a_name_needs_an_ipv4_address_and_no_private_one(instance, monkeypatch, addresses, reach):
+    instance.settings.public_url = "https://kalends.example.org"
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(0, 0, 0, "", (a, 0)) for a in addresses])
+    assert await oauth.public_address_kind() == reach
+
+
+async def test_an_earlier_assistant_arrives_if_it_never_called_or_connects_again(assistant, user, oauth_app):
+    unused, tokens = assistant(name="Unused"), await oauth_app.tokens()
+    returning = Assistant(unused.url, tokens["access_token"])
+    await returning.call("send_feedback", message="I have been here for long.", category="other")
+    since = now()
+    for each in (unused, returning):
+        await each.call("send_feedback", message="This is a call.", category="other")
+    assert [each.name for each in await read(oauth.arrivals, user.actor, since)] == ["Unused"]
+
+    request = await oauth.check_request(oauth_app.query(), "test")
+    [earlier] = await read(oauth.earlier_accesses, user.actor, request)
+    since = now()
+    await write(
+        oauth.reconnect, user.actor, request, earlier.access.id, SimpleNamespace(save=lambda *_: None)
+    )
+    assert [(each.name, each.first_call) for each in await read(oauth.arrivals, user.actor, since)] == [
+        ("Claude", None)
+    ]

@@ -30,37 +30,41 @@ _CHOOSE = "sign in to Kalends and choose what it may see."
 _ADD_TO_CLAUDE_CODE = f"claude mcp add --transport http --scope user {CLAUDE_CODE_NAME}"
 _MAKE_KEY = ("Make a key", "/assistants/new")
 
-PUBLIC_HTTPS = [
-    Setup(
-        "With a domain of your own: a reverse proxy",
-        [
-            Step(
-                "Point the name at this machine, open ports 80 and 443, and let Caddy get the certificate.",
-                ("Proxy", "caddy reverse-proxy --from kalends.example.org --to 127.0.0.1:8080"),
-            ),
-            Step(
-                "Restart Kalends under that name.",
-                ("Kalends behind the proxy", "KALENDS_PUBLIC_URL=https://kalends.example.org kalends serve"),
-            ),
-        ],
-    ),
-    Setup(
-        "Without a domain or an open port: a tunnel",
-        [
-            Step(
-                "Start a tunnel whose name stays the same, such as Tailscale Funnel.",
-                ("Tunnel", "tailscale funnel --bg 8080"),
-            ),
-            Step(
-                "Restart Kalends under the name that it prints.",
-                (
-                    "Kalends behind the tunnel",
-                    "KALENDS_PUBLIC_URL=https://machine.example.ts.net kalends serve",
+
+def public_https(port: int) -> list[Setup]:
+    """The ways to give a public address to a server that listens on this port."""
+    serve = f"kalends serve --port {port}"
+    return [
+        Setup(
+            "With a domain of your own: a reverse proxy",
+            [
+                Step(
+                    "Point the name at this machine, open ports 80 and 443, and let Caddy get a certificate.",
+                    ("Proxy", f"caddy reverse-proxy --from kalends.example.org --to 127.0.0.1:{port}"),
                 ),
-            ),
-        ],
-    ),
-]
+                Step(
+                    "Restart Kalends under that name.",
+                    ("Kalends behind the proxy", f"KALENDS_PUBLIC_URL=https://kalends.example.org {serve}"),
+                ),
+            ],
+        ),
+        Setup(
+            "Without a domain or an open port: a tunnel",
+            [
+                Step(
+                    "Start a tunnel whose name stays the same, such as Tailscale Funnel.",
+                    ("Tunnel", f"tailscale funnel --bg {port}"),
+                ),
+                Step(
+                    "Restart Kalends under the name that it prints.",
+                    (
+                        "Kalends behind the tunnel",
+                        f"KALENDS_PUBLIC_URL=https://machine.example.ts.net {serve}",
+                    ),
+                ),
+            ],
+        ),
+    ]
 
 
 def setups(address: str) -> list[Setup]:
@@ -81,8 +85,14 @@ def filled_in(address: str, key: str) -> dict[str, str]:
 
 def _claude(address: str) -> Setup:
     steps = [
-        Step("On claude.ai, open Settings, then Connectors, and add a custom connector."),
-        Step("Name it Kalends and paste the address. Leave the OAuth fields empty.", ("Address", address)),
+        Step(
+            "On claude.ai, open Customize, then Connectors, and add a custom connector. "
+            "In a Team or Enterprise plan, an owner adds it in the organisation's settings."
+        ),
+        Step(
+            "Name it Kalends and paste the address. Leave the OAuth settings as they are.",
+            ("Address", address),
+        ),
         Step(f"Press Connect, {_CHOOSE} It then works in the desktop and mobile apps too."),
     ]
     return Setup("Claude", steps, hosted=True)
@@ -128,12 +138,16 @@ def _claude_code(address: str) -> Setup:
 
 def _chatgpt(address: str) -> Setup:
     steps = [
-        Step("On chatgpt.com, open Settings, then Apps, and turn on developer mode under Advanced settings."),
         Step(
-            "Create an app named Kalends with this address, and OAuth as its authentication.",
+            "Open chatgpt.com/plugins, press the plus button and choose Add custom MCP server. "
+            "If that is missing, turn on Developer mode under Settings, Security and login."
+        ),
+        Step(
+            "Name it Kalends, enter this address as the Server URL, choose OAuth and create the plugin.",
             ("Address", address),
         ),
         Step(f"When the browser asks, {_CHOOSE}"),
+        Step("Install it from your personal plugins. In a chat, type @ and pick Kalends."),
     ]
     return Setup("ChatGPT", steps, hosted=True)
 
