@@ -7,7 +7,9 @@ from models.system.runtime import settings
 from providers.rest.oauth import OAuthService
 from providers.rest.registration import Registration
 
-_SCOPES = ("calendar.calendarlist.readonly", "calendar.events", "calendar.freebusy")
+_REQUIRED_SCOPES = ("calendar.calendarlist.readonly", "calendar.events", "calendar.freebusy")
+# `calendar.freebusy` covers the user's own calendars, and this one colleagues'. An account works without it.
+_SCOPES = (*_REQUIRED_SCOPES, "calendar.events.freebusy")
 _TESTING_LIFETIME_SECONDS = 7 * 86_400
 
 
@@ -49,7 +51,7 @@ def google_oauth() -> OAuthService:
         token_url=f"{base}/token",
         revoke_url=f"{base}/revoke",
         scopes=tuple(f"https://www.googleapis.com/auth/{scope}" for scope in _SCOPES),
-        required_scopes=_SCOPES,
+        required_scopes=_REQUIRED_SCOPES,
         # Google sends a refresh token only after showing its consent screen.
         authorize_parameters={"access_type": "offline", "prompt": "consent select_account"},
         token_parameters={},

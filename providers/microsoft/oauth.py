@@ -31,6 +31,8 @@ _REGISTRATION = Registration(
         "Microsoft accounts.",
         "Give it the redirect address below, for the platform Web.",
         "Under API permissions, add the scopes below as delegated permissions of Microsoft Graph.",
+        "For work or school accounts, press Grant admin consent there: by default their users cannot allow "
+        "calendar access themselves. An administrator of each other organisation must consent too.",
         "Under Certificates & secrets, create a client secret. Note when it expires: you must enter a new "
         "one by then.",
         "Copy the Application (client) ID and the secret’s Value here.",

@@ -59,7 +59,13 @@ class GoogleDouble(CloudDouble):
     bad_token_code = "authError"
     rotates_refresh_tokens = False
     all_scopes = tuple(
-        SCOPE + s for s in ("calendar.calendarlist.readonly", "calendar.events", "calendar.freebusy")
+        SCOPE + s
+        for s in (
+            "calendar.calendarlist.readonly",
+            "calendar.events",
+            "calendar.events.freebusy",
+            "calendar.freebusy",
+        )
     )
     error = staticmethod(error)
 

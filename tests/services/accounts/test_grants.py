@@ -13,9 +13,11 @@ from models.values.clock import now
 from models.values.errors import CredentialsRejected, Forbidden, Invalid, NotFound
 from providers.guard import tls_context
 from services import accounts
+from services.accounts.checking import check_accounts
 from services.accounts.outside import check_account, list_accounts
 from tests.doubles.cloud import CLIENT_ID, CLIENT_SECRET
 from tests.fixtures.browser import sign_in_cookie
+from tests.fixtures.oauth import parameters_of
 
 WORK, HOME = "ada@work.example", "ada@home.example"
 
@@ -89,6 +91,14 @@ async def test_cancelling_or_unticking_a_scope_connects_nothing_and_says_why(sig
     assert "no access" in (await sign_in("")).text
     assert "every box ticked" in (await sign_in(WORK, scopes=cloud.all_scopes[:-1])).text
     assert await accounts_of(user) == []
+
+
+async def test_every_scope_is_asked_for_but_colleagues_free_time_may_be_left_out(sign_in, cloud, user):
+    asked = parameters_of(await accounts.begin(user.actor, cloud.kind, None))["scope"]
+    assert set(asked.split()) == set(cloud.all_scopes)
+    await sign_in(WORK, scopes=[each for each in cloud.all_scopes if not each.endswith("events.freebusy")])
+    [report] = await check_accounts(user.actor)
+    assert report.ok
 
 
 async def test_a_failed_sign_in_names_its_cause_but_repeats_no_text(sign_in):
