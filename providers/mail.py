@@ -1,5 +1,6 @@
 """Sending mail over SMTP."""
 
+import logging
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from urllib.parse import unquote, urlsplit
@@ -7,6 +8,13 @@ from urllib.parse import unquote, urlsplit
 import aiosmtplib
 
 from models.system.runtime import settings
+from models.system.tls import tls_context
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 30
+_BAD_MAILBOX = ("5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10")
+"""The status codes (RFC 3463, RFC 7505) for a recipient that does not exist."""
 
 
 def is_set_up() -> bool:
@@ -33,14 +41,21 @@ async def deliver(to: str, subject: str, body: str, calendar_file: str | None) -
     if calendar_file:
         message.add_attachment(calendar_file, subtype="calendar", filename="event.ics")
     implicit_tls = server.scheme == "smtps"
-    await aiosmtplib.send(
-        message,
-        recipients=[to],
-        hostname=server.hostname,
-        port=server.port,
-        username=server.username and unquote(server.username),
-        password=server.password and unquote(server.password),
-        use_tls=implicit_tls,
-        start_tls=True if server.username and not implicit_tls else None,
-        timeout=30,
-    )
+    try:
+        await aiosmtplib.send(
+            message,
+            recipients=[to],
+            hostname=server.hostname,
+            port=server.port,
+            username=server.username and unquote(server.username),
+            password=server.password and unquote(server.password),
+            use_tls=implicit_tls,
+            start_tls=True if server.username and not implicit_tls else None,
+            tls_context=tls_context(),
+            timeout=TIMEOUT_SECONDS,
+        )
+    except aiosmtplib.SMTPRecipientsRefused as error:
+        # Other refusals may pass or come from a wrong setting, so the job tries them again.
+        if error.recipients[0].message.partition(" ")[0] not in _BAD_MAILBOX:
+            raise
+        log.warning("A mail was dropped, because the SMTP server says that its recipient does not exist")

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-TIMEOUT_SECONDS = 15
 ACCOUNT_GONE = "account_invalid"
 ALREADY_REFUNDED = "charge_already_refunded"
 _REFERENCE = "kalends_payment"
@@ -91,6 +90,11 @@ def is_live() -> bool:
     return key is not None and "_live_" in key.get_secret_value()[:8]
 
 
+def is_test_mode() -> bool:
+    key = settings().stripe_secret_key
+    return key is not None and "_test_" in key.get_secret_value()[:8]
+
+
 def stripe_amount(amount: int, currency: str) -> int:
     return amount * _scale(currency)
 
@@ -108,6 +112,39 @@ async def create_account(organisation_id: int, name: str) -> str:
 async def account_state(account_id: str) -> AccountState:
     account = await _call(lambda client: client.v1.accounts.retrieve(account_id))
     return AccountState(*(bool(getattr(account, flag, False)) for flag in AccountState._fields))
+
+
+async def delete_account(account_id: str) -> None:
+    await _call(lambda client: client.v1.accounts.delete(account_id))
+
+
+async def webhook_events(url: str) -> set[str]:
+    """The kinds of event that Stripe sends to this address. `*` stands for all."""
+    return await _call(
+        lambda client: {
+            kind
+            for endpoint in client.v1.webhook_endpoints.list().auto_paging_iter()
+            if endpoint.url == url and endpoint.status == "enabled"
+            for kind in endpoint.enabled_events
+        }
+    )
+
+
+async def pay_with_test_card(account_id: str, amount: int, currency: str) -> str:
+    """Make a payment in test mode and return its id. Checkout itself can be paid only in a browser."""
+    intent = await _call(
+        lambda client: client.v1.payment_intents.create(
+            {
+                "amount": stripe_amount(amount, currency),
+                "currency": currency,
+                "payment_method": "pm_card_visa",
+                "confirm": True,
+                "automatic_payment_methods": {"enabled": True, "allow_redirects": "never"},
+            },
+            {"stripe_account": account_id},
+        )
+    )
+    return intent.id
 
 
 async def onboarding_link(account_id: str, *, return_url: str, refresh_url: str) -> Link:
@@ -233,12 +270,14 @@ def _scale(currency: str) -> int:
 def _client() -> "stripe.StripeClient":
     import stripe
 
+    from providers.stripe_http import DirectClient
+
     key, url = settings().stripe_secret_key, settings().stripe_api_url
     stripe.enable_telemetry = False
     return stripe.StripeClient(
         key.get_secret_value() if key else "",
         base_addresses={"api": url, "connect": url, "files": url, "meter_events": url} if url else None,
-        http_client=stripe.HTTPXClient(timeout=TIMEOUT_SECONDS, allow_sync_methods=True),
+        http_client=DirectClient(),
         max_network_retries=2,
     )
 
@@ -265,6 +304,13 @@ def _translated(request: Callable[["stripe.StripeClient"], T]) -> T:
         status = error.http_status
         if status is None or status in (409, 429) or status >= 500:
             raise ProviderError("Stripe cannot be reached at the moment. Try again shortly.") from None
+        # This refusal is known only by its text.
+        if "Accounts v1" in (error.user_message or ""):
+            raise ProviderError(
+                "Stripe does not let this platform create accounts yet. Whoever runs this server must turn "
+                "on “Accounts v1 support” in the settings of the Stripe dashboard.",
+                retriable=False,
+            ) from None
         # The exception's own `code` is left empty for some statuses, such as 403.
         code = error.error.code if error.error else None
         cause = code or f"HTTP {status}"

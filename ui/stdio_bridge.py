@@ -1,5 +1,6 @@
 """Passes MCP messages between this process's standard streams and a Kalends server, in any revision."""
 
+import os
 from dataclasses import dataclass, field
 
 import anyio
@@ -15,6 +16,8 @@ from mcp.shared.inbound import (
     encode_header_value,
 )
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
+
+from models.system.tls import tls_context
 
 CALL_SECONDS = 120
 
@@ -85,10 +88,14 @@ class _Conversation:
 async def bridge(url: str, key: str) -> None:
     """Runs until its input has ended and every request is answered. It outlasts a restart of the server."""
     conversation = _Conversation(url)
+    # Without a named authority the library's default is better on a desktop: it asks the system's keychain.
+    names_authority = os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")
     async with (
         httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {key}"},
             timeout=CALL_SECONDS,
+            verify=tls_context() if names_authority else True,
+            trust_env=False,
             event_hooks={"response": [_explain_refusal]},
         ) as http,
         streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as (

@@ -10,9 +10,9 @@ part of the address. Its `reason` is `bad_address`, `private_address`, `plain_ht
 
 import logging
 
+from models.system.tls import tls_context
 from providers.guard.addresses import PrivateAddress, host_entry, is_allowed, is_public, same_server, web_url
 from providers.guard.fetching import fetch, guarded_client
-from providers.guard.transport import tls_context
 
 __all__ = [
     "PrivateAddress",

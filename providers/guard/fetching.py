@@ -103,7 +103,7 @@ def _tls_failure(error: BaseException | None) -> ProviderError:
     if error:
         message = (
             "The server's TLS certificate is not trusted: it has expired, is for another name or is "
-            "self-signed. An admin can name a private authority in SSL_CERT_FILE."
+            "self-signed. An admin can add a private authority with SSL_CERT_FILE."
         )
         return ProviderError(message, reason=Reason.TLS, retriable=False)
     message = "No TLS connection could be made. If the server speaks plain HTTP, use an http:// address."

@@ -1,18 +1,15 @@
 """Connections to checked addresses only, and replies of bounded size."""
 
 import asyncio
-import os
 import socket
-import ssl
 import zlib
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
-from functools import cache
 
-import certifi
 import httpcore2
 import httpx2
 
+from models.system.tls import tls_context
 from models.values.errors import ProviderError, Reason
 from providers.base import MAX_REPLY_BYTES
 from providers.guard.addresses import PrivateAddress, entry_for, is_allowed, is_public, port_of
@@ -20,16 +17,6 @@ from providers.guard.addresses import PrivateAddress, entry_for, is_allowed, is_
 _SECONDS_BEFORE_NEXT_ADDRESS = 2.0
 _KEEPALIVE_SECONDS = 90.0
 _PIECE_BYTES = 2**18
-
-
-@cache
-def tls_context() -> ssl.SSLContext:
-    """Loading the authorities is slow, so all clients share them. SSL_CERT_FILE names others."""
-    # httpx2's default context would load the system's authorities again for each connection.
-    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    if folder and not file:
-        return ssl.create_default_context(capath=folder)
-    return ssl.create_default_context(cafile=file or certifi.where())
 
 
 async def _resolve(host: str, port: int) -> list[str]:

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
+from typing import Any
 
+import certifi
 from limits import RateLimitItemPerSecond
 from limits.errors import StorageError
 from limits.storage import RedisStorage
@@ -20,12 +22,16 @@ RETRY_SECONDS = 2
 
 class RedisLimits:
     def __init__(self) -> None:
+        url = settings().redis_url or ""
+        # The client takes no TLS context. It adds this file to the system's or SSL_CERT_FILE's authorities.
+        trust: dict[str, Any] = {"ssl_ca_certs": certifi.where()} if url.startswith("rediss:") else {}
         storage = RedisStorage(
-            settings().redis_url or "",
+            url,
             key_prefix="kalends",
             wrap_exceptions=True,
             socket_connect_timeout=PATIENCE_SECONDS,
             socket_timeout=PATIENCE_SECONDS,
+            **trust,
         )
         self._limiter = MovingWindowRateLimiter(storage)
         self._retry_at: float | None = None

@@ -34,10 +34,8 @@ class Step:
 
 
 @dataclass
-class AccountReport:
-    account_id: int
-    kind: str
-    steps: list[Step] = field(default_factory=list)
+class Report:
+    steps: list[Step] = field(default_factory=list, kw_only=True)
 
     @property
     def ok(self) -> bool:
@@ -54,6 +52,12 @@ class AccountReport:
             detail = f"Unexpected {type(error).__name__}."
         self.steps.append(Step(name, ok, round((time.perf_counter() - started) * 1000), detail))
         return ok
+
+
+@dataclass
+class AccountReport(Report):
+    account_id: int
+    kind: str
 
 
 async def check_accounts(

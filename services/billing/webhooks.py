@@ -26,6 +26,7 @@ COMPLETED, SUCCEEDED, FAILED, EXPIRED = SESSION_EVENTS = tuple(
     f"checkout.session.{what}"
     for what in ("completed", "async_payment_succeeded", "async_payment_failed", "expired")
 )
+EVENTS = (*SESSION_EVENTS, *REFUND_EVENTS, *ACCOUNT_EVENTS)
 
 
 async def receive_webhook(body: bytes, signature: str | None) -> None:

@@ -16,7 +16,13 @@ from urllib.parse import parse_qsl, urlsplit
 from urllib.request import Request, urlopen
 
 from stripe import StripeContext
-from stripe.params import AccountCreateParams, AccountLinkCreateParams, RefundCreateParams, RefundListParams
+from stripe.params import (
+    AccountCreateParams,
+    AccountLinkCreateParams,
+    PaymentIntentCreateParams,
+    RefundCreateParams,
+    RefundListParams,
+)
 from stripe.params.checkout import SessionCreateParams
 
 from tests.fixtures.loopback import Answer
@@ -27,10 +33,10 @@ SMALLEST_CHARGE = 50
 
 
 class Refusal(Exception):
-    def __init__(self, code, status=400, kind="invalid_request_error"):
+    def __init__(self, code, status=400, kind="invalid_request_error", message=None):
         self.status, self.body = (
             status,
-            {"error": {"type": kind, "code": code, "message": f"{code} with {KEY}"}},
+            {"error": {"type": kind, "code": code, "message": f"{message or code} with {KEY}"}},
         )
 
 
@@ -66,6 +72,9 @@ class StripeDouble:
         self.url, self.webhook_url = None, webhook_url
         self.accounts, self.sessions, self.refunds = {}, {}, []
         self.refund_status = "succeeded"
+        self.endpoints = []
+        self.accounts_v1 = True
+        """The dashboard's switch, which is off for new platforms."""
         self.outage = False
         self.answers_to_lose = 0
         self._numbers, self._replays, self._lock = itertools.count(1), {}, threading.Lock()
@@ -106,7 +115,18 @@ class StripeDouble:
         match request:
             case ["POST", "accounts"]:
                 _check_names(params, AccountCreateParams)
+                if not self.accounts_v1:
+                    raise Refusal(
+                        None, message="Stripe no longer recommends Accounts v1 for new Connect integrations."
+                    )
                 return self.new_account(ready=False)
+            case ["DELETE", "accounts", account_id] if account_id in self.accounts:
+                return {"id": self.accounts.pop(account_id)["id"], "object": "account", "deleted": True}
+            case ["GET", "webhook_endpoints"]:
+                found = [{"object": "webhook_endpoint", **each} for each in self.endpoints]
+                return {"object": "list", "url": "/v1/webhook_endpoints", "has_more": False, "data": found}
+            case ["POST", "payment_intents"]:
+                return self._pay_by_card(params, account)
             case ["GET", "accounts", account_id] if account_id in self.accounts:
                 return self.accounts[account_id]
             case ["GET", "accounts", _]:
@@ -184,6 +204,25 @@ class StripeDouble:
             "_charge_metadata": _nested(params, "payment_intent_data[metadata]"),
         }
         return self.sessions[session_id]
+
+    def _pay_by_card(self, params, account):
+        """A payment without Checkout. It is kept with the sessions, where refunds look for it."""
+        _check_names(params, PaymentIntentCreateParams)
+        _need(params, "amount", "currency", "payment_method", "confirm")
+        if params.get("automatic_payment_methods[allow_redirects]") != "never":
+            _need(params, "return_url")
+        if not account or not self.accounts[account]["charges_enabled"]:
+            raise Refusal("account_invalid")
+        intent_id = self._id("pi")
+        self.sessions[intent_id] = {
+            "id": intent_id,
+            "status": "complete",
+            "payment_intent": intent_id,
+            "amount_total": int(params["amount"]),
+            "currency": params["currency"],
+            "_account": account,
+        }
+        return {"id": intent_id, "object": "payment_intent", "status": "succeeded"}
 
     def _session_where(self, field, value, account):
         for session in self.sessions.values():

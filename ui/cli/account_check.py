@@ -1,11 +1,14 @@
 """`kalends account check`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ui.cli.common import JsonOption, UserOption, act_as, print_json, print_table
 from ui.cli.root import account
+
+if TYPE_CHECKING:
+    from services.accounts.checking import Step
 
 
 @account.command()
@@ -34,16 +37,15 @@ def check(
         )
     else:
         rows: list[dict[str, object]] = [
-            {
-                "account": f"{report.account_id} {report.kind}",
-                "step": step.name,
-                "result": "ok" if step.ok else "FAILED",
-                "ms": step.milliseconds,
-                "detail": step.detail,
-            }
+            {"account": f"{report.account_id} {report.kind}", **step_row(step)}
             for report in reports
             for step in report.steps
         ]
         print_table(rows, empty="This user has no accounts yet.")
     if not all(report.ok for report in reports):
         raise typer.Exit(1)
+
+
+def step_row(step: "Step") -> dict[str, object]:
+    result = "ok" if step.ok else "FAILED"
+    return {"step": step.name, "result": result, "ms": step.milliseconds, "detail": step.detail}

@@ -20,6 +20,8 @@ user = _group("Add users and reset their passwords.")
 account = _group("Connect and check calendar accounts.")
 calendar = _group("List, import and export calendars.")
 access = _group("Give assistants access, and take it away.")
+stripe = _group("Check the set-up for payments.")
 
-for _name, _commands in {"user": user, "account": account, "calendar": calendar, "access": access}.items():
+_GROUPS = {"user": user, "account": account, "calendar": calendar, "access": access, "stripe": stripe}
+for _name, _commands in _GROUPS.items():
     cli.add_typer(_commands, name=_name)

@@ -38,6 +38,14 @@ async def test_a_stdio_client_works_through_the_bridge(assistant, server, user, 
     assert not (tmp_path / "unused").exists()
 
 
+async def test_the_bridge_sends_its_key_through_no_proxy(assistant, server, serve):
+    proxied = []
+    env = environment(url=server.url, key=assistant().key)
+    env |= {"http_proxy": serve(proxied.append), "no_proxy": "", "NO_PROXY": ""}
+    _, [answer], _ = await piped(env, {"jsonrpc": "2.0", "id": 7, "method": "ping"})
+    assert (proxied, "result" in answer) == ([], True)
+
+
 async def test_a_wrong_key_or_address_is_named_in_the_answer(server):
     request = {"jsonrpc": "2.0", "id": 7, "method": "tools/list"}
     for url, cause in [
