@@ -14,7 +14,11 @@ class UndoRecord(Row, table=True):
     __tablename__ = "undo_record"
 
     user_id: int = owned_by("user_account")
-    access_id: int = owned_by("access")
+    access_id: int | None = owned_by("access")
+    """None for a change that a rule made with its owner's rights."""
+    rule_id: int | None = None
+    """That rule. It is no foreign key, because its changes can be undone after it is deleted."""
+    rule_name: str | None = None
     calendar_id: int = owned_by("calendar")
     handle_ids: str
     """The objects that its steps concern, written as `,3,7,`."""

@@ -67,17 +67,20 @@ class EventHandle(Row, table=True):
         default=None, sa_type=JSON(none_as_null=True), sa_column_kwargs={"name": "own_texts"}
     )
     """Keyed checksums of texts that an access wrote itself, which its hiding rules never match."""
+    affixes: list[Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    """Checksums of what rules put around its title and description; see `automation.running.affixes`."""
     content_checksum: str | None = None
     """The keyed checksum of its content as its creator left it. None where that is unknown."""
 
 
 class UnconfirmedWrite(Row, table=True):
-    """An assistant's write that may or may not have been made, until the provider shows which."""
+    """An assistant's or a rule's write that may or may not have been made, until the provider shows which."""
 
     __tablename__ = "unconfirmed_write"
 
     user_id: int = owned_by("user_account")
-    access_id: int = owned_by("access")
+    access_id: int | None = owned_by("access")
+    """None for a write that a rule made with its owner's rights."""
     calendar_id: int = owned_by("calendar")
     handle_id: int | None = owned_by("event_handle")
     """None for a new event."""

@@ -80,6 +80,9 @@ class Actor:
     access_id: int | None = None
     """None where the user acts in person."""
     access_name: str | None = None
+    """The assistant or rule that acts, as the audit log names it."""
+    rule_id: int | None = None
+    """The rule that acts with the user's own rights."""
     actions: Mapping[str, frozenset[int] | None] = field(default_factory=dict)
     hidden_words: tuple[str, ...] = ()
     confirmed_tasks: frozenset[int] = frozenset()
@@ -92,6 +95,11 @@ class Actor:
     @property
     def is_assistant(self) -> bool:
         return self.access_id is not None
+
+    @property
+    def is_delegate(self) -> bool:
+        """Whether an assistant or a rule acts for the user, who may then want to undo its changes."""
+        return self.is_assistant or self.rule_id is not None
 
     def may(self, action: str) -> bool:
         return not self.is_assistant or action in self.actions

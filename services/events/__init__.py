@@ -27,7 +27,7 @@ from services.events.write.operations import (
     update_event,
 )
 from services.events.write.plan import is_kept_in_step
-from services.events.write.undo import Assistant, Undoable
+from services.events.write.undo import Author, Undoable
 from services.events.write.validation import require_dates, shown_end, written_end, written_start
 from services.events.write.wall_clock import WallClock
 
@@ -77,7 +77,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Subject",
     "undo",
     "Undoable",
-    "Assistant",
+    "Author",
     "Difference",
     # Starting
     "warm_up",

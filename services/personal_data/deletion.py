@@ -2,25 +2,31 @@
 
 import asyncio
 import time
+from datetime import timedelta
 
 from sqlalchemy import select as select_columns
 from sqlmodel import SQLModel, col, delete, select
 
-from models.system.database import Db, read, write
+from models.system.database import Db, add, lock, read, write
 from models.tables.calendars import INSIDE, Account
 from models.tables.groups import GroupInvitation
 from models.tables.jobs import Job
 from models.tables.organisations import Organisation, OrganisationMember, Role
-from models.tables.syncs import Sync
+from models.tables.syncs import Sync, SyncCopy
 from models.tables.users import Invitation, User
 from models.values.actor import Actor
-from models.values.errors import Conflict
+from models.values.clock import now
+from models.values.errors import Conflict, KalendsError
+from models.values.events import Window
 from services import accounts, groups, identity, organisations, syncs
 from services.accounts.changes import CALENDAR_GONE
+from services.events.read.cache import latest_contents
 from services.groups.invitations import discard
 from services.personal_data.ownership import belongs_to
+from services.syncs.scheduling import restart
 
 SYNC_PATIENCE_SECONDS = 45
+_WAY_OUT = "Try again later, or delete that sync on the Syncs page and give up on its copies there."
 # What a job is about is the first of these in its payload.
 _JOB_SUBJECTS = {
     "sync_id": "calendar_sync",
@@ -38,6 +44,7 @@ async def delete_user(actor: Actor, password: str) -> list[str]:
     actor.require_in_person()
     await identity.confirm_password(actor, password)
     await write(_rehearse, actor)
+    await _require_copies_in_reach(actor)
     await _remove_synced_copies(actor)
     left_to_do = [await accounts.disconnect(actor, each) for each in await read(_outside_accounts, actor)]
     await write(_erase, actor)
@@ -66,12 +73,32 @@ def _step_down(db: Db, actor: Actor) -> None:
             organisations.notify_staff(db, organisation.id, Role.VIEWER, text, page="", key="no admin")
 
 
+async def _require_copies_in_reach(actor: Actor) -> None:
+    """Refuse while a calendar with copies of the user's syncs does not answer, before any sync is ended."""
+    holding = select(SyncCopy.calendar_id).join(Sync).where(Sync.user_id == actor.user.id).distinct()
+    ids = await read(lambda db: db.exec(holding).all())
+    calendars = [calendar for calendar in actor.calendars.values() if calendar.id in ids]
+    readings = await latest_contents(calendars, Window(now(), now() + timedelta(days=1)))
+    for calendar, reading in zip(calendars, readings, strict=True):
+        if isinstance(reading, KalendsError):
+            raise Conflict(
+                f"Nothing was deleted: {calendar.name} cannot be reached, and holds copies that your syncs "
+                f"made. {_WAY_OUT}"
+            )
+
+
 async def _remove_synced_copies(actor: Actor) -> None:
     """Delete the user's syncs, and wait for their jobs to remove the copies while credentials remain."""
-    await write(_end_syncs, actor)
+    ended = await write(_end_syncs, actor)
     deadline = time.monotonic() + SYNC_PATIENCE_SECONDS
     while failures := await read(_failures_of_syncs, actor):
-        if any(failures) or time.monotonic() > deadline:
+        if any(failures):
+            await write(_restore_syncs, ended)
+            raise Conflict(
+                f"Some copies that your syncs made could not be removed, so your account and "
+                f"your syncs stay. {_WAY_OUT}"
+            )
+        if time.monotonic() > deadline:
             raise Conflict(
                 "Your syncs are ending, but some of their copies are not removed yet, so your account is "
                 "still here. Wait for them on the Syncs page, or give up on them there, then try again."
@@ -79,10 +106,21 @@ async def _remove_synced_copies(actor: Actor) -> None:
         await asyncio.sleep(0.2)
 
 
-def _end_syncs(db: Db, actor: Actor) -> None:
-    running = select(Sync.id).where(Sync.user_id == actor.user.id, ~col(Sync.removing))
-    for sync_id in db.exec(running.order_by(col(Sync.id))).all():
-        syncs.delete_sync(db, actor, sync_id)
+def _end_syncs(db: Db, actor: Actor) -> list[Sync]:
+    """Delete the user's syncs, and return them as they were."""
+    running = select(Sync).where(Sync.user_id == actor.user.id, ~col(Sync.removing))
+    ended = [Sync(**dict(sync)) for sync in db.exec(running.order_by(col(Sync.id)))]
+    for sync in ended:
+        syncs.delete_sync(db, actor, sync.id)
+    return ended
+
+
+def _restore_syncs(db: Db, ended: list[Sync]) -> None:
+    """Bring deleted syncs back. Their next runs make the removed copies again."""
+    for earlier in ended:
+        sync = lock(db, Sync, earlier.id) or add(db, Sync(**dict(earlier)))
+        sync.removing, sync.due, sync.failures = False, True, 0
+        restart(db, sync)
 
 
 def _failures_of_syncs(db: Db, actor: Actor) -> list[int]:

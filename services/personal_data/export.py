@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import orjson
 from sqlalchemy import Column, Select, Table, or_, select
@@ -19,6 +19,7 @@ from models.tables.organisations import Organisation, OrganisationMember
 from models.tables.reservations import Reservation
 from models.tables.tasks import Task
 from models.values.actor import Actor
+from models.values.clock import now
 from services.accounts.builtin import export_calendar
 from services.audit import record_user_action
 from services.personal_data.ownership import belongs_to
@@ -74,20 +75,27 @@ def export_user(actor: Actor) -> Iterator[bytes]:
     actor.require_in_person()
     file = tempfile.TemporaryFile()  # noqa: SIM115 - `_pieces` closes it
     with reading() as db, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        archive.writestr("README.txt", _ABOUT)
+        archive.writestr(_entry("README.txt", actor), _ABOUT)
         _add_calendars(db, actor, archive)
         for name, query in _queries(actor.user.id, actor.user.email):
-            _add_rows(db, archive, name, query)
+            _add_rows(db, actor, archive, name, query)
     with transaction() as db:
         record_user_action(db, actor.user.id, "data.exported")
     return _pieces(file)
+
+
+def _entry(name: str, actor: Actor) -> ZipInfo:
+    """A file dated now. ZIP files hold local times, so it is the user's."""
+    entry = ZipInfo(name, now().astimezone(actor.user.zone).timetuple()[:6])
+    entry.compress_type = ZIP_DEFLATED
+    return entry
 
 
 def _add_calendars(db: Db, actor: Actor, archive: ZipFile) -> None:
     for calendar in actor.calendars.values():
         if calendar.is_builtin and calendar.owner_id == actor.user.id:
             name = "-".join([str(calendar.id), *re.findall(r"\w+", calendar.name[:50])])
-            archive.writestr(f"calendars/{name}.ics", export_calendar(db, actor, calendar.id))
+            archive.writestr(_entry(f"calendars/{name}.ics", actor), export_calendar(db, actor, calendar.id))
 
 
 def _queries(user_id: int, email: str) -> Iterator[tuple[str, Select[*tuple[Any, ...]]]]:
@@ -120,13 +128,13 @@ def _readable(table: Table) -> list[Column[Any]]:
     ]
 
 
-def _add_rows(db: Db, archive: ZipFile, name: str, query: Select[*tuple[Any, ...]]) -> None:
+def _add_rows(db: Db, actor: Actor, archive: ZipFile, name: str, query: Select[*tuple[Any, ...]]) -> None:
     result = db.connection().execute(query.execution_options(yield_per=500))
     names = list(map(str, result.keys()))
     records = (dict(zip(names, row, strict=True)) for row in result)
     rows = map(orjson.dumps, map(_without_webhook_secrets, records) if name == "automation_rule" else records)
     if first := next(rows, None):
-        with archive.open(f"data/{name}.json", "w", force_zip64=True) as file:
+        with archive.open(_entry(f"data/{name}.json", actor), "w", force_zip64=True) as file:
             file.writelines(chain([b"[\n", first], (b",\n" + row for row in rows), [b"\n]\n"]))
 
 

@@ -78,7 +78,7 @@ class _Filters:
             lambda db, actor: (browsing.filter_choices(db, actor), actor.calendars)
         )
         options: dict[str, dict[Any, str]] = {
-            "who": {**choices.assistants, "others": "Group members’ assistants", "me": "You"},
+            "who": {**choices.assistants, "others": "Rules and members’ assistants", "me": "You"},
             "tool": {tool: tool for tool in choices.tools},
             "calendar_id": {calendar.id: calendar.name for calendar in self.calendars.values()},
             "outcome": {outcome: outcome_wording(outcome)[0] for outcome in choices.outcomes},

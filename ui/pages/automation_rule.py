@@ -1,6 +1,7 @@
 """One rule: its sentence, its webhook secrets and its runs."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from nicegui import ui
@@ -13,6 +14,7 @@ from services.automation.rules.wording import Names, sentence
 from services.automation.running.dry_run import dry_run
 from services.automation.running.outcomes import RunStatus
 from ui.components import (
+    FormDialog,
     Live,
     Page,
     Section,
@@ -35,6 +37,7 @@ from ui.components.rules.results import (
     STATUSES,
     add_styles,
     calendar_names,
+    draw_dry_run,
     draw_run,
     enabled_switch,
     show_dry_run,
@@ -61,6 +64,8 @@ class _RulePage:
             more_menu(f"More for {definition.name}", {"Delete": self._delete})
         with card():
             ui.label(sentence(definition, self.names)).classes("text-base break-words w-full")
+            self.sample = ui.textarea("Sample data for Dry run and Run now, as JSON").props("rows=2")
+            self.sample.classes("w-full").set_visibility(definition.trigger.kind == "webhook")
             with box("k-inline"):
                 button("Dry run", self._try_out, icon="science")
                 if definition.trigger.kind != "deleted":
@@ -98,7 +103,7 @@ class _RulePage:
             return
         with rows():
             for view in found.runs:
-                draw_run(self.page, view, self.names)
+                draw_run(self.page, view, self.definition, self.names)
         with box("k-inline"):
             muted(counted(found.total, "run")).classes("grow")
             if page > 1:
@@ -114,16 +119,19 @@ class _RulePage:
         await self.history.refresh()
 
     async def _try_out(self) -> None:
-        await show_dry_run(self.page, await self.page.call(dry_run, self.definition))
+        await show_dry_run(self.page, await self.page.call(dry_run, self.definition, self.sample.value))
 
     async def _run(self) -> None:
-        days = counted(self.definition.trigger.days_ahead, "day")
-        text = f"It acts on every matching event of the next {days}. A dry run shows which."
-        if self.definition.needs_event and not await confirm(
-            "Run this rule now?", text, action="Run rule", danger=False
-        ):
+        found = await self.page.call(dry_run, self.definition, self.sample.value)
+        run = partial(self.page.call, partial(automation.trigger_rule, rule_id=self.view.id, shown=found))
+        if self.definition.needs_event:
+            with FormDialog("Run this rule now?", submit="Run rule", wide=True) as form:
+                draw_dry_run(self.page, found)
+            done = await form.ask(run)
+        else:
+            done = await run()
+        if done is None:
             return
-        done = await self.page.call(automation.trigger_rule, self.view.id)
         for warning in done.warnings:
             toast_failure(warning.message)
         counts = [
@@ -131,7 +139,7 @@ class _RulePage:
             for status, count in (done.statuses or {}).items()
             if count
         ]
-        toast(", ".join(counts) or f"No events in the next {days}")
+        toast(", ".join(counts) or "No events to run on")
         await self.history.refresh()
 
     async def _renew(self) -> None:

@@ -84,15 +84,15 @@ def _undo(page: Page) -> None:
         toast("Undo is on" if is_on else "Undo is off")
 
     with Section("Undo"), ui.column().classes("gap-2"):
-        switch = ui.switch("Let me undo what assistants change", value=is_on, on_change=save)
+        switch = ui.switch("Let me undo what assistants and rules change", value=is_on, on_change=save)
         muted(
-            "For this, Kalends keeps an encrypted copy of each event that an assistant changes or deletes, "
+            "For this, Kalends keeps an encrypted copy of each event that they change or delete, "
             "for seven days. Turning undo off erases these copies."
         )
 
 
 def _in_words(loss: undo.Loss) -> str:
-    sentences = ["You will not be able to undo what assistants change."]
+    sentences = ["You will not be able to undo what assistants and rules change."]
     if loss.erased:
         sentences.append(
             f"This erases the undo history of {counted(loss.erased, 'change')} from the last seven days, "

@@ -13,6 +13,7 @@ from models.tables.access import Access
 from models.tables.automation import AutomationRule, RuleFiring, RuleRun
 from models.values.clock import now
 from models.values.text import folded
+from services.automation.rules.definition import Condition
 from services.automation.rules.storage import Rule
 from services.automation.running.outcomes import Outcome, run_status
 from services.automation.running.subjects import Invocation, Subject
@@ -51,6 +52,11 @@ _HIDING = select(_access.c.id, _access.c.hidden_words).where(
 
 def hiding_mark(access_id: int | None, words: Iterable[str]) -> str:
     return checksum("hiding", access_id, sorted(words))[:12]
+
+
+def condition_mark(condition: Condition) -> str:
+    """Recognises a condition's value, which a run does not keep because it may be a password."""
+    return checksum("condition", condition.field, condition.path, condition.value)[:12]
 
 
 def claim_key(invocation: Invocation, rule: Rule) -> str:
@@ -152,7 +158,7 @@ def _entries(
             "rule_id": rule.id,
             "number": numbers[rule.id],
             "conditions": [
-                [each.field, each.operator, each.negated, held]
+                [each.field, each.operator, each.negated, held, condition_mark(each)]
                 for each, held in zip(rule.definition.conditions, verdicts, strict=False)
             ],
         }

@@ -20,10 +20,11 @@ from models.values.errors import Forbidden, Invalid
 from models.values.events import Window
 from models.values.grants import Level, Switch
 from services.access import user_actor
-from services.automation.history.recording import RUNNING, hiding_mark
+from services.automation.history.recording import RUNNING, condition_mark, hiding_mark
 from services.automation.rules.definition import Action, ActionKind, Condition, Definition
 from services.automation.rules.placeholders import mentions
 from services.automation.rules.storage import Rule, get_rule_row, rules_where
+from services.automation.rules.wording import COMPARISONS, FIELDS, Names, comparison
 from services.automation.running.outcomes import Outcome, RunStatus
 from services.events.read.agenda import read_events
 from services.events.read.windows import earliest_readable
@@ -58,8 +59,23 @@ class RunView:
         """The conditions at the time of the run, without their values, each with whether it held."""
         return [
             (Condition(field=field, operator=operator, negated=negated), held)
-            for field, operator, negated, held in self.run.conditions
+            for field, operator, negated, held, *_ in self.run.conditions
         ]
+
+    def comparisons(self, definition: Definition, names: Names) -> list[tuple[str, bool]]:
+        """The run's conditions in words, with the values that the rule's `definition` still has."""
+        present = {condition_mark(each): each for each in definition.conditions}
+        worded = []
+        for (condition, held), stored in zip(self.conditions, self.run.conditions, strict=True):
+            if same := next((present[mark] for mark in stored[4:] if mark in present), None):
+                text = comparison(
+                    condition.model_copy(update={"value": same.value, "path": same.path}), names
+                )
+            else:
+                text = f"{FIELDS[condition.field]} {COMPARISONS[condition.operator][condition.negated]}"
+                text += "" if condition.operator == "empty" else " …"
+            worded.append((text[0].upper() + text[1:], held))
+        return worded
 
     @property
     def actions(self) -> list[tuple[ActionKind, Outcome]]:

@@ -95,7 +95,7 @@ _LONGEST_QUOTE = 80
 
 def sentence(definition: Definition, names: Names) -> str:
     """Describe a rule in one sentence. Show it only to the owner: it quotes texts and calendar names."""
-    tests = [_test(condition, names) for condition in definition.conditions]
+    tests = [comparison(condition, names) for condition in definition.conditions]
     condition = f", if {_listed(tests, 'and' if definition.match == 'all' else 'or')}" if tests else ""
     worded = (action.model_copy(update={"text": in_words(action.text)}) for action in definition.actions)
     action_phrases = _listed([deed(action, names) for action in worded], "and")
@@ -128,20 +128,20 @@ def _trigger_phrase(definition: Definition, names: Names) -> str:
     return f"{start or trigger.recurrence}{each}"
 
 
-def _test(condition: Condition, names: Names) -> str:
-    comparison, value = COMPARISONS[condition.operator][condition.negated], condition.value
+def comparison(condition: Condition, names: Names) -> str:
+    verb, value = COMPARISONS[condition.operator][condition.negated], condition.value
     match condition.field:
         case "all_day":
             return "it is all-day" if (value.lower() == "yes") != condition.negated else "it is not all-day"
         case "status":
-            return f"it {comparison} {value}"
+            return f"it {verb} {value}"
         case "duration":
-            return f"its duration {comparison} {value} minutes"
+            return f"its duration {verb} {value} minutes"
         case "calendar":
             chosen = (_calendar(int(each), names) for each in entries_of(value) if each.isdecimal())
-            return f"its calendar {comparison} {', '.join(chosen)}"
+            return f"its calendar {verb} {', '.join(chosen)}"
     subject = f"the webhook's {condition.path}" if condition.field == "webhook" else f"its {condition.field}"
-    return f"{subject} {comparison}" + ("" if condition.operator == "empty" else f" “{_short(value)}”")
+    return f"{subject} {verb}" + ("" if condition.operator == "empty" else f" “{_short(value)}”")
 
 
 def _span(minutes: int) -> str:

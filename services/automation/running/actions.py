@@ -18,23 +18,24 @@ from services.automation.rules.placeholders import Values
 from services.automation.rules.storage import Rule
 from services.automation.rules.validation import move_targets
 from services.automation.running import edits, webhook_calls
-from services.automation.running.outcomes import UNCHANGED, Outcome
+from services.automation.running.outcomes import Outcome
 from services.automation.running.subjects import Invocation, Subject, seen_by
 from services.automation.running.task_origin import origin_of
-from services.events import move_event
-from services.events.visibility.gate import VisibleEvent
 from services.mail import send_mail
 from services.notices import raise_notice
 from services.tasks.fields import MAX_TITLE
 
 MAX_NOTICE = 500
-_AUDITED_AS = "automation_rule"
 
 
-def refusal_to_edit(event: VisibleEvent) -> Outcome | None:
-    if event.synced_copy:
+def refusal_to_edit(subject: Subject) -> Outcome | None:
+    assert subject.event is not None
+    if subject.event.synced_copy:
         return Outcome("skipped", "synced_copy")
-    return Outcome("skipped", "not_organizer") if event.invitation else None
+    if subject.event.invitation:
+        return Outcome("skipped", "not_organizer")
+    # Another member's assistant may have rights that the rule's owner lacks.
+    return None if subject.calendar.allows(Switch.MANAGE) else Outcome("failure", Forbidden.type)
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,9 @@ class Run:
     async def _change_event(self, actions: dict[int, Action]) -> dict[int, Outcome]:
         subject, outcomes = self.subject, dict[int, Outcome]()
         assert subject is not None
-        assert subject.event is not None
-        if refused := refusal_to_edit(subject.event):
+        if refused := refusal_to_edit(subject):
             return dict.fromkeys(actions, refused)
         try:
-            # Another member's assistant may have rights that the rule's owner lacks.
-            if not subject.calendar.allows(Switch.MANAGE):
-                raise Forbidden("The rule's owner may not change this calendar.")
             async with self._author() as actor:
                 await self._write(actor, subject, actions, outcomes)
         except Exception as error:
@@ -96,8 +93,7 @@ class Run:
             elif action.calendar_id is not None:
                 if action.calendar_id not in {each.id for each in move_targets(self.invocation.owner)}:
                     raise Forbidden("The rule's owner may no longer write to the other calendar.")
-                moved = await move_event(actor, subject.event_id, action.calendar_id, cause=cause)
-                outcomes[index] = Outcome() if moved else UNCHANGED
+                outcomes[index] = await edits.move(actor, subject, action.calendar_id, cause)
 
     @asynccontextmanager
     async def _author(self) -> AsyncIterator[Actor]:
@@ -107,12 +103,13 @@ class Run:
         """
         assistant = self.invocation.assistant
         if assistant is None or assistant.trail.entry_id is not None:
-            yield assistant or self.invocation.owner
+            name = f"Rule “{self.rule.definition.name}”"
+            yield assistant or replace(self.invocation.owner, rule_id=self.rule.id, access_name=name)
             return
         if self.subject and self.subject.calendar.id not in assistant.calendars:
             raise Forbidden("The access no longer has this calendar.")
         actor = replace(assistant, trail=Trail())
-        async with audited(actor, _AUDITED_AS, writes=True):
+        async with audited(actor, edits.AUDITED_AS, writes=True):
             yield actor
 
     async def _tell(self, action: Action) -> Outcome:

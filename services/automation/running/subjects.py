@@ -6,14 +6,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from sqlmodel import col, select
+
+from models.system.database import read
+from models.tables.calendars import EventHandle
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
 from models.values.errors import KalendsError, NotFound
 from models.values.events import Scope, Window
 from models.values.grants import Level
-from services.automation.rules.definition import Definition, TriggerKind
-from services.automation.rules.placeholders import Data, Values
-from services.events.handles import Record
+from services.automation.rules.definition import CHANGE_TRIGGERS, Definition, TriggerKind
+from services.automation.rules.placeholders import Data, Values, data_text
+from services.events.handles import Record, split_event_id
 from services.events.read.cache import contents_of
 from services.events.read.lookup import find_event
 from services.events.read.origins import seen_in
@@ -111,13 +115,38 @@ async def upcoming(
 ) -> Found:
     """Find the coming events that a rule works on when no single event triggered it.
 
-    For a rule that reacts to changes, a series counts as one event.
+    Each date of a series counts alone, so that nothing outside these days is changed. Synced copies never
+    set off a rule that reacts to changes, so they are left out for it.
     """
     window = days_from(start or now(), days or definition.trigger.days_ahead, owner)
     found = await overlapping(owner, definition.calendar_ids, window)
-    if definition.trigger.kind not in ("created", "updated", "deleted"):
+    if definition.trigger.kind not in CHANGE_TRIGGERS:
         return found
-    return found._replace(subjects=list(map(_representative, _by_object(found.subjects).values())))
+    originals = [each for each in found.subjects if each.record and not each.record.is_copy]
+    return found._replace(subjects=originals)
+
+
+async def event_named_in(data: Data, owner: Actor, definition: Definition) -> Found | None:
+    """The event that a webhook's `eventId` limits the run to. None if the data sets no such limit."""
+    if not (event_id := data_text(data, "eventId")) or not definition.needs_event:
+        return None
+    subject = await live_subject(owner, event_id, Scope.OCCURRENCE)
+    return Found([subject] if subject and subject.calendar.id in definition.calendar_ids else [], [])
+
+
+async def find_again(owner: Actor, event_id: str) -> Subject | None:
+    """Find the event of an earlier run, also in another built-in calendar, where it has a new id."""
+    handle_id, _ = split_event_id(event_id)
+    builtin_ids = [each.id for each in owner.calendars.values() if each.is_builtin]
+    ref = select(EventHandle.ref).where(EventHandle.id == handle_id).correlate(None)
+    same = select(EventHandle.id).where(
+        col(EventHandle.calendar_id).in_(builtin_ids), col(EventHandle.ref).in_(ref)
+    )
+    for each in dict.fromkeys([handle_id, *await read(lambda db: db.exec(same).all())]):
+        moved_id = f"{each}{event_id.removeprefix(str(handle_id))}"
+        if subject := await live_subject(owner, moved_id, Scope.OCCURRENCE):
+            return subject
+    return None
 
 
 async def as_series(owner: Actor, subject: Subject) -> Subject:

@@ -11,11 +11,19 @@ from models.values.events import Caveat, Scope
 from models.values.grants import Switch
 from services.access import user_actor
 from services.automation.history.views import sees_runs
-from services.automation.rules.conditions import Facts, is_met
 from services.automation.rules.storage import Rule, get_rule_row
+from services.automation.running.dry_run import DryRun, matching
 from services.automation.running.engine import Ran, for_event, run_each, run_rules
 from services.automation.running.outcomes import RunStatus, run_status
-from services.automation.running.subjects import Found, Invocation, Subject, as_series, live_subject, upcoming
+from services.automation.running.subjects import (
+    Found,
+    Invocation,
+    Subject,
+    as_series,
+    event_named_in,
+    live_subject,
+    upcoming,
+)
 from services.events.handles import split_event_id
 from services.events.read.lookup import find_event, no_such_event
 from services.events.visibility.gate import is_creator, shows_only_as_busy, visibility_for
@@ -34,17 +42,28 @@ class Triggered:
     warnings: list[Caveat]
 
 
-async def trigger_rule(actor: Actor, rule_id: int, event_id: str | None = None) -> Triggered:
-    """Run a rule now: on the given event, or else on the events of the days that it looks ahead."""
+async def trigger_rule(
+    actor: Actor, rule_id: int, event_id: str | None = None, *, shown: DryRun | None = None
+) -> Triggered:
+    """Run a rule now: on the given event, or else on the events of the days that it looks ahead.
+
+    With `shown`, the run has that dry run's data and acts on no event that it did not list.
+    """
     owner, rule = await read(_runnable, actor, rule_id)
+    if shown and shown.definition != rule.definition:
+        raise Conflict("This rule was edited meanwhile. Reload the page to see what it would do now.")
     invocation = Invocation(
-        trigger="manual", key=(uuid4().hex,), owner=owner, assistant=actor if actor.is_assistant else None
+        trigger="manual",
+        key=(uuid4().hex,),
+        owner=owner,
+        assistant=actor if actor.is_assistant else None,
+        data=shown.data if shown else {},
     )
     if not rule.definition.needs_event:
         if event_id:
             raise Invalid("This rule does not work on events.", advice="Leave eventId out.")
         return _summary(actor, rule, await run_rules(invocation, None, [rule]), 1, [])
-    found = await (_named(actor, owner, rule, event_id) if event_id else _editable(actor, owner, rule))
+    found = await (_named(actor, owner, rule, event_id) if event_id else _editable(actor, owner, rule, shown))
     ran = await run_each(rule, [(for_event(invocation, subject), subject) for subject in found.subjects])
     warnings = [
         Caveat(
@@ -81,7 +100,7 @@ async def _named(actor: Actor, owner: Actor, rule: Rule, event_id: str) -> Found
     return Found([subject], [])
 
 
-async def _editable(actor: Actor, owner: Actor, rule: Rule) -> Found:
+async def _editable(actor: Actor, owner: Actor, rule: Rule, shown: DryRun | None) -> Found:
     ids = [each for each in rule.definition.calendar_ids if each in actor.calendars]
     if actor.is_assistant:
         ids = [each for each in ids if actor.calendars[each].allows(Switch.CREATE)]
@@ -90,12 +109,14 @@ async def _editable(actor: Actor, owner: Actor, rule: Rule) -> Found:
                 "This access can edit no events that the rule works on. That needs `create` or `manage`."
             )
     actor.trail.calendar_ids.update(ids)
-    found = await upcoming(owner, rule.definition.model_copy(update={"calendar_ids": ids}))
+    definition, data = rule.definition.model_copy(update={"calendar_ids": ids}), shown.data if shown else {}
+    found = await event_named_in(data, owner, definition) or await upcoming(owner, definition)
     subjects = [subject for subject in found.subjects if await _may_edit(actor, subject)]
-    if (
-        sum(is_met(rule.definition, Facts(each.event).verdicts(rule.definition)) for each in subjects)
-        > MAX_EVENTS
-    ):
+    met = {each.event_id for each in matching(definition, subjects, data)}
+    if shown:
+        unlisted = met - {match.event.key for match in shown.matches if match.event}
+        subjects, met = [each for each in subjects if each.event_id not in unlisted], met - unlisted
+    if len(met) > MAX_EVENTS:
         raise Invalid(
             f"A run by hand can act on at most {MAX_EVENTS} events. Name one event, or narrow the rule."
         )

@@ -15,13 +15,12 @@ from models.tables.automation import AutomationRule
 from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Conflict, Invalid, NotFound, ProviderError, RateLimited
-from models.values.events import Scope
 from services import jobs
 from services.access import within_limit
-from services.automation.rules.placeholders import Data, data_text
+from services.automation.rules.placeholders import Data
 from services.automation.rules.storage import Rule, enabled_with, rules_where
 from services.automation.running.engine import run_rules
-from services.automation.running.subjects import Invocation, Subject, live_subject
+from services.automation.running.subjects import Invocation, event_named_in
 from services.automation.running.webhook_calls import SENDER_HEADER
 from services.automation.triggers.clock import sweep
 from services.automation.triggers.writes import active_user
@@ -45,7 +44,7 @@ async def receive_webhook(token: str, body: bytes, headers: Mapping[str, str]) -
     if not await within_limit(f"rule:{rule.id}", calls=CALLS_A_MINUTE):
         raise RateLimited(f"A rule takes {CALLS_A_MINUTE} webhooks a minute. Try again in a moment.")
     data = parse_data(body, headers.get("content-type", ""))
-    if _event_id(rule, data) and await _named_event(owner, rule, data) is None:
+    if (named := await event_named_in(data, owner, rule.definition)) and not named.subjects:
         raise Invalid("eventId names no event in the calendars that this rule watches.")
     delivery = headers.get("idempotency-key") or headers.get("webhook-id") or uuid4().hex
     received = {"rule_id": rule.id, "data": data, "delivery": delivery, "at": now().isoformat()}
@@ -58,8 +57,8 @@ async def on_webhook(received: jobs.Payload) -> None:
         return
     (owner, rule), data = found, received["data"]
     invocation = Invocation(trigger="webhook", key=(received["delivery"],), owner=owner, data=data)
-    if _event_id(rule, data):
-        if subject := await _named_event(owner, rule, data):
+    if named := await event_named_in(data, owner, rule.definition):
+        for subject in named.subjects:
             await run_rules(invocation, subject, [rule])
     elif not await sweep(invocation, rule, datetime.fromisoformat(received["at"])):
         raise ProviderError("A calendar could not be read; the job is tried again.")
@@ -83,12 +82,3 @@ def parse_data(body: bytes, content_type: str = "") -> Data:
     if not isinstance(data, dict):
         raise Invalid("Send a JSON object of at most 250 levels or a form, in UTF-8, or nothing.")
     return data
-
-
-def _event_id(rule: Rule, data: Data) -> str:
-    return data_text(data, "eventId") if rule.definition.needs_event else ""
-
-
-async def _named_event(owner: Actor, rule: Rule, data: Data) -> Subject | None:
-    subject = await live_subject(owner, _event_id(rule, data), Scope.OCCURRENCE)
-    return subject if subject and subject.calendar.id in rule.definition.calendar_ids else None

@@ -26,7 +26,7 @@ def lines_of(occurrence: Occurrence) -> set[str]:
     return values | {_named(field, line) for field, line in _lines(occurrence) if line.strip()}
 
 
-def line_checksums(access_id: int, lines: Iterable[str]) -> set[str]:
+def line_checksums(access_id: int | None, lines: Iterable[str]) -> set[str]:
     """Make the keyed checksums that are stored to record that this access wrote these lines."""
     return {checksum("own text", access_id, line)[:16] for line in lines}
 

@@ -235,6 +235,7 @@ def _with_handle(db: Db, actor: Actor, plan: Plan, written: Written, new_lines: 
         # The second half of a split series belongs to whoever made the first.
         before = plan.existing.record
         row.created_by = before.handle.created_by
+        row.affixes = handle_row(db, plan.calendar.id, plan.existing.target.ref).affixes
         authored.update(before.handle.authored_lines or ())
     row.authored_lines = sorted(authored) or None
     return Record(written.occurrence, Handle.of(row))

@@ -75,7 +75,8 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause
     left = handle_row(db, source.id, ref)
     is_own = leaving.existing.is_own
     handle.content_checksum = left.content_checksum if is_own else checksum_after_edit(left, actor.access_id)
-    if actor.is_assistant:
+    handle.affixes = left.affixes
+    if actor.is_delegate:
         keep_move_for_undo(db, actor, leaving, target, Snapshot(stored.text, stored.etag))
     deleted = EventChanged(
         calendar_id=source.id,

@@ -1,4 +1,4 @@
-"""Writes by assistants that the provider did not confirm: noting them, and finding out what became of them.
+"""Writes by assistants and rules that the provider did not confirm, and finding out what became of them.
 
 The note says what the write would leave. It is made before sending, in case the process dies.
 Once the provider answers again, the event is compared with it. If
@@ -88,7 +88,7 @@ class Note(NamedTuple):
     """Names the row that was made for a write, even after the row is gone."""
 
     id: int
-    access_id: int
+    access_id: int | None
     created_at: datetime
 
 
@@ -102,7 +102,6 @@ def note_unconfirmed(
     check_after: timedelta = timedelta(),
 ) -> Note:
     """Store what the write leaves if it is made, and queue a check of whether it was."""
-    assert actor.access_id is not None
     draft = undo_draft(db, actor, plan, earlier)
     row = UnconfirmedWrite(
         user_id=actor.user.id,
@@ -146,7 +145,7 @@ def sending(key: str) -> Iterator[None]:
         keys.remove(key)
 
 
-def _expectation(access_id: int, plan: Plan, earlier: Snapshot | None) -> Expectation:
+def _expectation(access_id: int | None, plan: Plan, earlier: Snapshot | None) -> Expectation:
     request, event = plan.request, _written_fields(plan)
     is_create, is_update = isinstance(request, Create), isinstance(request, Update)
     is_removed = event.cancelled or not (is_create or is_update)
@@ -329,7 +328,7 @@ def _record(db: Db, write_id: int, found: _Found) -> None:
         added = line_checksums(row.access_id, snapshot_lines(snapshot)) - expected.earlier_lines
         own = added if found.fits else added & expected.written_lines
         inherited = old.authored_lines if old else handle.authored_lines
-        handle.authored_lines = sorted(own.union(inherited or ())) or None
+        handle.authored_lines = sorted({*(own if row.access_id else ()), *(inherited or ())}) or None
         handle.created_by = old.created_by if old else row.access_id
         handle.content_checksum = content_checksum(snapshot) if found.fits and expected.is_own else not_own
         if old is None:
@@ -359,6 +358,7 @@ def _keep_for_undo(
         steps,
         user_id=row.user_id,
         access_id=row.access_id,
+        rule=draft.get("rule"),
         calendar_id=row.calendar_id,
         at=row.created_at,
     )

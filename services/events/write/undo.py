@@ -1,4 +1,4 @@
-"""Putting back what an assistant created, changed or deleted."""
+"""Putting back what an assistant or a rule created, changed or deleted."""
 
 from datetime import datetime
 from typing import NamedTuple, cast
@@ -25,6 +25,8 @@ from services.events.write.ownership import content_checksum
 from services.events.write.undo_records import UNDO_TIME, Step, serves, serves_another
 from services.events.write.withholding import as_busy, withheld_handles
 
+_AUTHOR_NAME = func.coalesce(Access.name, UndoRecord.rule_name)
+
 
 class Undoable(NamedTuple):
     id: int
@@ -50,8 +52,11 @@ class Undoable(NamedTuple):
         return limits
 
 
-class Assistant(NamedTuple):
-    id: int
+class Author(NamedTuple):
+    """An assistant or a rule whose changes can be undone."""
+
+    access_id: int | None
+    rule_id: int | None
     name: str
     changes: int
 
@@ -68,20 +73,23 @@ def list_undoable(
     actor: Actor,
     *,
     access_id: int | None = None,
+    rule_id: int | None = None,
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[Undoable]:
-    """What the user's assistants did, and what anyone's did in the user's calendars. Newest first."""
-    query = select(UndoRecord, Access.name, User).select_from(UndoRecord).join(Access)
+    """What the user's assistants and rules did, and anyone's in the user's calendars. Newest first."""
+    query = select(UndoRecord, _AUTHOR_NAME, User).select_from(UndoRecord).outerjoin(Access)
     query = query.join(User, col(User.id) == UndoRecord.user_id).where(*_undoable_by(actor))
     if access_id is not None:
         query = query.where(UndoRecord.access_id == access_id)
+    if rule_id is not None:
+        query = query.where(UndoRecord.rule_id == rule_id)
     if since is not None:
         query = query.where(UndoRecord.created_at >= since)
     return [
         Undoable(
             row.id,
-            _assistant_name(actor, name, user),
+            _author_name(actor, name, user),
             actor.calendars[row.calendar_id].name,
             row.created_at,
             Difference.model_validate(row.difference),
@@ -109,14 +117,16 @@ async def as_seen_now(actor: Actor, changes: list[Undoable]) -> list[Undoable]:
     ]
 
 
-def assistants_with_changes(db: Db, actor: Actor) -> list[Assistant]:
-    counts = select(Access.id, Access.name, User, func.count()).select_from(UndoRecord).join(Access)
-    counts = counts.join(User, col(User.id) == UndoRecord.user_id).where(*_undoable_by(actor))
+def authors_of_changes(db: Db, actor: Actor) -> list[Author]:
+    """Assistants come first, then rules under their latest name."""
+    newest = select(func.max(UndoRecord.id).label("id"), func.count().label("changes"))
+    authors = newest.where(*_undoable_by(actor)).group_by(col(UndoRecord.access_id), col(UndoRecord.rule_id))
+    counts = authors.subquery()
+    query = select(UndoRecord, _AUTHOR_NAME, User, counts.c.changes).select_from(UndoRecord).outerjoin(Access)
+    query = query.join(User, col(User.id) == UndoRecord.user_id).join(counts, counts.c.id == UndoRecord.id)
     return [
-        Assistant(access_id, _assistant_name(actor, name, user), changes)
-        for access_id, name, user, changes in db.exec(
-            counts.group_by(col(Access.id), col(User.id)).order_by(col(Access.id))
-        )
+        Author(row.access_id, row.rule_id, _author_name(actor, name, user), changes)
+        for row, name, user, changes in db.exec(query.order_by(col(Access.id).nulls_last(), _AUTHOR_NAME))
     ]
 
 
@@ -136,7 +146,7 @@ async def undo(actor: Actor, record_id: int) -> None:
         if (present.revision if present else None) != step["revision"]:
             raise Conflict(
                 "This event was changed again later, and undoing would overwrite that. "
-                "If an assistant did it, undo the newer change first."
+                "If an assistant or a rule did it, undo the newer change first."
             )
     try:
         # The old object is restored before its replacement is removed, so a failure loses no date.
@@ -168,7 +178,7 @@ def _undoable_by(actor: Actor) -> tuple[ColumnElement[bool], ...]:
     )
 
 
-def _assistant_name(actor: Actor, name: str, user: User) -> str:
+def _author_name(actor: Actor, name: str, user: User) -> str:
     """As in the audit log."""
     return name if user.id == actor.user.id else f"{name} ({user.name})"
 
@@ -219,11 +229,11 @@ def _finish(db: Db, actor: Actor, record_id: int) -> None:
     if record is None:
         return
     db.delete(record)
-    if record.user_id == actor.user.id:
+    if record.access_id and record.user_id == actor.user.id:
         record_about(db, record.access_id, "change.undone", [record.calendar_id])
     else:
-        access, member = db.get_one(Access, record.access_id), db.get_one(User, record.user_id)
-        about = _assistant_name(actor, access.name, member)
+        name = db.get_one(Access, record.access_id).name if record.access_id else record.rule_name
+        about = _author_name(actor, name or "", db.get_one(User, record.user_id))
         record_user_action(db, actor.user.id, "change.undone", calendar_ids=[record.calendar_id], about=about)
 
 

@@ -1,4 +1,4 @@
-"""Keeping what an assistant's write replaced, so that `undo` can put it back, and erasing it again.
+"""Keeping what an assistant's or a rule's write replaced, for `undo` to put back, and erasing it again.
 
 Both the assistant's user and the calendar's owner may undo, so a record is kept while either has undo on.
 """
@@ -48,6 +48,8 @@ class UndoDraft(TypedDict):
     """As `difference_before` gave it, with its times in `zone`."""
     zone: str
     earlier: Earlier | None
+    rule: NotRequired[tuple[int, str] | None]
+    """The id and name of the rule that wrote with its owner's rights."""
 
 
 def earlier_state(handle: EventHandle, snapshot: Snapshot | None) -> Earlier:
@@ -76,7 +78,8 @@ def keep(
     steps: list[Step],
     *,
     user_id: int,
-    access_id: int,
+    access_id: int | None,
+    rule: tuple[int, str] | None,
     calendar_id: int,
     at: datetime,
 ) -> None:
@@ -85,6 +88,8 @@ def keep(
             UndoRecord(
                 user_id=user_id,
                 access_id=access_id,
+                rule_id=rule[0] if rule else None,
+                rule_name=rule[1] if rule else None,
                 calendar_id=calendar_id,
                 created_at=at,
                 handle_ids=f",{','.join(str(step['handle_id']) for step in steps)},",
@@ -117,7 +122,7 @@ def erase_undo_records(db: Db, user_id: int) -> None:
 def is_undoable(actor: Actor, plan: Plan) -> bool:
     """A reply is mail, which cannot be taken back. In a group's calendar, its owner may want to undo."""
     may_be_wanted = actor.user.keeps_undo or plan.calendar.owner_id != actor.user.id
-    return actor.is_assistant and may_be_wanted and not isinstance(plan.request, Reply)
+    return actor.is_delegate and may_be_wanted and not isinstance(plan.request, Reply)
 
 
 def keep_move_for_undo(
@@ -166,7 +171,12 @@ def undo_draft(db: Db, actor: Actor, plan: Plan, earlier: Snapshot | None) -> Un
         difference=difference_before(plan, actor.user.zone).model_dump(mode="json"),
         zone=actor.user.zone.key,
         earlier=earlier_state(changed, earlier) if changed else None,
+        rule=_rule_of(actor),
     )
+
+
+def _rule_of(actor: Actor) -> tuple[int, str] | None:
+    return (actor.rule_id, actor.access_name or "") if actor.rule_id else None
 
 
 def _step(db: Db, calendar_id: int, ref: str, earlier: Snapshot | None, after: Snapshot | None) -> Step:
@@ -175,13 +185,13 @@ def _step(db: Db, calendar_id: int, ref: str, earlier: Snapshot | None, after: S
 
 
 def _keep(db: Db, actor: Actor, calendar_id: int, difference: Difference, steps: list[Step]) -> None:
-    assert actor.access_id is not None
     keep(
         db,
         difference.model_dump(mode="json"),
         steps,
         user_id=actor.user.id,
         access_id=actor.access_id,
+        rule=_rule_of(actor),
         calendar_id=calendar_id,
         at=now(),
     )

@@ -16,6 +16,7 @@ from models.values.events import EventDraft, Window
 from services import automation, tasks
 from services.accounts.outside import connect_feed
 from services.automation import Condition, Trigger
+from services.automation.running.subjects import days_from, overlapping
 from services.automation.triggers import scanning, webhooks, writes
 from services.automation.triggers.clock import scheduled
 from services.events.write import operations
@@ -348,8 +349,9 @@ async def test_by_hand_a_series_is_changed_by_its_usual_title_not_an_exceptions(
         vevent("Gym with Ben", first, moment_line("RECURRENCE-ID", first), uid="gym"),
     )
     rule = make_rule("updated", [watched], do("set_title", "[Sport] {{event.title}}"))
+    [subject, *_] = (await overlapping(user.actor, [watched.id], days_from(first, 1, user.actor))).subjects
     for _ in range(2):
-        await automation.trigger_rule(user.actor, rule.id)
+        await automation.trigger_rule(user.actor, rule.id, str(subject.record.handle.id))
     titles = [line for line in watched.text().splitlines() if line.startswith("SUMMARY")]
     assert sorted(titles) == ["SUMMARY:Gym with Ben", "SUMMARY:[Sport] Gym"]
     assert await rule.reasons() == [None, "unchanged"]

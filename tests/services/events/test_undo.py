@@ -195,7 +195,7 @@ async def test_an_owner_undoes_what_a_members_assistant_did_in_their_calendar_an
     assert [each.difference.title for each in undoable(cleo)] == ["Therapy", "Review"]
     assert undoable(team.admin) == []
     with reading() as db:
-        assert [each.name for each in undo.assistants_with_changes(db, ada.actor)] == [
+        assert [each.name for each in undo.authors_of_changes(db, ada.actor)] == [
             "Claude (Cleo)",
             "Claude",
         ]

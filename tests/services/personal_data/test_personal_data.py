@@ -11,9 +11,11 @@ from models.system.database import add, reading, transaction
 from models.tables.organisations import OrganisationMember
 from models.tables.reservations import Reservation
 from models.tables.tasks import Task
+from models.tables.users import User
 from models.values.clock import now
-from models.values.errors import Conflict, Invalid
+from models.values.errors import Conflict, Invalid, ProviderError
 from services import jobs, organisations, syncs
+from services.accounts.pool import provider_for
 from services.maintenance.rotation import encrypted_columns
 from services.personal_data import delete_user, deletion, export, export_user
 from services.syncs.background import JOBS as SYNC_JOBS
@@ -100,6 +102,42 @@ async def test_the_account_stays_while_synced_copies_are_not_removed(bea, make_c
     with pytest.raises(Conflict, match="Syncs page"):
         await delete_user(actor, bea.password)
     assert bea.actor.calendars.keys() == actor.calendars.keys()
+
+
+@pytest.mark.parametrize("failing", ["read", "delete"])
+async def test_a_deletion_that_a_failing_server_stops_leaves_every_sync(
+    user, bea, work, personal, outside, run_jobs, monkeypatch, failing
+):
+    async def down(*_):
+        raise ProviderError("The server is down.")
+
+    work.add("Dinner", tomorrow_at(19))
+    actor = user.actor
+    with transaction() as db:
+        db.exec(update(User).values(is_admin=True))
+        for target in (personal, outside):
+            syncs.create_sync(db, actor, syncs.Route(work.id, target.id, False), syncs.Options())
+    await run_jobs()
+    before = all_rows()
+    with monkeypatch.context() as patch:
+        patch.setattr(type(await provider_for(actor.calendars[outside.id])), failing, down)
+        async with jobs.Worker(each for each in SYNC_JOBS if not each.every).in_background():
+            with pytest.raises(
+                Conflict, match="Nothing was deleted: Outside" if failing == "read" else "syncs stay"
+            ):
+                await delete_user(actor, user.password)
+    if failing == "read":
+        assert all_rows()["sync_copy"] == before["sync_copy"]
+    await run_jobs()
+    kept = [(sync["id"], sync["removing"]) for sync in all_rows()["calendar_sync"]]
+    assert kept == [(sync["id"], False) for sync in before["calendar_sync"]]
+    assert "BEGIN:VEVENT" in personal.text()
+
+
+def test_the_files_of_an_export_are_dated_today(user, work):
+    with ZipFile(io.BytesIO(b"".join(export_user(user.actor)))) as archive:
+        dates = {entry.date_time[:3] for entry in archive.infolist()}
+    assert dates == {now().astimezone(user.actor.user.zone).timetuple()[:3]}
 
 
 async def test_the_grant_at_google_is_revoked(user, make_user, google, connect_cloud):

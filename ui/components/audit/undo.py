@@ -7,7 +7,7 @@ from nicegui import ui
 from models.values.clock import now
 from models.values.errors import Invalid
 from models.values.text import counted
-from services.events import Assistant, Undoable, undo
+from services.events import Author, Undoable, undo
 from ui.components import (
     Dialog,
     FormDialog,
@@ -38,16 +38,16 @@ class UndoList:
     async def refresh(self) -> None:
         await self._list.refresh()
 
-    async def _load(self) -> tuple[list[Undoable], list[Assistant]]:
+    async def _load(self) -> tuple[list[Undoable], list[Author]]:
         changes = await self._page.read(undo.list_undoable, limit=self._limit)
-        assistants = await self._page.read(undo.assistants_with_changes)
-        return await self._page.call(undo.as_seen_now, changes), assistants
+        authors = await self._page.read(undo.authors_of_changes)
+        return await self._page.call(undo.as_seen_now, changes), authors
 
-    def _draw(self, loaded: tuple[list[Undoable], list[Assistant]]) -> None:
-        changes, assistants = loaded
+    def _draw(self, loaded: tuple[list[Undoable], list[Author]]) -> None:
+        changes, authors = loaded
         if not changes:
             return
-        total = sum(assistant.changes for assistant in assistants)
+        total = sum(author.changes for author in authors)
         with Section("Changes you can undo", f"{counted(total, 'change')} in the last seven days") as section:
             with rows():
                 for change in changes:
@@ -55,7 +55,7 @@ class UndoList:
             if total > len(changes):
                 button("Show more", self._show_more, kind="quiet")
         with section.actions:
-            button("Undo everything since…", lambda: self._undo_since(assistants))
+            button("Undo everything since…", lambda: self._undo_since(authors))
 
     def _draw_change(self, change: Undoable) -> None:
         with ListRow(_sentence(change), f"{change.calendar} · {self._page.when(change.at)}"):
@@ -82,21 +82,23 @@ class UndoList:
             toast("Undone")
             await self.refresh()
 
-    async def _undo_since(self, assistants: list[Assistant]) -> None:
+    async def _undo_since(self, authors: list[Author]) -> None:
         hour_ago = (now() - timedelta(hours=1)).astimezone(self._page.zone)
         with FormDialog("Undo everything since…", submit="Review") as form:
-            who = ui.select(
-                {each.id: each.name for each in assistants}, label="Assistant", value=assistants[0].id
-            )
+            names = {index: each.name for index, each in enumerate(authors)}
+            who = ui.select(names, label="Assistant or rule", value=0)
             since = ui.input("Since", value=f"{hour_ago:%Y-%m-%dT%H:%M}").props("type=datetime-local")
 
         async def find() -> list[Undoable]:
             if not since.value:
                 raise Invalid("Choose a date and a time.")
             moment = datetime.fromisoformat(since.value).replace(tzinfo=self._page.zone)
-            if changes := await self._page.read(undo.list_undoable, access_id=who.value, since=moment):
+            author = authors[who.value]
+            if changes := await self._page.read(
+                undo.list_undoable, access_id=author.access_id, rule_id=author.rule_id, since=moment
+            ):
                 return await self._page.call(undo.as_seen_now, changes)
-            raise Invalid("This assistant has changed nothing since then.")
+            raise Invalid(f"{author.name} has changed nothing since then.")
 
         if changes := await form.ask(find):
             await self._confirm_all(changes)

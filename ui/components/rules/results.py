@@ -8,15 +8,15 @@ from nicegui import ui
 from models.system.database import Db
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.errors import NotFound
-from models.values.events import Scope
 from models.values.text import counted
 from services import automation
 from services.automation import RuleView, RunView
-from services.automation.rules.definition import TriggerKind
-from services.automation.rules.wording import ACTIONS, FIELDS, TRIGGERS, Names
+from services.automation.rules.definition import CHANGE_TRIGGERS, Definition, TriggerKind
+from services.automation.rules.wording import ACTIONS, TRIGGERS, Names
 from services.automation.running.dry_run import DryRun, Match
 from services.automation.running.outcomes import Outcome
-from services.automation.running.subjects import live_subject
+from services.automation.running.subjects import find_again
+from services.automation.triggers.by_hand import MAX_EVENTS
 from services.events import VisibleEvent
 from ui.components import (
     Dialog,
@@ -48,7 +48,7 @@ _SYMBOLS = {
     "skipped": "block",
     "failure": "error_outline",
 }
-_MATCHES_SHOWN, _TIMES_SHOWN = 50, 3
+_TIMES_SHOWN = 3
 
 
 def add_styles() -> None:
@@ -58,35 +58,59 @@ def add_styles() -> None:
 
 async def show_dry_run(page: Page, found: DryRun) -> None:
     with Dialog("Dry run", "Nothing has been changed or sent.", wide=True) as dialog:
-        for name in found.unreadable:
-            callout(f"{name} could not be read in full, so events may be missing here.", "warn")
+        draw_dry_run(page, found)
+        kind = found.definition.trigger.kind
+        if kind in CHANGE_TRIGGERS and any(each.event and each.event.recurring for each in found.matches):
+            deed = "changed" if kind == "updated" else kind
+            muted(f"When a whole series is {deed}, the rule runs once, for all of its dates.")
+        if kind != "manual" and any(each.by_assistant for each in (*found.matches, *found.later)):
+            muted("Unless you run it, the rule has only an assistant's rights on that assistant's events.")
         if found.times:
             muted("Next runs: " + " · ".join(map(page.when, found.times[:_TIMES_SHOWN])))
-        if found.looked_at is not None:
-            among = f"{counted(found.looked_at, 'event')} in the next {counted(found.days, 'day')}"
-            ui.label(f"{len(found.matches):,} of {among} would match.")
-        elif not found.matches:
-            ui.label("With this data, the conditions would not hold.")
-        with rows():
-            for match in found.matches[:_MATCHES_SHOWN]:
-                _draw_match(page, match)
-        if len(found.matches) > _MATCHES_SHOWN:
-            muted(f"And {len(found.matches) - _MATCHES_SHOWN:,} more.")
+        if found.later:
+            ui.label(f"Its scheduled runs would also reach {counted(len(found.later), 'later event')}.")
+            _draw_matches(page, found.later)
     await dialog.show()
+
+
+def draw_dry_run(page: Page, found: DryRun) -> None:
+    """Draw what running the rule now would do."""
+    trigger = found.definition.trigger
+    for name in found.unreadable:
+        callout(f"{name} could not be read in full, so events may be missing here.", "warn")
+    if len(found.matches) > MAX_EVENTS:
+        callout(f"These are too many to run by hand, which acts on at most {MAX_EVENTS} events.", "warn")
+    if found.looked_at is not None:
+        days = "24 hours" if trigger.days_ahead == 1 else f"{trigger.days_ahead} days"
+        where = "named in the data" if found.data.get("eventId") else f"in the next {days}"
+        ui.label(f"{len(found.matches):,} of {counted(found.looked_at, 'event')} {where} would match.")
+    elif not found.matches:
+        ui.label(f"{'With this' if found.data else 'Without sample'} data, the conditions would not hold.")
+    _draw_matches(page, found.matches)
+
+
+def _draw_matches(page: Page, matches: list[Match]) -> None:
+    with rows():
+        for match in matches[:MAX_EVENTS]:
+            _draw_match(page, match)
+    if len(matches) > MAX_EVENTS:
+        muted(f"And {len(matches) - MAX_EVENTS:,} more.")
 
 
 def _draw_match(page: Page, match: Match) -> None:
     event = match.event
     row = ListRow(caption(event), event_time(page, event)) if event else ListRow("Each time it runs")
-    if event and event.recurring:
-        with row.badges:
+    with row.badges:
+        if event and event.recurring:
             badge("Repeats")
+        if match.by_assistant:
+            badge("Written by an assistant")
     with row.body:
         for effect in match.effects:
             ui.label(effect)
 
 
-def draw_run(page: Page, view: RunView, calendars: Names) -> None:
+def draw_run(page: Page, view: RunView, definition: Definition, calendars: Names) -> None:
     run = view.run
     about = [
         TRIGGERS[cast(TriggerKind, run.trigger)],
@@ -100,9 +124,8 @@ def draw_run(page: Page, view: RunView, calendars: Names) -> None:
     with row.badges:
         badge(*STATUSES[run.status])
     with row.body, box("k-rule-results"):
-        for condition, held in view.conditions:
-            text = f"{FIELDS[condition.field]} condition {'held' if held else 'did not hold'}"
-            fact("check" if held else "close", text)
+        for text, held in view.comparisons(definition, calendars):
+            fact("check" if held else "close", f"{text}: {'yes' if held else 'no'}")
         for kind, outcome in view.actions:
             _draw_outcome(ACTIONS[kind], outcome)
 
@@ -117,9 +140,9 @@ async def _show_event(page: Page, event_id: str) -> None:
     """Show a run's event as it is now, since a run stores only the event's id."""
 
     async def load(actor: Actor) -> tuple[AccessibleCalendar, VisibleEvent]:
-        subject = await live_subject(actor, event_id, Scope.OCCURRENCE)
+        subject = await find_again(actor, event_id)
         if subject is None or subject.event is None:
-            raise NotFound("This event has since been moved, cancelled or deleted.")
+            raise NotFound("This event has since been cancelled or deleted, or its series has new times.")
         return subject.calendar, subject.event
 
     await show_event(page, *await page.call(load))
