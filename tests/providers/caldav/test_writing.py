@@ -105,7 +105,7 @@ async def test_the_answer_is_what_the_server_stored(provider, ref, dav_proxy):
 
 
 async def test_a_confirmed_write_is_no_failure_when_reading_it_back_fails(provider, work, ref, dav_proxy):
-    dav_proxy.on("GET", lambda *_: Answer(500))
+    dav_proxy.on("GET", lambda request, forward: Answer(500) if dav_proxy.asked("PUT") else forward(request))
     assert (await provider.create(ref, DRAFT, uuid4().hex)).occurrence.title == "Dentist"
     assert work.titles() == ["Dentist"]
 
