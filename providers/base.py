@@ -7,7 +7,7 @@ login, and `ProviderError` for everything else. A read that cannot be completed 
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
@@ -69,6 +69,34 @@ class Reading:
     """A sentence, free of content, for each event that could not be read or series that was cut."""
     served_window: Window | None = None
     """Given where the window went beyond what the provider ever answers for: a read within this is whole."""
+    confirmed_at: float | None = field(default=None, compare=False)
+    """When the provider replied, if the reading comes from an index."""
+    revision: object = field(default=None, compare=False)
+    """The state of the index that it comes from."""
+
+
+class Search(NamedTuple):
+    """Which objects of an index are worth expanding."""
+
+    matches: Callable[[str], bool]
+    """Tests the folded text of a whole object, hidden or not. It runs in a thread."""
+    select: Callable[[list[Occurrence]], Awaitable[set[str]]]
+    """Picks the refs to expand, given the events of the objects that match."""
+
+
+class Shortcuts(NamedTuple):
+    """The work that a read may skip. Providers without an index ignore it."""
+
+    max_age: float = 0
+    """An index that was confirmed less than this many seconds ago needs no request."""
+    version: int = 0
+    """The calendar's version, which each write raises. An index of an earlier one has to be confirmed."""
+    earlier: Reading | None = None
+    """A reading of the same window, which is given again if nothing has changed."""
+    search: Search | None = None
+
+
+ANEW = Shortcuts()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,8 +137,8 @@ class Snapshot:
 class Provider(Protocol):
     async def list_calendars(self) -> Discovery: ...
 
-    async def read(self, calendar: str, window: Window) -> Reading:
-        """Ask the provider now. Each provider keeps to its own limit of parallel requests."""
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
+        """Read a window, by default as it is now. Each provider limits its own parallel requests."""
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
         """The live event, with its rule. Without a recurrence id, a series gives its first occurrence."""

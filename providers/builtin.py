@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import (
     ColumnElement,
-    CompoundSelect,
+    Executable,
     Integer,
     UpdateBase,
     bindparam,
@@ -27,10 +27,11 @@ from models.tables.builtin import BuiltinObject
 from models.tables.calendars import Calendar
 from models.values.errors import NotFound
 from models.values.events import Window
-from providers.base import Connection, Discovery, Reading, RemoteCalendar
-from providers.ical import Owner, Parsed, Stored, StoredEvents, expand, extent, parse, split_text, write_file
+from providers.base import ANEW, Connection, Discovery, Reading, RemoteCalendar, Shortcuts
+from providers.ical import Owner, Parsed, Stored, StoredEvents, extent, parse, split_text, write_file
 from providers.ical.files import fingerprint, label, split_upload
 from providers.ical.store import changed_meanwhile
+from providers.index import Days, Index, Indexes, Item
 
 _LENGTH_CLASSES = (8, 64, 512, 4096, date.max.toordinal())
 _BATCH = 2000
@@ -54,17 +55,21 @@ def _columns(text: str, parsed: Parsed) -> dict[str, Any]:
 
 
 @cache
-def _overlapping() -> CompoundSelect[str, str, str]:
+def _overlapping() -> Executable:
     """The query for the objects that overlap a range of days.
 
     It reads one short index range per length class, so it stays fast however many events lie before.
     """
     first, last = bindparam("first", type_=Integer), bindparam("last", type_=Integer)
+    columns = database.table_of(BuiltinObject).c["ref", "etag", "text", "first_day", "last_day"]
     return union_all(
         *(
-            select(BuiltinObject.ref, BuiltinObject.etag, BuiltinObject.text).where(
+            database.table_of(BuiltinObject)
+            .select()
+            .with_only_columns(*columns)
+            .where(
                 col(BuiltinObject.calendar_id) == bindparam("calendar_id"),
-                BuiltinObject.length_class == length_class,
+                col(BuiltinObject.length_class) == length_class,
                 col(BuiltinObject.first_day).between(first - length_class, last),
                 col(BuiltinObject.last_day) >= first,
             )
@@ -77,6 +82,7 @@ class BuiltinProvider(StoredEvents):
     def __init__(self, connection: Connection) -> None:
         super().__init__(Owner(connection.zone, connection.addresses))
         self._connection = connection
+        self._indexes = Indexes[None](self.owner, lambda *asked: database.read(self._confirm, *asked))
 
     def _calendar_id(self, db: Db, calendar: str) -> int:
         own = select(Calendar.id).where(Calendar.account_id == self._connection.account_id)
@@ -101,15 +107,20 @@ class BuiltinProvider(StoredEvents):
             ]
         )
 
-    async def read(self, calendar: str, window: Window) -> Reading:
-        def work(db: Db) -> Reading:
-            days = {"first": window.start.toordinal(), "last": window.end.toordinal()}
-            rows = db.connection().execute(
-                _overlapping(), {"calendar_id": self._calendar_id(db, calendar), **days}
-            )
-            return expand((parse(text, ref, etag, self.owner) for ref, etag, text in rows), window)
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
+        return await self._indexes.read(calendar, window, shortcuts)
 
-        return await database.read(work)
+    def _confirm(self, db: Db, calendar: str, known: Index[None] | None, days: Days) -> Index[None]:
+        """Bring only these days up to date, so that a first read costs the same in a calendar of any size."""
+        earlier = known.items if known else {}
+        items = {
+            ref: item for ref, item in earlier.items() if item.first > days.last or item.last < days.first
+        }
+        asked = {"calendar_id": self._calendar_id(db, calendar), **days._asdict()}
+        for ref, etag, text, first, last in db.connection().execute(_overlapping(), asked):
+            item = earlier.get(ref)
+            items[ref] = item if item and item.etag == etag else Item(ref, etag, text, Days(first, last))
+        return Index.of(items, None, days=days)
 
     def ref_for(self, calendar: str, uid: str) -> str:
         return _ref(uid)
@@ -149,7 +160,7 @@ class BuiltinProvider(StoredEvents):
         await database.write(lambda db: _write_one(db, unchanged.where(self._is(db, calendar, ref))))
 
     async def close(self) -> None:
-        """Do nothing: this provider has no connection to close."""
+        self._indexes.clear()
 
 
 def _write_one(db: Db, statement: UpdateBase) -> None:

@@ -2,29 +2,36 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from hashlib import blake2b, sha256
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 from urllib.parse import unquote
 
 import httpx2
-from cachetools import LRUCache
 
-from models.system.runtime import runtime
 from models.system.secrets import checksum
 from models.values.errors import Forbidden, Invalid, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
-from providers.base import Connection, Discovery, Preview, Reading, RemoteCalendar, Snapshot, Written
+from providers.base import (
+    ANEW,
+    Connection,
+    Discovery,
+    Preview,
+    Reading,
+    RemoteCalendar,
+    Shortcuts,
+    Snapshot,
+    Written,
+)
 from providers.guard import fetch, guarded_client
-from providers.ical import Owner, Parsed, expand, find, parse, split_file
-from providers.ical.expansion import DateFilter, gone
-from providers.ical.files import NotACalendar, TooLarge, fingerprint, rough_days
+from providers.ical import Owner, find, split_file
+from providers.ical.expansion import gone
+from providers.ical.files import NotACalendar, TooLarge, fingerprint
 from providers.ical.zones import without_zones
+from providers.index import Days, Index, Indexes, Item
 
 CALENDAR_REF = "feed"
-_KEPT_BYTES = 128 * 2**20
-_BYTES_PER_ITEM = 600
 _NEVER_BLOCKS = re.compile(
     r"holidays|#holiday@|birthdays|feiertage|ferien|geburtstage"
     r"|fériés|anniversaires|festivos|cumpleaños|feestdagen",
@@ -33,38 +40,26 @@ _NEVER_BLOCKS = re.compile(
 _TIMED_START = re.compile(r"\nDTSTART[;:].*[0-9]T[0-9]", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class _Item:
-    """An object that is parsed when a window first comes near it."""
+class _Download(NamedTuple):
+    """What is kept of the latest download beside its objects."""
 
-    uid: str
-    text: str
-    first: str
-    last: str
-    parsed: Parsed | None = None
-
-
-@dataclass(frozen=True)
-class _Content:
-    items: dict[str, _Item]
-    """By fingerprint."""
-    name: str
-    size: int
-    digest: bytes
     validators: dict[str, str]
+    digest: bytes
+    by_fingerprint: dict[str, Item]
+    name: str
+    has_times: bool
+    """Whether any event is not all-day."""
 
 
-def _recent_feeds() -> LRUCache[object, _Content]:
-    return LRUCache(_KEPT_BYTES, getsizeof=lambda content: content.size)
-
-
-def _read_content(reply: httpx2.Response, earlier: _Content | None, connection: Connection) -> _Content:
+def _read_content(
+    reply: httpx2.Response, earlier: Index[_Download] | None, connection: Connection
+) -> Index[_Download]:
     names = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
     given = {asking: reply.headers.get(answering, "") for asking, answering in names.items()}
     validators = {name: value for name, value in given.items() if value and value.isascii()}
     digest = sha256(reply.content).digest()
-    if earlier and earlier.digest == digest:
-        return replace(earlier, validators=validators)
+    if earlier and earlier.mark.digest == digest:
+        return replace(earlier, mark=earlier.mark._replace(validators=validators))
     try:
         file = split_file(reply.content, connection.zone, connection.secrets.get("name", ""))
     except NotACalendar:
@@ -77,13 +72,19 @@ def _read_content(reply: httpx2.Response, earlier: _Content | None, connection: 
         raise ProviderError(error.message, reason=Reason.TOO_LARGE, retriable=False) from None
     except Invalid:
         raise ProviderError("The feed arrived cut off. Try again later.", reason=Reason.CUT_OFF) from None
-    known, items = earlier.items if earlier else {}, {}
+    known, items = earlier.mark.by_fingerprint if earlier else {}, {}
+    ref_key = checksum("feed").encode()
     for uid, text in file.objects:
         key = fingerprint(text)
-        items[key] = known.get(key) or _Item(uid, text, *rough_days(text))
-    # Each text is held once as it is, and once parsed. The largest feeds push out all others, but are kept.
-    size = min(sum(2 * len(item.text) + _BYTES_PER_ITEM for item in items.values()), _KEPT_BYTES)
-    return _Content(items, file.name, size, digest, validators)
+        items[key] = known.get(key) or Item(_ref(uid, ref_key), None, text)
+    has_times = any(_TIMED_START.search(without_zones(text)[0]) for _, text in file.objects)
+    download = _Download(validators, digest, items, file.name, has_times)
+    return Index.of({item.ref: item for item in items.values()}, download)
+
+
+def _ref(uid: str, key: bytes) -> str:
+    # `checksum` drops and retakes the GIL, which starves other threads when done for each event.
+    return blake2b(uid.encode(), key=key, digest_size=16).hexdigest()
 
 
 def _failure(status: int) -> ProviderError:
@@ -106,68 +107,34 @@ class FeedProvider:
         self._owner = Owner(connection.zone, connection.addresses)
         self._url = re.sub(r"(?i)^webcals?://", "https://", connection.secrets["url"].strip())
         self._client = guarded_client(connection.private_hosts)
-        self._turn = asyncio.Lock()
-        self._key = object()
-        self._ref_key = checksum("feed").encode()
+        self._indexes = Indexes(self._owner, self._confirm)
 
-    async def _content(self) -> _Content:
-        """Fetch the feed, reusing the previous content if the server says that it is unchanged."""
-        recent = runtime().shared(_recent_feeds)
-        async with self._turn:
-            earlier = recent.get(self._key)
-            headers = {"Accept": "text/calendar, */*;q=0.5", **(earlier.validators if earlier else {})}
-            reply = await fetch(self._client, "GET", self._url, headers=headers)
-            if reply.status_code == httpx2.codes.NOT_MODIFIED and earlier and earlier.validators:
-                return earlier
-            if reply.status_code != httpx2.codes.OK:
-                raise _failure(reply.status_code)
-            content = recent[self._key] = await asyncio.to_thread(
-                _read_content, reply, earlier, self._connection
-            )
-            return content
-
-    def _ref(self, item: _Item) -> str:
-        # `checksum` drops and retakes the GIL, which starves other threads when done for each event.
-        return blake2b(item.uid.encode(), key=self._ref_key, digest_size=16).hexdigest()
-
-    def _parsed(self, item: _Item) -> Parsed:
-        if item.parsed is None:
-            item.parsed = parse(item.text, self._ref(item), None, self._owner)
-        return item.parsed
+    async def _confirm(self, _calendar: str, known: Index[_Download] | None, _days: Days) -> Index[_Download]:
+        """Fetch the feed, unless the server says that it is unchanged."""
+        validators = known.mark.validators if known else {}
+        headers = {"Accept": "text/calendar, */*;q=0.5", **validators}
+        reply = await fetch(self._client, "GET", self._url, headers=headers)
+        if reply.status_code == httpx2.codes.NOT_MODIFIED and known and validators:
+            return known
+        if reply.status_code != httpx2.codes.OK:
+            raise _failure(reply.status_code)
+        return await asyncio.to_thread(_read_content, reply, known, self._connection)
 
     async def list_calendars(self) -> Discovery:
-        content = await self._content()
-        name = self._connection.secrets.get("name") or content.name or "Subscription"
+        download = (await self._indexes.confirmed(CALENDAR_REF)).mark
+        name = self._connection.secrets.get("name") or download.name or "Subscription"
+        names = f"{name} {download.name} {unquote(self._url)}"
+        never_blocks = bool(_NEVER_BLOCKS.search(names)) and not download.has_times
+        return Discovery([RemoteCalendar(ref=CALENDAR_REF, name=name, never_blocks=never_blocks)])
 
-        def never_blocks() -> bool:
-            return bool(_NEVER_BLOCKS.search(f"{name} {content.name} {unquote(self._url)}")) and not any(
-                _TIMED_START.search(without_zones(item.text)[0]) for item in content.items.values()
-            )
-
-        return Discovery(
-            [RemoteCalendar(ref=CALENDAR_REF, name=name, never_blocks=await asyncio.to_thread(never_blocks))]
-        )
-
-    async def read(self, calendar: str, window: Window) -> Reading:
-        content, date_filter = await self._content(), DateFilter(window)
-        near = (
-            self._parsed(item)
-            for item in content.items.values()
-            if date_filter.touches(item.first, item.last)
-        )
-        return await asyncio.to_thread(expand, near, window)
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
+        return await self._indexes.read(CALENDAR_REF, window, shortcuts)
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
-        content = await self._content()
-
-        def search() -> Occurrence:
-            # An event that is asked for has nearly always been listed, and so parsed.
-            for item in sorted(content.items.values(), key=lambda item: item.parsed is None):
-                if self._ref(item) == target.ref:
-                    return find(self._parsed(item), target.recurrence_id)
+        item = (await self._indexes.confirmed(CALENDAR_REF)).items.get(target.ref)
+        if item is None:
             raise gone()
-
-        return await asyncio.to_thread(search)
+        return await asyncio.to_thread(lambda: find(item.parsed(self._owner), target.recurrence_id))
 
     async def parts(self, calendar: str, ref: str, etag: str | None = None) -> list[Occurrence]:
         _read_only()
@@ -218,5 +185,5 @@ class FeedProvider:
         _read_only()
 
     async def close(self) -> None:
-        runtime().shared(_recent_feeds).pop(self._key, None)
+        self._indexes.clear()
         await self._client.aclose()

@@ -17,6 +17,8 @@ _PROVIDERS = {
 
 GAIN_CALENDARS = ("caldav", "google", "microsoft")
 """A login can get new calendars at any time, whereas a feed is one calendar for good."""
+INDEXED = ("builtin", "caldav", "feed")
+"""Their objects are kept in `providers.index`, so they can be searched without expanding them all."""
 KEEP_NO_CANCELLED = ("google", "microsoft")
 """There, cancelling an event means deleting it."""
 SEND_REPLY_COMMENTS = ("google", "microsoft")

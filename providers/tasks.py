@@ -14,7 +14,7 @@ from models.tables.tasks import STATUSES, Task, held_by, slot_overlaps
 from models.values.errors import Forbidden, NotFound
 from models.values.events import EventRef, Moment, Window
 from models.values.occurrence import Occurrence
-from providers.base import Connection, Discovery, Reading, RemoteCalendar
+from providers.base import ANEW, Connection, Discovery, Reading, RemoteCalendar, Shortcuts
 
 TASKS_CALENDAR = RemoteCalendar(ref="tasks", name="Tasks")
 _ZONE_MARGIN = timedelta(days=3)
@@ -27,7 +27,7 @@ class TasksProvider:
     async def list_calendars(self) -> Discovery:
         return Discovery([TASKS_CALENDAR])
 
-    async def read(self, calendar: str, window: Window) -> Reading:
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
         only_due = and_(
             col(Task.due_at).between(window.start - _ZONE_MARGIN, window.end + _ZONE_MARGIN),
             col(Task.scheduled_end).is_(None),

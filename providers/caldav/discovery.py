@@ -5,23 +5,25 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 import httpx2
+from caldav.response import PropfindResult
 
 from models.values.errors import ProviderError, Reason
 from providers.base import Connection, Discovery, RemoteCalendar
-from providers.caldav.multistatus import Resource, normal_path
+from providers.caldav.multistatus import ADDRESSES, CALDAV, normal_path, value, values
 from providers.caldav.session import MovedAway, Session, described, failure, listed
 from providers.guard import is_allowed, web_url
 
-_PRINCIPAL = ("C:calendar-home-set", "C:calendar-user-address-set")
+_USER = "{DAV:}current-user-principal"
+_HOMES = f"{CALDAV}calendar-home-set"
+_TYPE = "{DAV:}resourcetype"
+_NAME = "{DAV:}displayname"
+_APPLE_COLOR = "{http://apple.com/ns/ical/}calendar-color"
+_COMPONENTS = f"{CALDAV}supported-calendar-component-set"
+_PRIVILEGES = "{DAV:}current-user-privilege-set"
+_TRANSPARENCY = f"{CALDAV}schedule-calendar-transp"
+_PRINCIPAL = (_HOMES, ADDRESSES)
 # No ctag or sync token: Radicale reads the whole calendar to work them out.
-_CALENDAR = (
-    "D:resourcetype",
-    "D:displayname",
-    "A:calendar-color",
-    "C:supported-calendar-component-set",
-    "D:current-user-privilege-set",
-)
-_IS_CALENDAR = "D:resourcetype/C:calendar"
+_CALENDAR = (_TYPE, _NAME, _APPLE_COLOR, _COMPONENTS, _PRIVILEGES, _TRANSPARENCY)
 _COLOR = re.compile(r"(#[0-9a-f]{6})([0-9a-f]{2})?")
 _NEXTCLOUD_PAGE = re.compile(r"/(index\.php|remote\.php|apps|login)(/.*)?$")
 _GENERATED = ("contact_birthdays", "birthdays")
@@ -62,24 +64,24 @@ def _starting_points(given: httpx2.URL) -> list[httpx2.URL]:
     return [well_known, given, nextcloud] if given.path == "/" else [given, nextcloud, well_known]
 
 
-async def _entrance(session: Session, given: httpx2.URL) -> tuple[httpx2.URL, Resource]:
+async def _entrance(session: Session, given: httpx2.URL) -> tuple[httpx2.URL, PropfindResult]:
     """Find the first starting URL that names the user's principal or is itself a calendar."""
     statuses, detour = set(), None
     for url in _starting_points(given):
         try:
-            reply = await session.propfind(url, "D:current-user-principal", *_PRINCIPAL, *_CALENDAR)
+            reply = await session.properties(url, _USER, *_PRINCIPAL, *_CALENDAR)
         except ProviderError as error:
             if error.reason not in (Reason.REDIRECT, Reason.PLAIN_HTTP, Reason.PRIVATE_ADDRESS):
                 raise
             detour = detour or error
             continue
-        if reply.status_code in (429, 502, 503, 504) or (reply.status_code == 500 and url == given):
-            raise failure(reply)
-        statuses.add(reply.status_code)
-        if reply.status_code == 207:
-            found = described(reply)
-            if any(map(found.has, ("D:current-user-principal/D:href", "C:calendar-home-set", _IS_CALENDAR))):
-                return reply.url, found
+        if reply.status in (429, 502, 503, 504) or (reply.status == 500 and url == given):
+            raise failure(reply.http)
+        statuses.add(reply.status)
+        if reply.status == 207:
+            found = await described(reply)
+            if value(found, _USER) or _HOMES in found.properties or _is_calendar(found):
+                return reply.http.url, found
     if isinstance(detour, MovedAway):
         host = detour.url.netloc.decode()
         message = (
@@ -98,7 +100,7 @@ def _no_caldav() -> ProviderError:
     )
 
 
-async def _enter(session: Session, connection: Connection) -> tuple[httpx2.URL, Resource]:
+async def _enter(session: Session, connection: Connection) -> tuple[httpx2.URL, PropfindResult]:
     typed = connection.secrets["url"]
     given = typed_url(typed)
     try:
@@ -113,15 +115,15 @@ async def _enter(session: Session, connection: Connection) -> tuple[httpx2.URL, 
     return await _entrance(session, plain)
 
 
-async def _principal(session: Session, url: httpx2.URL, found: Resource) -> Principal:
-    if href := found.text("D:current-user-principal/D:href"):
+async def _principal(session: Session, url: httpx2.URL, found: PropfindResult) -> Principal:
+    if href := value(found, _USER):
         own = _resolved(url, href)
         if _collection(own) != _collection(url):
-            reply = await session.propfind(own, *_PRINCIPAL)
-            url, found = reply.url, described(reply)
-    addresses = [unquote(text).lower() for text in found.texts("C:calendar-user-address-set/D:href")]
+            reply = await session.properties(own, *_PRINCIPAL)
+            url, found = reply.http.url, await described(reply)
+    addresses = [unquote(text).lower() for text in values(found, ADDRESSES)]
     return Principal(
-        [_resolved(url, home) for home in found.texts("C:calendar-home-set/D:href")],
+        [_resolved(url, home) for home in values(found, _HOMES)],
         frozenset(x.removeprefix("mailto:") for x in addresses if x.startswith("mailto:") and "@" in x),
     )
 
@@ -133,22 +135,26 @@ async def _advertises_scheduling(session: Session, url: str | httpx2.URL) -> boo
     return "calendar-auto-schedule" in reply.headers.get("dav", "").lower()
 
 
-def _holds_events(found: Resource) -> bool:
-    kinds = {x.get("name", "").upper() for x in found.all("C:supported-calendar-component-set/C:comp")}
-    return found.has(_IS_CALENDAR) and (not kinds or "VEVENT" in kinds)
+def _is_calendar(found: PropfindResult) -> bool:
+    return f"{CALDAV}calendar" in values(found, _TYPE)
 
 
-def _is_writable(found: Resource) -> bool:
-    if not found.has("D:current-user-privilege-set"):
+def _holds_events(found: PropfindResult) -> bool:
+    kinds = {name.upper() for name in values(found, _COMPONENTS)}
+    return _is_calendar(found) and (not kinds or "VEVENT" in kinds)
+
+
+def _is_writable(found: PropfindResult) -> bool:
+    if _PRIVILEGES not in found.properties:
         return True  # The server does not say; it will refuse a write that it does not allow.
-    granted = {x.tag for x in found.all("D:current-user-privilege-set/D:privilege/*")}
+    granted = set(values(found, _PRIVILEGES))
     return bool(granted & {"{DAV:}all", "{DAV:}write"}) or granted >= {"{DAV:}bind", "{DAV:}write-content"}
 
 
-def _calendar(url: httpx2.URL, found: Resource, schedules: bool) -> RemoteCalendar:
+def _calendar(url: httpx2.URL, found: PropfindResult, schedules: bool) -> RemoteCalendar:
     folder = url.path.rstrip("/").rpartition("/")[2]
-    name = found.text("D:displayname") or folder or "Calendar"
-    color = _COLOR.fullmatch(found.text("A:calendar-color").lower())
+    name = value(found, _NAME) or folder or "Calendar"
+    color = _COLOR.fullmatch(value(found, _APPLE_COLOR).lower())
     writable = _is_writable(found) and folder != "contact_birthdays"
     return RemoteCalendar(
         ref=_collection(url),
@@ -156,19 +162,21 @@ def _calendar(url: httpx2.URL, found: Resource, schedules: bool) -> RemoteCalend
         color=color[1] if color else None,
         writable=writable,
         delivers_mail=schedules and writable,
-        never_blocks=folder in _GENERATED or bool(_NEVER_BLOCKS.fullmatch(name.lower())),
+        never_blocks=value(found, _TRANSPARENCY) == f"{CALDAV}transparent"
+        or folder in _GENERATED
+        or bool(_NEVER_BLOCKS.fullmatch(name.lower())),
     )
 
 
 async def discover(session: Session, connection: Connection) -> Discovery:
     url, entrance = await _enter(session, connection)
     principal = await _principal(session, url, entrance)
-    if not (principal.homes or entrance.has(_IS_CALENDAR)):
+    if not (principal.homes or _is_calendar(entrance)):
         raise _no_caldav()
-    members: list[tuple[httpx2.URL, Resource]] = []
+    members: list[tuple[httpx2.URL, PropfindResult]] = []
     for home in principal.homes:
-        reply = await session.propfind(home, *_CALENDAR, depth=1)
-        members += [(_resolved(reply.url, found.href), found) for found in listed(reply)]
+        reply = await session.properties(home, *_CALENDAR, depth=1)
+        members += [(_resolved(reply.http.url, found.href.strip()), found) for found in await listed(reply)]
     # A calendar given by its own address may be someone else's, and so in no home of the user.
     if all(normal_path(_collection(url)) != normal_path(_collection(member)) for member, _ in members):
         members.append((url, entrance))

@@ -1,116 +1,126 @@
-"""WebDAV's XML: the requests that Kalends sends, and the replies it reads."""
+"""WebDAV's XML: the requests that Kalends makes of the `caldav` library's elements, and its replies."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC
+import logging
+from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote, unquote_to_bytes, urlsplit
-from xml.sax.saxutils import escape
 
+import httpx2
+from caldav.elements import cdav, dav
+from caldav.elements.base import BaseElement
+from caldav.response import DAVResponse, PropfindResult
 from lxml import etree
 
 from models.values.errors import ProviderError, Reason
-from models.values.events import Window
 
-NAMESPACES = {
-    "D": "DAV:",
-    "C": "urn:ietf:params:xml:ns:caldav",
-    "A": "http://apple.com/ns/ical/",
-    "R": "http://radicale.org/ns/",
-}
-_DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in NAMESPACES.items())
-_CALENDAR_DATA = f"{{{NAMESPACES['C']}}}calendar-data"
-_OBJECT = "<D:prop><D:getetag/><C:calendar-data/></D:prop>"
 # XML forbids these, but servers pass them on from an event's text, and one would cost the whole calendar.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\r\n"))
+_HREFS = etree.XPath("D:response/D:href[contains(., '%') or contains(., ':')]", namespaces={"D": "DAV:"})
+_REFUSED = etree.XPath("D:response/D:propstat[D:status[not(contains(., ' 200'))]]", namespaces={"D": "DAV:"})
+
+# The library logs whole replies, and formats each one for the log unless its module has a level of its own.
+for _name in ("caldav", "caldav.response"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+CALDAV = "{urn:ietf:params:xml:ns:caldav}"
+ADDRESSES = f"{CALDAV}calendar-user-address-set"
+CTAG = "{http://calendarserver.org/ns/}getctag"
+SYNC_TOKEN = "{DAV:}sync-token"
+ETAG = "{DAV:}getetag"
 
 
-def _document(root: str, inner: str) -> bytes:
-    return f'<?xml version="1.0" encoding="utf-8"?><{root} {_DECLARED}>{inner}</{root}>'.encode()
+def _element(tag: str) -> BaseElement:
+    """An element by its name, since the library has classes for only some."""
+    element: BaseElement = type("Element", (BaseElement,), {"tag": tag})()
+    return element
 
 
-def propfind(*names: str) -> bytes:
-    return _document("D:propfind", f"<D:prop>{''.join(f'<{name}/>' for name in names)}</D:prop>")
+def _properties(*tags: str) -> BaseElement:
+    return dav.Prop() + map(_element, tags)
 
 
-def event_query(window: Window | None) -> bytes:
-    span = ""
-    if window:
-        start, end = (f"{moment.astimezone(UTC):%Y%m%dT%H%M%SZ}" for moment in window)
-        span = f'<C:time-range start="{start}" end="{end}"/>'
-    events = (
-        f'<C:comp-filter name="VCALENDAR"><C:comp-filter name="VEVENT">{span}</C:comp-filter></C:comp-filter>'
-    )
-    return _document("C:calendar-query", f"{_OBJECT}<C:filter>{events}</C:filter>")
+def _document(root: BaseElement) -> str:
+    return etree.tostring(root.xmlelement(), encoding="utf-8", xml_declaration=True).decode()
 
 
-def multiget(paths: list[str]) -> bytes:
-    return _document("C:calendar-multiget", _OBJECT + "".join(f"<D:href>{escape(x)}</D:href>" for x in paths))
+def propfind(*tags: str) -> str:
+    return _document(dav.Propfind() + _properties(*tags))
 
 
-def user_search(address: str) -> bytes:
+def all_events() -> str:
+    events = cdav.Filter() + (cdav.CompFilter("VCALENDAR") + cdav.CompFilter("VEVENT"))
+    return _document(cdav.CalendarQuery() + (_properties(ETAG) + cdav.CalendarData()) + events)
+
+
+def multiget(paths: Iterable[str]) -> str:
+    hrefs = (dav.Href(value=path) for path in paths)
+    return _document(cdav.CalendarMultiGet() + (_properties(ETAG) + cdav.CalendarData()) + hrefs)
+
+
+def changes_since(token: str) -> str:
+    since = dav.SyncToken(value=token), dav.SyncLevel(value="1")
+    return _document(dav.SyncCollection() + since + _properties(ETAG))
+
+
+def user_search(address: str) -> str:
     """Build a search for principals by address (RFC 3744, section 9.4). It also matches substrings."""
-    wanted = "<D:prop><C:calendar-user-address-set/></D:prop>"
-    search = f"<D:property-search>{wanted}<D:match>{escape(address)}</D:match></D:property-search>"
-    return _document("D:principal-property-search", f"{search}{wanted}<D:apply-to-principal-collection-set/>")
+    wanted = _properties(ADDRESSES)
+    search = dav.PropertySearch() + wanted + dav.Match(value=address)
+    everywhere = _element("{DAV:}apply-to-principal-collection-set")
+    return _document(dav.PrincipalPropertySearch() + search + wanted + everywhere)
 
 
 def normal_path(href: str) -> str:
     """One spelling for all the ways in which servers escape the same path."""
-    return "/".join(quote(unquote_to_bytes(part), safe="") for part in urlsplit(href).path.split("/"))
+    return "/".join(map(normal_name, urlsplit(href).path.split("/")))
 
 
-@dataclass(frozen=True)
-class Resource:
-    href: str
-    status: int
-    _found: list[etree._Element]
-
-    def all(self, path: str) -> list[etree._Element]:
-        """The elements at a path such as `D:resourcetype/C:calendar`, among the properties that it has."""
-        return [element for found in self._found for element in found.iterfind(path, NAMESPACES)]
-
-    def has(self, path: str) -> bool:
-        return bool(self.all(path))
-
-    def texts(self, path: str) -> list[str]:
-        return [text for element in self.all(path) if (text := (element.text or "").strip())]
-
-    def text(self, path: str) -> str:
-        return next(iter(self.texts(path)), "")
+def normal_name(segment: str) -> str:
+    return quote(unquote_to_bytes(segment), safe="")
 
 
-def xml_of(body: bytes) -> etree._Element | None:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
-    try:
-        return etree.fromstring(body.translate(None, _CONTROLS).lstrip(), parser)
-    except etree.XMLSyntaxError:
-        return None
+class Reply(DAVResponse):
+    """The library's reading of a reply, in which one refused object or property costs only itself.
+
+    Building and parsing one takes time in proportion to its size, so do both in a thread.
+    """
+
+    huge_tree = True
+
+    def __init__(self, http: httpx2.Response) -> None:
+        self.http = http
+        # Under any other type, the library raises or logs the body if it is not XML.
+        headers = {"Content-Type": "application/octet-stream"}
+        body = http.content.translate(None, _CONTROLS).lstrip()
+        super().__init__(httpx2.Response(http.status_code, headers=headers, content=body))
+        if self.tree is not None:
+            _prepare(self.tree)
+
+    def validate_status(self, status: str) -> None:
+        """Accept any status, which the results then carry."""
+
+    def require_multistatus(self) -> None:
+        if self.tree is None or self.tree.tag != dav.MultiStatus.tag:
+            raise ProviderError(
+                "The server's reply is not CalDAV. It may be down for maintenance, or behind a sign-in page.",
+                reason=Reason.BAD_REPLY,
+            )
 
 
-def _status(element: etree._Element) -> int:
-    codes = [word for word in (element.findtext("{DAV:}status") or "").split() if word.isdecimal()]
-    return int(codes[0]) if codes else 200
+def _prepare(tree: etree._Element) -> None:
+    # The library unescapes an href and drops its host. Escaped once more, it comes out as it was written.
+    for href in _HREFS(tree):
+        href.text = href.text.replace("%", "%25").replace(":", "%3A")
+    for group in _REFUSED(tree):
+        group.getparent().remove(group)
 
 
-def resources(body: bytes, needless: Callable[[str], bool] | None = None) -> list[Resource]:
-    """Parse a multistatus reply, skipping the resources whose calendar data is `needless`."""
-    root = xml_of(body)
-    if root is None or root.tag != "{DAV:}multistatus":
-        message = (
-            "The server's reply is not CalDAV. It may be down for maintenance, or behind a sign-in page."
-        )
-        raise ProviderError(message, reason=Reason.BAD_REPLY)
-    return [
-        Resource(
-            (response.findtext("{DAV:}href") or "").strip(),
-            _status(response),
-            [
-                found
-                for group in response.iterchildren("{DAV:}propstat")
-                if _status(group) == 200
-                for found in group.iterchildren("{DAV:}prop")
-            ],
-        )
-        for response in root.iterchildren("{DAV:}response")
-        if not (needless and any(needless(data.text or "") for data in response.iter(_CALENDAR_DATA)))
-    ]
+def values(resource: PropfindResult, tag: str) -> list[str]:
+    """A property's texts, hrefs or element names. The library gives none, one or a list."""
+    found: Any = resource.properties.get(tag)
+    listed = found if isinstance(found, list) else [found]
+    return [text for each in listed if isinstance(each, str) and (text := each.strip())]
+
+
+def value(resource: PropfindResult, tag: str) -> str:
+    return next(iter(values(resource, tag)), "")

@@ -1,19 +1,16 @@
 """The iCalendar objects in a calendar. A ref is the last part of the href that the server gave."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple
 
 import httpx2
 from lxml import etree
 
 from models.values.errors import Conflict, Forbidden, Invalid, KalendsError, NotFound, ProviderError, Reason
-from providers.caldav.multistatus import multiget, normal_path, xml_of
-from providers.caldav.session import Session, failure, listed
+from providers.caldav.listing import fetch_many
+from providers.caldav.multistatus import Reply
+from providers.caldav.session import Session, failure
 from providers.ical import Stored
 
-_MULTIGET_SIZE = 200
 _WEB_PAGE = (b"<!doctype html", b"<html")
 _NEVER_SENT = (
     Reason.PRIVATE_ADDRESS,
@@ -27,39 +24,6 @@ _NEVER_SENT = (
 )
 
 
-class Listing(NamedTuple):
-    found: dict[str, Stored]
-    withheld: list[str]
-    """Refs that the server named without their content."""
-
-
-def listing_of(
-    calendar: str, reply: httpx2.Response, needless: Callable[[str], bool] | None = None
-) -> Listing:
-    listing, own_path = Listing({}, []), normal_path(calendar).rstrip("/")
-    for resource in listed(reply, needless):
-        path = normal_path(resource.href)
-        if path.rstrip("/") == own_path or path.endswith("/"):
-            if resource.status == 507:
-                message = "The server cut its answer short. Ask for a shorter span."
-                raise ProviderError(message, reason=Reason.TOO_LARGE, retriable=False)
-            if resource.status >= 400:
-                raise failure(httpx2.Response(resource.status))
-        elif text := resource.text("C:calendar-data"):
-            listing.found[path.rpartition("/")[2]] = Stored(text, resource.text("D:getetag") or None)
-        elif resource.status != 404:
-            listing.withheld.append(path.rpartition("/")[2])
-    return listing
-
-
-async def fetch_many(session: Session, calendar: str, refs: list[str]) -> dict[str, Stored]:
-    found: dict[str, Stored] = {}
-    paths = (normal_path(calendar + ref) for ref in refs)
-    while batch := list(islice(paths, _MULTIGET_SIZE)):
-        found |= listing_of(calendar, await session.report(calendar, multiget(batch))).found
-    return found
-
-
 async def load(session: Session, calendar: str, ref: str) -> Stored | None:
     # Proxies that compress a reply also alter its etag, which the server then no longer knows.
     reply = await session.send("GET", calendar + ref, headers={"Accept-Encoding": "identity"})
@@ -69,7 +33,7 @@ async def load(session: Session, calendar: str, ref: str) -> Stored | None:
         raise failure(reply)
     if etag := reply.headers.get("etag"):
         return Stored(reply.text, etag)
-    return (await fetch_many(session, calendar, [ref])).get(ref) or Stored(reply.text, None)
+    return (await fetch_many(session, calendar, [ref])).found.get(ref) or Stored(reply.text, None)
 
 
 def _condition(previous: Stored | None) -> dict[str, str]:
@@ -168,7 +132,7 @@ def _refusal(reply: httpx2.Response, method: str) -> KalendsError:
 
 def _broken_rule(reply: httpx2.Response) -> str | None:
     """The name of the WebDAV or CalDAV precondition that the reply cites."""
-    root = xml_of(reply.content)
+    root = Reply(reply).tree
     for error in () if root is None else root.iter("{DAV:}error"):
         for rule in error.iterchildren("{DAV:}*", "{urn:ietf:params:xml:ns:caldav}*"):
             return etree.QName(rule).localname[:60]

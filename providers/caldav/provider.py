@@ -2,7 +2,7 @@
 
 from models.values.errors import Invalid, KalendsError, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
-from providers.base import Connection, Discovery, Reading, Written
+from providers.base import ANEW, Connection, Discovery, Reading, Shortcuts, Written
 from providers.caldav import objects
 from providers.caldav.discovery import discover, typed_url
 from providers.caldav.reading import Reader
@@ -29,10 +29,11 @@ class CalDavProvider(StoredEvents):
         self._discovery = await discover(self._session, self._connection)
         return self._discovery
 
-    async def read(self, calendar: str, window: Window) -> Reading:
-        return await self._reader.read(calendar, window)
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
+        return await self._reader.read(calendar, window, shortcuts)
 
     async def close(self) -> None:
+        self._reader.close()
         await self._session.close()
 
     def ref_for(self, calendar: str, uid: str) -> str:

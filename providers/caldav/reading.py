@@ -1,158 +1,173 @@
-"""Reading a window: one query for each calendar, at the pace that suits the server."""
+"""Keeping the index of a CalDAV calendar: list it once, then ask what changed and fetch only that.
+
+The server is never asked to search by time, because widely used ones leave out occurrences.
+"""
 
 import asyncio
-import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
-from hashlib import sha256
 from typing import NamedTuple
 
 import httpx2
-from cachetools import LRUCache
+from cachetools import TTLCache
 
-from models.system.runtime import runtime
 from models.values.clock import now
-from models.values.errors import ProviderError, Reason
+from models.values.errors import KalendsError, ProviderError, Reason
 from models.values.events import Window
-from providers.base import Reading
-from providers.caldav.multistatus import event_query
-from providers.caldav.objects import Listing, fetch_many, listing_of
-from providers.caldav.session import Session, described
-from providers.ical import Owner, Parsed, Stored, expand, parse
-from providers.ical.expansion import DateFilter
-from providers.ical.files import rough_days
-from providers.ical.lines import unfold
+from providers.base import Reading, Shortcuts
+from providers.caldav.listing import MULTIGET_SIZE, Listing, changed_since, etags, everything, fetch_many
+from providers.caldav.pacing import Pacing
+from providers.caldav.session import Session
+from providers.caldav.tokens import State, Tokens
+from providers.ical import Owner
+from providers.index import Days, Index, Indexes, Item, fits
 
 WITHHELD = "The server listed an event but did not hand it over."
 OUT_OF_REACH = "This provider may leave out events that are more than a month past or a year ahead."
-QUERIES_AT_ONCE = 6
-PATIENCE_SECONDS = 3.0
-CACHE_BYTES = 64 * 2**20
 
-# Servers place all-day and floating events in a zone of their own choice, up to 26 hours from the reader's.
-_MARGIN = timedelta(hours=26)
-_LONGEST_YEARLY_GAP = timedelta(weeks=53)
-_SEARCH_FAILED = (400, 500)
-_RADICALE_PROPERTIES = ("R:version", "R:displayname")
 # Open-Xchange answers from a sliding window, by default of the size that OUT_OF_REACH names.
 _SLIDING_HOSTS = ("dav.mailbox.org",)
+# From this many objects on, comparing all etags takes noticeably longer than presenting a sync token.
+_WORTH_A_TOKEN = 500
+_TOO_LARGE_SECONDS = 3600
 
 
-class _Kept(NamedTuple):
-    parsed: Parsed
-    size: int
-
-
-class ParsedObjects:
-    """A cache of parsed objects, shared by all accounts.
-
-    The key covers the text as well as the etag, which some servers omit or reuse.
-    """
-
-    def __init__(self) -> None:
-        self._kept = LRUCache[tuple[Owner, str, str | None, bytes], _Kept](CACHE_BYTES, lambda x: x.size)
-        self._lock = threading.Lock()
-
-    def parsed(self, ref: str, stored: Stored, owner: Owner) -> Parsed:
-        key = owner, ref, stored.etag, sha256(stored.text.encode()).digest()
-        with self._lock:
-            kept = self._kept.get(key)
-        if kept is None:
-            kept = _Kept(parse(stored.text, ref, stored.revision, owner), 1000 + 2 * len(stored.text))
-            if kept.size < CACHE_BYTES:
-                with self._lock:
-                    self._kept[key] = kept
-        return kept.parsed
+class _Changes(NamedTuple):
+    wanted: list[str]
+    """The refs of the objects that are new or changed."""
+    gone: Iterable[str]
+    state: State
 
 
 class Reader:
     def __init__(self, session: Session, owner: Owner) -> None:
-        self._session, self._owner = session, owner
-        self._turns: asyncio.Semaphore | None = None
-        self._is_radicale = False
-        self._probes = asyncio.Semaphore(QUERIES_AT_ONCE)
+        self._session = session
+        self._pacing, self._tokens = Pacing(session), Tokens(session)
+        self._indexes = Indexes(owner, self._confirm)
+        self._token_requests: set[asyncio.Task[None]] = set()
+        self._too_large = TTLCache[str, bool](1000, _TOO_LARGE_SECONDS, time.time)
 
-    async def read(self, calendar: str, window: Window) -> Reading:
-        async with self._turn(calendar):
-            reply = await self._query(calendar, window)
-        listing = await asyncio.to_thread(listing_of, calendar, reply, partial(_is_far, DateFilter(window)))
-        if listing.withheld:
-            listing.found.update(await fetch_many(self._session, calendar, listing.withheld))
-        reading = await asyncio.to_thread(self._expand, listing, window, runtime().shared(ParsedObjects))
-        if reply.url.host in _SLIDING_HOSTS and not _is_near(window):
-            reading.problems.append(OUT_OF_REACH)
-            return replace(reading, served_window=_sliding_window())
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts) -> Reading:
+        reading = await self._indexes.read(calendar, window, shortcuts)
+        if _slides(calendar) and not (_is_near(window) or reading.served_window):
+            return replace(
+                reading, problems=[*reading.problems, OUT_OF_REACH], served_window=_sliding_reach()
+            )
         return reading
 
-    async def _query(self, calendar: str, window: Window) -> httpx2.Response:
-        wider = Window(window.start - _MARGIN, window.end + _MARGIN)
-        if self._is_radicale and (reply := await self._with_past_year(calendar, wider)):
-            return reply
-        reply = await self._session.report(calendar, event_query(wider))
-        if reply.status_code in _SEARCH_FAILED:
-            # One odd rule can break the server's own search by time, and must not cost the whole calendar.
-            return await self._session.report(calendar, event_query(None))
-        return reply
+    def close(self) -> None:
+        for task in self._token_requests:
+            task.cancel()
+        self._indexes.clear()
 
-    async def _with_past_year(self, calendar: str, window: Window) -> httpx2.Response | None:
-        """Query the window and the year before it. Returns None if the reply would be too large.
+    async def _confirm(self, calendar: str, known: Index[State] | None, _days: Days) -> Index[State]:
+        if calendar in self._too_large:
+            raise _too_large()
+        # The state is taken before the objects, so that a change in between shows the next time.
+        state = await self._state(calendar)
+        if known is None:
+            if listed := await self._list(calendar, state):
+                return listed
+            known = Index.of({}, State())
+        elif state.tag and state.tag == known.mark.tag:
+            return known
+        async with self._pacing.turn(calendar):
+            changes = await self._changes(calendar, known, state)
+            if changes.wanted or changes.gone or known.problems:
+                return await self._fetch(calendar, known, changes)
+        return replace(known, mark=changes.state)
 
-        Radicale ends an all-day series one occurrence early if its UNTIL is in UTC, as Exchange writes it, so
-        the query has to include the occurrence before. Radicale reads every object anyway.
-        """
-        query = event_query(window._replace(start=window.start - _LONGEST_YEARLY_GAP))
-        try:
-            reply = await self._session.report(calendar, query)
-        except ProviderError as error:
-            if error.reason != Reason.TOO_LARGE:
-                raise
+    async def _state(self, calendar: str) -> State:
+        # Radicale reads every object to work out a token, which is as much work as listing the changes.
+        # A sliding window takes in events without any change to the calendar.
+        if await self._pacing.is_radicale(calendar) or _slides(calendar):
+            return State()
+        return await self._tokens.state_of(calendar)
+
+    async def _list(self, calendar: str, state: State) -> Index[State] | None:
+        """Fetch the whole calendar in one request. Returns None if the server does not give it that way."""
+        async with self._pacing.turn(calendar):
+            reply = await everything(self._session, calendar)
+        listing = await Listing.read(calendar, reply) if reply else None
+        if listing is None or listing.is_cut:
             return None
-        return None if reply.status_code in _SEARCH_FAILED else reply
+        index = await asyncio.to_thread(lambda: Index.of(_items(listing, {}), state))
+        if listing.named:
+            return await self._fetch(calendar, index, _Changes(list(listing.named), (), state))
+        if len(index.items) >= _WORTH_A_TOKEN and await self._pacing.is_radicale(calendar):
+            task = asyncio.create_task(self._get_token(calendar))
+            self._token_requests.add(task)
+            task.add_done_callback(self._token_requests.discard)
+        return index
 
-    def _expand(self, listing: Listing, window: Window, cache: ParsedObjects) -> Reading:
-        reading = expand((cache.parsed(*item, self._owner) for item in listing.found.items()), window)
-        reading.problems.extend(WITHHELD for ref in listing.withheld if ref not in listing.found)
-        return reading
+    async def _get_token(self, calendar: str) -> None:
+        """Finish loading with the token that the first answer did not wait for."""
+        with suppress(KalendsError):
+            await self._indexes.confirmed(calendar)
 
-    async def _limit(self, calendar: str) -> asyncio.Semaphore:
-        """The semaphore that limits parallel queries to this server.
+    async def _changes(self, calendar: str, known: Index[State], state: State) -> _Changes:
+        if token := known.mark.token:
+            delta = await changed_since(self._session, calendar, token)
+            # A new tag without any change means that the server has lost its history, or the calendar is new.
+            if delta and (delta.named or delta.gone or not state.tag):
+                return _Changes(list(delta.named), delta.gone, State.of(state.tag, delta.token))
+        listing = None
+        if await self._pacing.is_radicale(calendar):
+            listing = await changed_since(self._session, calendar, "")
+        if listing:
+            state = State.of(state.tag, listing.token)
+        named = (listing or await etags(self._session, calendar)).named
+        return await asyncio.to_thread(_compared, known.items, named, state)
 
-        Radicale, recognised by its own properties, gets one at a time, because parallel queries slow it down.
-        """
-        async with self._probes:
-            if self._turns is None:
-                reply = await self._session.propfind(calendar, *_RADICALE_PROPERTIES)
-                self._is_radicale = any(map(described(reply).has, _RADICALE_PROPERTIES))
-                self._turns = self._turns or asyncio.Semaphore(1 if self._is_radicale else QUERIES_AT_ONCE)
-            return self._turns
-
-    @asynccontextmanager
-    async def _turn(self, calendar: str) -> AsyncIterator[None]:
-        """Wait for a turn to query. A stalled query gives up its turn, so that other calendars can go on."""
-        turns = await self._limit(calendar)
-        await turns.acquire()
-        held = [turns]
-
-        def release() -> None:
-            if held:
-                held.pop().release()
-
-        timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, release)
+    async def _fetch(self, calendar: str, known: Index[State], changes: _Changes) -> Index[State]:
+        items, withheld = dict(known.items), 0
+        for ref in (*changes.gone, *changes.wanted):
+            items.pop(ref, None)
+        size = sum(item.size for item in items.values())
         try:
-            yield
-        finally:
-            timer.cancel()
-            release()
+            for first in range(0, len(changes.wanted), MULTIGET_SIZE):
+                refs = changes.wanted[first : first + MULTIGET_SIZE]
+                listing = await fetch_many(self._session, calendar, refs)
+                fetched = await asyncio.to_thread(_items, listing, known.items)
+                withheld += len(set(refs) - fetched.keys() - listing.gone)
+                items |= fetched
+                if not fits(size := size + sum(item.size for item in fetched.values())):
+                    self._too_large[calendar] = True
+                    raise _too_large()
+        except BaseException:
+            self._indexes.keep_unfinished(calendar, Index.of(items, State()))
+            raise
+        # Without a state, the next confirmation compares etags and so asks for the missing objects again.
+        return Index.of(items, State() if withheld else changes.state, [WITHHELD] * withheld)
 
 
-def _is_far(date_filter: DateFilter, text: str) -> bool:
-    return not date_filter.touches(*rough_days(unfold(text[text.find("BEGIN:VEVENT") :])))
+def _compared(known: dict[str, Item], named: dict[str, str | None], state: State) -> _Changes:
+    wanted = [ref for ref, etag in named.items() if ref not in known or known[ref].etag != etag]
+    return _Changes(wanted, known.keys() - named.keys(), state)
 
 
-def _sliding_window() -> Window:
+def _items(listing: Listing, known: dict[str, Item]) -> dict[str, Item]:
+    items = {}
+    for ref, stored in listing.found.items():
+        # Without an etag the revision is a hash of the text, so an equal one needs no parsing.
+        is_known = not stored.etag and ref in known and known[ref].etag == stored.revision
+        items[ref] = known[ref] if is_known else Item(ref, stored.revision, stored.text)
+    return items
+
+
+def _too_large() -> ProviderError:
+    message = "The calendar is too large to hold in memory. Move its old events into another calendar."
+    return ProviderError(message, reason=Reason.TOO_LARGE, retriable=False)
+
+
+def _slides(calendar: str) -> bool:
+    return httpx2.URL(calendar).host in _SLIDING_HOSTS
+
+
+def _sliding_reach() -> Window:
     """In whole days, and far enough inside the server's limits to hold until tomorrow."""
     today = now().replace(hour=0, minute=0, second=0, microsecond=0)
     return Window(today - timedelta(days=29), today + timedelta(days=363))

@@ -4,7 +4,7 @@ from asyncio import to_thread
 from urllib.parse import unquote
 
 from models.values.errors import KalendsError
-from providers.caldav.multistatus import user_search
+from providers.caldav.multistatus import ADDRESSES, user_search, values
 from providers.caldav.session import Session, listed
 from providers.ical import Owner, Stored
 from providers.ical.details import address, schedule_status
@@ -33,8 +33,8 @@ def _statuses(stored: Stored, owner: Owner) -> set[tuple[str, str]]:
 
 async def _has_user(session: Session, calendar: str, email: str) -> bool | None:
     try:
-        users = listed(await session.send("REPORT", calendar, user_search(email), {"Depth": "0"}))
+        users = await listed(await session.query(calendar, user_search(email), depth=0))
     except KalendsError:
         return None
-    known = (text for user in users for text in user.texts("C:calendar-user-address-set/D:href"))
+    known = (text for user in users for text in values(user, ADDRESSES))
     return f"mailto:{email}" in (unquote(text).lower() for text in known)

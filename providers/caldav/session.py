@@ -1,17 +1,22 @@
 """Signed-in requests to one account's servers."""
 
 import re
-from collections.abc import Callable, Generator, Mapping
+from asyncio import to_thread
+from collections.abc import Generator, Mapping
 from functools import partial
+from typing import cast
 
 import httpx2
+from caldav.async_davclient import AsyncDAVClient
+from caldav.response import PropfindResult
 
 from models.values.errors import CredentialsRejected, ProviderError, Reason
 from providers.base import Connection
-from providers.caldav.multistatus import Resource, propfind, resources
+from providers.caldav.multistatus import Reply, propfind
 from providers.guard import fetch, guarded_client, same_server
 
 ICLOUD_HOST = re.compile(r"(p\d+-)?caldav\.icloud\.com(\.cn)?")
+_READS = ("GET", "OPTIONS", "PROPFIND", "REPORT")
 
 
 def is_icloud(url: httpx2.URL) -> bool:
@@ -78,17 +83,40 @@ class _Login(httpx2.Auth):
             raise ProviderError(message, retriable=False) from None
 
 
-class Session:
+class Session(AsyncDAVClient):
+    """The `caldav` library's client, with every request sent through the guard and its size limit."""
+
     def __init__(self, connection: Connection) -> None:
+        # The library gets neither address nor login, and its lookup in DNS would go around the guard.
+        super().__init__(enable_rfc6764=False)
         self._client = guarded_client(connection.private_hosts)
         self._login = _Login(connection.secrets["username"].strip(), connection.secrets["password"])
         self.rejection = partial(_login_rejected, connection.secrets["password"])
 
+    async def request(
+        self,
+        url: str,
+        method: str = "GET",
+        body: str = "",
+        headers: Mapping[str, str] | None = None,
+        rate_limit_time_slept: float = 0,
+    ) -> Reply:
+        return await to_thread(Reply, await self.send(method, url, body.encode() or None, headers or {}))
+
     async def send(
         self, method: str, url: str | httpx2.URL, body: bytes | None = None, headers: Mapping[str, str] = {}
     ) -> httpx2.Response:
-        if body:
-            headers = {"Content-Type": "application/xml; charset=utf-8", **headers}
+        """Send a request and return its reply unparsed. A read is repeated once if the connection drops."""
+        try:
+            return await self._send_once(method, url, body, headers)
+        except ProviderError as error:
+            if error.reason != Reason.CONNECTION_LOST or method not in _READS:
+                raise
+        return await self._send_once(method, url, body, headers)
+
+    async def _send_once(
+        self, method: str, url: str | httpx2.URL, body: bytes | None, headers: Mapping[str, str]
+    ) -> httpx2.Response:
         reply = await fetch(
             self._client,
             method,
@@ -105,24 +133,33 @@ class Session:
             raise self.rejection()
         return reply
 
-    async def propfind(self, url: str | httpx2.URL, *names: str, depth: int = 0) -> httpx2.Response:
-        return await self.send("PROPFIND", url, propfind(*names), {"Depth": str(depth)})
+    async def properties(self, url: str | httpx2.URL, *tags: str, depth: int = 0) -> Reply:
+        """Send a PROPFIND. The library's `propfind` would parse the reply on the event loop."""
+        headers = {"Depth": str(depth), "Content-Type": "application/xml; charset=utf-8"}
+        return await self.request(str(url), "PROPFIND", propfind(*tags), headers)
 
-    async def report(self, url: str, body: bytes) -> httpx2.Response:
-        return await self.send("REPORT", url, body, {"Depth": "1"})
+    async def query(self, url: str, body: str, depth: int) -> Reply:
+        return cast(Reply, await self.report(url, body, depth))
 
     async def close(self) -> None:
         await self._client.aclose()
+        await super().close()
 
 
-def listed(reply: httpx2.Response, needless: Callable[[str], bool] | None = None) -> list[Resource]:
-    if reply.status_code not in (200, 207):
-        raise failure(reply)
-    return resources(reply.content, needless)
+def checked(reply: Reply) -> Reply:
+    """Return the reply if it is a multistatus, and raise its failure otherwise."""
+    if reply.status not in (200, 207):
+        raise failure(reply.http)
+    reply.require_multistatus()
+    return reply
 
 
-def described(reply: httpx2.Response) -> Resource:
+async def listed(reply: Reply) -> list[PropfindResult]:
+    return await to_thread(checked(reply).parse_propfind)
+
+
+async def described(reply: Reply) -> PropfindResult:
     """The one resource of a reply at depth 0."""
-    for resource in listed(reply):
+    for resource in await listed(reply):
         return resource
-    raise failure(reply)
+    raise failure(reply.http)

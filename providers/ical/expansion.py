@@ -10,7 +10,7 @@ from models.values.errors import Invalid, NotFound
 from models.values.events import Moment, Window, instant
 from models.values.occurrence import Occurrence
 from providers.base import MAX_OCCURRENCES, Reading
-from providers.ical.moments import add_days, day_of, elapsed, in_utc, in_zone_of, write_wall
+from providers.ical.moments import add_days, day_of, elapsed, in_utc, in_zone_of
 from providers.ical.parsing import UNREADABLE, Entry, Parsed, Series
 from providers.ical.recurrence import begins_on, last_day, starts_between
 from providers.ical.rules import format_recurrence_id, moved, parse_recurrence_id
@@ -105,17 +105,6 @@ class _Span:
         return day_of(in_zone_of(self.start - early, master.start)), day_of(
             in_zone_of(self.end + late, master.start)
         )
-
-
-class DateFilter:
-    """The days around a window, to rule out objects by their `rough_days` before they are parsed."""
-
-    def __init__(self, window: Window) -> None:
-        self._first = write_wall(add_days(window.start.date(), -3))
-        self._last = write_wall(add_days(window.end.date(), 3))
-
-    def touches(self, first: str, last: str) -> bool:
-        return first <= self._last and last >= self._first
 
 
 def _in_span(master: Entry | None, series: Series, span: _Span) -> Iterator[Occurrence]:

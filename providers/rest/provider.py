@@ -13,7 +13,7 @@ import orjson
 from models.values.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
-from providers.base import Discovery, Preview, Reading, Snapshot, Written
+from providers.base import ANEW, Discovery, Preview, Reading, Shortcuts, Snapshot, Written
 from providers.content import Part, content_of
 from providers.ical.rules import parse_recurrence_id, validate_rule
 from providers.rest.api import Json, Listing, changed_meanwhile
@@ -56,7 +56,7 @@ class RestProvider:
     async def list_calendars(self) -> Discovery:
         return await self._store.discover()
 
-    async def read(self, calendar: str, window: Window) -> Reading:
+    async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
         padded = Window(window.start - ALL_DAY_MARGIN, window.end + ALL_DAY_MARGIN)
         return await asyncio.to_thread(self._reading, await self._store.view(calendar, padded))
 

@@ -4,10 +4,11 @@ Pages, tools and routes use only what is exported here. All of it takes the `Act
 the visibility gate lets that actor see them.
 """
 
-from services.events.read.agenda import Agenda, chosen_calendars, read_events, search_events
+from services.events.read.agenda import Agenda, chosen_calendars, read_events
 from services.events.read.lookup import get_event, require_in_calendar
 from services.events.read.paging import MAX_PAGE_EVENTS, cursor_at, resume_index
 from services.events.read.readability import with_current_health
+from services.events.read.search import matching_events, search_events
 from services.events.read.series import collapsed, with_rules
 from services.events.read.task_origins import with_task_origins
 from services.events.read.windows import DAY, SEARCH_DAYS_BACK, parse_moment, parse_window, today
@@ -35,6 +36,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     # Reading
     "read_events",
     "search_events",
+    "matching_events",
     "get_event",
     "Agenda",
     "VisibleEvent",

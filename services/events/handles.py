@@ -61,12 +61,34 @@ def split_event_id(event_id: str) -> tuple[int, str | None]:
 
 async def with_handles(calendar_id: int, occurrences: list[Occurrence]) -> list[Record]:
     """Pair each occurrence with its handle, making the handles that are missing."""
+    handles, new = await _handles_of(calendar_id, occurrences)
+    if new:
+        handles |= await write(_make, calendar_id, new)
+    return [Record(occurrence, handles[occurrence.ref]) for occurrence in occurrences]
+
+
+async def with_known_handles(calendar_id: int, occurrences: list[Occurrence]) -> list[Record]:
+    """Like `with_handles`, but it makes none: an object without a handle gets an empty one."""
+    handles, _ = await _handles_of(calendar_id, occurrences)
+    return [Record(occurrence, handles.get(occurrence.ref) or Handle(0)) for occurrence in occurrences]
+
+
+async def _handles_of(calendar_id: int, occurrences: list[Occurrence]) -> tuple[dict[str, Handle], list[str]]:
+    """The handles by ref, and the refs that have none."""
     await _wait_for_writes(calendar_id)
     refs = list(dict.fromkeys(occurrence.ref for occurrence in occurrences))
     handles = await read(_find, calendar_id, refs) if refs else {}
-    if new := [ref for ref in refs if ref not in handles]:
-        handles |= await write(_make, calendar_id, new)
-    return [Record(occurrence, handles[occurrence.ref]) for occurrence in occurrences]
+    return handles, [ref for ref in refs if ref not in handles]
+
+
+def copy_sources(db: Db, calendar_ids: list[int]) -> dict[int, set[int]]:
+    """For each of these calendars, those from which syncs have copied events into it."""
+    pairs = select(_table.c.calendar_id, _table.c.copy_source_id).distinct()
+    copies = pairs.where(_table.c.calendar_id.in_(calendar_ids), _table.c.copy_source_id.is_not(None))
+    sources = defaultdict[int, set[int]](set)
+    for calendar_id, source_id in db.connection().execute(copies):
+        sources[calendar_id].add(source_id)
+    return sources
 
 
 def handle_row(db: Db, calendar_id: int, ref: str) -> EventHandle:

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-import providers.feed
+import providers.index
 from models.values.errors import Forbidden, NotFound, ProviderError
 from models.values.events import EventRef, Scope
 from providers.base import MAX_REPLY_BYTES
@@ -94,9 +94,9 @@ async def test_webcal_means_https(feed_server, subscribe):
 
 
 async def test_only_what_changed_and_is_near_the_window_is_parsed(feed_server, subscribe, monkeypatch):
-    parsed, parse = [], providers.feed.parse
+    parsed, parse = [], providers.index.parse
     monkeypatch.setattr(
-        providers.feed, "parse", lambda text, *rest: parsed.append(text) or parse(text, *rest)
+        providers.index, "parse", lambda text, *rest: parsed.append(text) or parse(text, *rest)
     )
 
     def version(stamp, title):

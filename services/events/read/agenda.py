@@ -1,19 +1,16 @@
-"""Reading and searching the calendars that are shared with an actor."""
+"""Reading the calendars that are shared with an actor."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
 from models.values.actor import AccessibleCalendar, Actor
-from models.values.errors import Invalid, KalendsError
+from models.values.errors import KalendsError
 from models.values.events import Caveat, Window
-from models.values.grants import Level
-from models.values.text import folded
-from services.events.read.cache import contents_of, latest_contents
+from services.events.read.cache import Contents, contents_of, latest_contents
+from services.events.read.copy_origins import Readings
 from services.events.read.origins import seen_in
 from services.events.visibility.gate import VisibleEvent
-
-MIN_QUERY_LENGTH = 2
 
 
 @dataclass
@@ -27,6 +24,39 @@ class Agenda:
     @property
     def unreadable_ids(self) -> list[object]:
         return [source["calendar_id"] for source in self.sources if not source["ok"]]
+
+    async def add(
+        self,
+        actor: Actor,
+        calendar: AccessibleCalendar,
+        contents: Contents | KalendsError,
+        window: Window,
+        originals_in: Window,
+        already_read: Readings,
+    ) -> None:
+        """Add what the actor sees of a calendar in `window`. The last two arguments are for `seen_in`."""
+        if isinstance(contents, KalendsError):
+            _report_unreadable(self, calendar, contents)
+            return
+        self.sources.append({"calendar_id": calendar.id, "ok": True})
+        seen = await seen_in(actor, calendar, contents, originals_in, already_read)
+        begin, end = window.start.timestamp(), window.end.timestamp()
+        self.warnings += seen.warnings
+        self.events += [
+            event
+            for event in seen.events
+            # The comparisons repeat part of `overlaps`, to skip the call for most cached events.
+            if event.starts_at < end and event.ends_at >= begin and event.overlaps(begin, end)
+        ]
+        _report_problems(self, calendar, contents.problems)
+
+    def finish(self, actor: Actor) -> None:
+        """Sort the events, and note the outcome for the audit log."""
+        self.events.sort(key=_order)
+        if not actor.calendars:
+            message = "No calendar is shared with this access, so this says nothing about the user's time."
+            self.warnings.append(Caveat("no_calendars", message))
+        actor.trail.incomplete |= not self.complete
 
 
 position = attrgetter("starts_at", "ends_at", "calendar_id")
@@ -53,49 +83,12 @@ async def read_events(
     """
     calendars = chosen_calendars(actor, calendar_ids)
     actor.trail.calendar_ids.update(calendar.id for calendar in calendars)
-    agenda, begin, end = Agenda(), window.start.timestamp(), window.end.timestamp()
+    agenda = Agenda()
     found = await (latest_contents if live else contents_of)(calendars, window)
     already_read = {calendar.id: contents for calendar, contents in zip(calendars, found, strict=True)}
     for calendar, contents in zip(calendars, found, strict=True):
-        if isinstance(contents, KalendsError):
-            _report_unreadable(agenda, calendar, contents)
-            continue
-        agenda.sources.append({"calendar_id": calendar.id, "ok": True})
-        seen = await seen_in(actor, calendar, contents, window, already_read)
-        agenda.warnings += seen.warnings
-        agenda.events += [
-            event
-            for event in seen.events
-            # The comparisons repeat part of `overlaps`, to skip the call for most cached events.
-            if event.starts_at < end and event.ends_at >= begin and event.overlaps(begin, end)
-        ]
-        _report_problems(agenda, calendar, contents.problems)
-    agenda.events.sort(key=_order)
-    if not actor.calendars:
-        message = "No calendar is shared with this access, so this says nothing about the user's time."
-        agenda.warnings.append(Caveat("no_calendars", message))
-    actor.trail.incomplete |= not agenda.complete
-    return agenda
-
-
-async def search_events(
-    actor: Actor, query: str, window: Window, calendar_ids: Iterable[int] | None = None
-) -> Agenda:
-    """Find events by their text. It filters `read_events`, so hidden text never matches."""
-    wanted = folded(query)
-    if len(wanted) < MIN_QUERY_LENGTH:
-        raise Invalid(
-            f"A search needs at least {MIN_QUERY_LENGTH} characters.", advice="Give a longer `query`."
-        )
-    calendars = chosen_calendars(actor, calendar_ids)
-    agenda = await read_events(actor, window, [calendar.id for calendar in calendars])
-    agenda.events = [event for event in agenda.events if wanted in event.searchable_text]
-    # A copy or task whose origin could not be read shows as busy, so a match may have been missed.
-    agenda.complete &= all(warning.code != "origin_unreadable" for warning in agenda.warnings)
-    for calendar in calendars:
-        if calendar.level is Level.BUSY:
-            message = f"{calendar.name} is shared without titles. It was not searched, and may hold a match."
-            agenda.warnings.append(Caveat("not_searchable", message, {"calendar_id": calendar.id}))
+        await agenda.add(actor, calendar, contents, window, window, already_read)
+    agenda.finish(actor)
     return agenda
 
 

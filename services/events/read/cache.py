@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from cachetools import LRUCache, TTLCache
+from cachetools import LRUCache
 from sqlmodel import col, select
 
 from models.system.database import Db, read, write
@@ -17,7 +18,14 @@ from models.values.actor import AccessibleCalendar
 from models.values.errors import KalendsError, ProviderError, Reason
 from models.values.events import EventRef, Window
 from models.values.grants import Level
-from providers.base import FAILING_DEADLINE_SECONDS, FETCH_SECONDS, READ_DEADLINE_SECONDS, Reading
+from providers.base import (
+    FAILING_DEADLINE_SECONDS,
+    FETCH_SECONDS,
+    READ_DEADLINE_SECONDS,
+    Reading,
+    Search,
+    Shortcuts,
+)
 from services.accounts.health import explained, note_failure, note_success
 from services.accounts.pool import provider_for
 from services.events.handles import Record, with_handles
@@ -53,6 +61,8 @@ class Contents:
     """As in `Reading`: set if the provider serves less than was asked for."""
     confirmed_at: float = 0
     """When the provider replied, by the wall clock: the monotonic one stops while a laptop sleeps."""
+    reading: Reading | None = None
+    """What the records were made from, which the provider may confirm later."""
     placeholders: frozenset[str] | None = None
     """The titles that syncs give their busy copies here, once they have been asked for."""
     looked_up: dict[EventRef, Record | None] = field(default_factory=dict)
@@ -70,6 +80,11 @@ class Contents:
                 for record in self.records
             ]
         return self._seen[visibility, origins]
+
+    def inherit(self, earlier: "Contents") -> None:
+        """Take over the gate's output, where it depends on nothing but records that are still the same."""
+        if self.records == earlier.records:
+            self._seen.update({key: seen for key, seen in earlier._seen.items() if key[1] is None})
 
     @cached_property
     def by_event_id(self) -> dict[str, Record]:
@@ -92,12 +107,16 @@ class _Fetch:
     task: _Task
     size: int = _BYTES_PER_RECORD
 
+    @property
+    def contents(self) -> Contents | None:
+        result = self.task.result() if self.task.done() and not self.task.cancelled() else None
+        return result if isinstance(result, Contents) else None
+
     def lasts(self, seconds: float = 0) -> bool:
         """Whether it may still be served that many seconds from now. Freshness counts from the reply."""
         if not self.task.done():
             return 0 <= time.time() - self.began_at <= FETCH_SECONDS + FRESH_SECONDS
-        result = None if self.task.cancelled() else self.task.result()
-        return isinstance(result, Contents) and not _is_stale(result, seconds)
+        return (contents := self.contents) is not None and not _is_stale(contents, seconds)
 
     def covers(self, window: Window) -> bool:
         return self.window.start <= window.start and window.end <= self.window.end
@@ -105,27 +124,33 @@ class _Fetch:
 
 class _Cache:
     def __init__(self) -> None:
-        self._fetches: TTLCache[int, list[_Fetch]] = TTLCache(
-            MAX_CACHED_BYTES, max(FETCH_SECONDS, FRESH_SECONDS), getsizeof=_size
-        )
+        self._fetches = LRUCache[int, list[_Fetch]](MAX_CACHED_BYTES, getsizeof=_size)
         self._running: set[_Task] = set()
 
     def shared_fetch(self, calendar: AccessibleCalendar, window: Window, needed_for: float = 0) -> _Task:
         """A fetch that will still be fresh `needed_for` seconds from now."""
         stamp = _Stamp(calendar.version, calendar.account_revision, calendar.owner_zone.key)
-        current = [
-            fetch for fetch in self._fetches.get(calendar.id, ()) if fetch.stamp == stamp and fetch.lasts()
-        ]
-        if covering := [fetch for fetch in current if fetch.covers(window) and fetch.lasts(needed_for)]:
+        known = [fetch for fetch in self._fetches.get(calendar.id, ()) if fetch.stamp == stamp]
+        if covering := [fetch for fetch in known if fetch.covers(window) and fetch.lasts(needed_for)]:
             return next((fetch for fetch in covering if fetch.task.done()), covering[0]).task
         window = _whole_days(window)
-        fetch = _Fetch(window, stamp, time.time(), self.own_fetch(calendar, window))
-        fetch.task.add_done_callback(lambda _: self._settle(calendar.id, fetch))
-        self._store(calendar.id, [fetch, *current[: _WINDOWS_PER_CALENDAR - 1]])
-        return fetch.task
+        earlier = next((fetch.contents for fetch in known if fetch.window == window), None)
+        task = self.own_fetch(calendar, window, _recent(calendar, needed_for), earlier)
+        fetch = _Fetch(window, stamp, time.time(), task)
+        task.add_done_callback(lambda _: self._settle(calendar.id, fetch))
+        # An expired window is never served. It is kept because the provider may confirm it unchanged.
+        others = [other for other in known if other.window != window or other.lasts()]
+        self._store(calendar.id, [fetch, *others[: _WINDOWS_PER_CALENDAR - 1]])
+        return task
 
-    def own_fetch(self, calendar: AccessibleCalendar, window: Window) -> _Task:
-        task = asyncio.create_task(_fetch(calendar, window))
+    def own_fetch(
+        self,
+        calendar: AccessibleCalendar,
+        window: Window,
+        shortcuts: Shortcuts,
+        earlier: Contents | None = None,
+    ) -> _Task:
+        task = asyncio.create_task(_fetch(calendar, window, shortcuts, earlier))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
         return task
@@ -133,8 +158,7 @@ class _Cache:
     def _settle(self, calendar_id: int, fetch: _Fetch) -> None:
         """Count what it brought, or forget a failure so that the next call tries again."""
         fetches = self._fetches.get(calendar_id, [])
-        result = None if fetch.task.cancelled() else fetch.task.result()
-        if isinstance(result, Contents):
+        if result := fetch.contents:
             fetch.size += sum(
                 _BYTES_PER_RECORD + len(record.occurrence.description) for record in result.records
             )
@@ -153,13 +177,38 @@ async def contents_of(
 ) -> list[Contents | KalendsError]:
     """Each calendar's contents, or why it could not be read in time. `live` asks the providers anew."""
     cache = runtime().shared(_Cache)
-    tasks = [(cache.own_fetch if live else cache.shared_fetch)(calendar, window) for calendar in calendars]
+    tasks = [
+        cache.own_fetch(each, window, Shortcuts(version=each.version))
+        if live
+        else cache.shared_fetch(each, window)
+        for each in calendars
+    ]
     if not all(task.done() for task in tasks):
         waits = [patience or _deadline(calendar) for calendar in calendars]
         # What is fresh now may grow stale while the answer waits for another calendar.
         renewals = tasks if live else [cache.shared_fetch(each, window, max(waits)) for each in calendars]
         tasks = await _wait(tasks, renewals, waits)
     return [task.result() if task.done() else _unanswered(is_kept=not live) for task in tasks]
+
+
+async def matching_contents(
+    calendars: list[AccessibleCalendar], window: Window, searches: Mapping[int, Search]
+) -> list[Contents | KalendsError]:
+    """Like `contents_of`, but a calendar with a search, by its id, gives only the objects that it selects."""
+    cache, waits = runtime().shared(_Cache), [_deadline(calendar) for calendar in calendars]
+    tasks = [
+        cache.own_fetch(each, window, _recent(each)._replace(search=searches[each.id]))
+        if each.id in searches
+        else cache.shared_fetch(each, window, READ_DEADLINE_SECONDS)
+        for each in calendars
+    ]
+    tasks = await _wait(tasks, tasks, waits)
+    return [task.result() if task.done() else _unanswered(is_kept=True) for task in tasks]
+
+
+def _recent(calendar: AccessibleCalendar, needed_for: float = 0) -> Shortcuts:
+    """Accept an index that will still be fresh when the answer has waited for its other calendars."""
+    return Shortcuts(FRESH_SECONDS - max(needed_for, READ_DEADLINE_SECONDS), calendar.version)
 
 
 def _deadline(calendar: AccessibleCalendar) -> float:
@@ -216,9 +265,9 @@ def _unanswered(*, is_kept: bool) -> ProviderError:
     )
 
 
-async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, bool]:
+async def _read(calendar: AccessibleCalendar, window: Window, shortcuts: Shortcuts) -> tuple[Reading, bool]:
     """Read a window, and say whether that missed the deadline, at which the calendar is marked unreadable."""
-    reading = asyncio.create_task((await provider_for(calendar)).read(calendar.ref, window))
+    reading = asyncio.create_task((await provider_for(calendar)).read(calendar.ref, window, shortcuts))
     try:
         _, overdue = await asyncio.wait([reading], timeout=READ_DEADLINE_SECONDS)
         if overdue and not calendar.problem:
@@ -228,15 +277,21 @@ async def _read(calendar: AccessibleCalendar, window: Window) -> tuple[Reading, 
         reading.cancel()
 
 
-async def _fetch(calendar: AccessibleCalendar, window: Window) -> Contents | KalendsError:
+async def _fetch(
+    calendar: AccessibleCalendar, window: Window, shortcuts: Shortcuts, earlier: Contents | None
+) -> Contents | KalendsError:
+    shortcuts = shortcuts._replace(earlier=earlier.reading if earlier else None)
     try:
         async with asyncio.timeout(FETCH_SECONDS):
-            reading, was_overdue = await _read(calendar, window)
-        replied_at = time.time()
+            reading, was_overdue = await _read(calendar, window, shortcuts)
+        replied_at = reading.confirmed_at or time.time()
         records = await with_handles(calendar.id, reading.occurrences)
         if was_overdue or calendar.problem or calendar.account_problem:
             await write(note_success, calendar.account_id, [calendar.id])
-        return Contents(records, reading.problems, reading.served_window, replied_at)
+        contents = Contents(records, reading.problems, reading.served_window, replied_at, reading)
+        if earlier:
+            contents.inherit(earlier)
+        return contents
     except TimeoutError:
         failure: KalendsError = _too_slow(FETCH_SECONDS)
     except Exception as error:

@@ -126,6 +126,23 @@ async def test_birthdays_and_public_holidays_never_block_but_time_off_does(radic
     assert not found["Verjaardagen"].writable
 
 
+async def test_a_calendar_marked_as_not_affecting_availability_never_blocks(
+    radicale, dav_proxy, caldav_provider
+):
+    radicale.calendar("Transparent"), radicale.calendar("Opaque")
+    for name in ("Transparent", "Opaque"):
+        mark = f"<C:schedule-calendar-transp><C:{name.lower()}/></C:schedule-calendar-transp>"
+        dav_proxy.rewrite(f"{name}</displayname>", rf"\g<0>{mark}")
+    found = await calendars(caldav_provider(radicale, url=dav_proxy.url))
+    assert {name: each.never_blocks for name, each in found.items()} == {"Transparent": True, "Opaque": False}
+
+
+async def test_a_refused_property_costs_only_itself(radicale, dav_proxy, caldav_provider):
+    radicale.calendar()
+    dav_proxy.rewrite("404 Not Found", "403 Forbidden")
+    assert set(await calendars(caldav_provider(radicale, url=dav_proxy.url))) == {"Work"}
+
+
 async def test_a_wrong_password_is_tried_once_and_hints_at_app_passwords(
     radicale, dav_proxy, caldav_provider
 ):

@@ -2,13 +2,16 @@ import asyncio
 import logging
 import threading
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from models.values.clock import now
 from models.values.errors import CredentialsRejected, ProviderError
 from models.values.events import Window
-from providers.caldav import reading
+from providers import index
+from providers.caldav import pacing, reading
+from providers.guard import fetch
 from tests.dav_servers import event_text
 from tests.fixtures.loopback import Answer
 from tests.fixtures.subjects import ZONE
@@ -52,15 +55,6 @@ async def test_the_last_day_of_an_all_day_series_from_exchange_is_found(provider
     assert [(x.title, x.start) for x in found.occurrences] == [("Last", day.date())]
 
 
-@pytest.mark.parametrize("refusal", [Answer(400), Answer(207, headers={"Content-Length": 2**30})])
-async def test_a_past_year_that_is_too_large_does_not_cost_the_window(
-    provider, work, ref, dav_proxy, refusal
-):
-    work.add("March", START)
-    dav_proxy.on("REPORT", lambda r, forward: forward(r) if b'start="2027' in r.body else refusal)
-    assert await titles(provider, ref) == ["March"]
-
-
 async def test_events_without_etags_are_read_and_their_changes_seen(provider, work, ref, dav_proxy):
     dav_proxy.rewrite("<getetag>.*?</getetag>", "")
     for title in ("Before", "After"):
@@ -69,9 +63,9 @@ async def test_events_without_etags_are_read_and_their_changes_seen(provider, wo
 
 
 async def test_only_what_changed_is_parsed_again(provider, work, ref, monkeypatch):
-    parsed, parse = [], reading.parse
+    parsed, parse = [], index.parse
     monkeypatch.setattr(
-        reading, "parse", lambda text, name, *rest: parsed.append(name) or parse(text, name, *rest)
+        index, "parse", lambda text, name, *rest: parsed.append(name) or parse(text, name, *rest)
     )
     for name in "abc":
         work.add(name, START, name=name, uid=name)
@@ -80,15 +74,6 @@ async def test_only_what_changed_is_parsed_again(provider, work, ref, monkeypatc
     work.delete("b")
     assert await titles(provider, ref) == ["c", "changed"]
     assert sorted(parsed) == ["a", "a", "b", "c"]
-
-
-async def test_the_kept_objects_stay_within_their_bound(provider, work, ref, instance, monkeypatch):
-    monkeypatch.setattr(reading, "CACHE_BYTES", 4000)
-    for title in "abcd":
-        work.add(title, START)
-    work.add("e", START, description="x" * 4000)
-    assert await titles(provider, ref) == list("abcde")
-    assert 0 < instance.shared(reading.ParsedObjects)._kept.currsize <= 4000
 
 
 async def test_one_broken_event_costs_only_itself(provider, work, ref, dav_proxy):
@@ -111,14 +96,10 @@ async def test_events_that_a_query_only_names_are_fetched_or_reported(provider, 
     dav_proxy.rewrite("</multistatus>", f"<response><href>{work.path}</href></response></multistatus>")
     assert await titles(provider, ref) == ["Dentist"]
     dav_proxy.rewrite("<C:calendar-data>.*?</C:calendar-data>", "")
+    work.add("Lunch", START)
     assert (await provider.read(ref, MARCH)).problems == [reading.WITHHELD]
-
-
-async def test_a_server_whose_search_by_time_fails_is_asked_for_everything(provider, work, ref, dav_proxy):
-    work.add("March", START)
-    work.add("June", START.replace(month=6))
-    dav_proxy.on("REPORT", lambda r, forward: Answer(500) if b"time-range" in r.body else forward(r))
-    assert await titles(provider, ref) == ["March"]
+    dav_proxy.rule = lambda request, forward: forward(request)
+    assert await titles(provider, ref) == ["Dentist", "Lunch"]
 
 
 @pytest.mark.parametrize(
@@ -129,13 +110,12 @@ async def test_a_server_whose_search_by_time_fails_is_asked_for_everything(provi
         (Answer(200, b"<html>Sign in</html>"), "not CalDAV"),
         (Answer(207, b'<multistatus xmlns="DAV:"><response>'), "not CalDAV"),
         (Answer(207), "not CalDAV"),
-        (multistatus("<response><href>/a/</href><status>HTTP/1.1 507 Full</status></response>"), "cut"),
         (multistatus("<response><href>/a/</href><status>HTTP/1.1 404 Gone</status></response>"), "no longer"),
-        (Answer(207, headers={"Content-Length": 2**30}), "50 MiB"),
         (None, "broke off"),
     ],
 )
-async def test_a_failed_read_never_looks_like_free_time(provider, ref, dav_proxy, answer, cause):
+async def test_a_failed_read_never_looks_like_free_time(provider, work, ref, dav_proxy, answer, cause):
+    work.add("Dentist", START)
     dav_proxy.on("REPORT", lambda *_: answer)
     with pytest.raises(ProviderError, match=cause) as caught:
         await provider.read(ref, MARCH)
@@ -153,7 +133,7 @@ async def test_a_removed_calendar_and_a_changed_password_are_told_apart(radicale
 async def test_a_stalled_calendar_times_out_and_holds_up_no_other(
     radicale, provider, work, ref, dav_proxy, serve, monkeypatch
 ):
-    monkeypatch.setattr(reading, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(pacing, "PATIENCE_SECONDS", 0.05)
     home, arrived = radicale.calendar("Home"), threading.Event()
     home.add("Dinner", START)
     dav_proxy.on(
@@ -164,13 +144,13 @@ async def test_a_stalled_calendar_times_out_and_holds_up_no_other(
     assert await titles(provider, dav_proxy.url + home.path) == ["Dinner"]
     assert not stalled.done()
     stalled.cancel()
-    monkeypatch.setattr("providers.caldav.session._SECONDS", 0.1)
+    monkeypatch.setattr("providers.caldav.session.fetch", partial(fetch, seconds=0.1))
     with pytest.raises(ProviderError, match="in time"):
         await provider.read(ref, MARCH)
 
 
 @pytest.mark.parametrize(("says_radicale", "at_once"), [(True, False), (False, True)])
-async def test_only_radicale_gets_one_query_at_a_time(provider, ref, dav_proxy, says_radicale, at_once):
+async def test_only_radicale_gets_one_query_at_a_time(provider, radicale, dav_proxy, says_radicale, at_once):
     together = threading.Barrier(3, timeout=20 if at_once else 0.3)
 
     def wait_for_the_others(request, forward):
@@ -183,7 +163,8 @@ async def test_only_radicale_gets_one_query_at_a_time(provider, ref, dav_proxy, 
     dav_proxy.on("REPORT", wait_for_the_others)
     if not says_radicale:
         dav_proxy.rewrite("radicale.org", "example.org")
-    await asyncio.gather(*(provider.read(ref, MARCH) for _ in range(3)))
+    refs = [dav_proxy.url + radicale.calendar().path for _ in range(3)]
+    await asyncio.gather(*(provider.read(ref, MARCH) for ref in refs))
     assert together.broken is not at_once
 
 
