@@ -16,9 +16,13 @@ from models.system.secrets import new_token
 from models.values.errors import Invalid, KalendsError, NotFound, RateLimited
 from models.values.money import format_money
 from models.values.text import named_zone
-from routes.forms import browser_of, checked_form, redirect, render
+from routes.forms import browser_of, checked_form, next_path, redirect, render, set_cookie
 from services import billing, identity
 from services.reservations import Customer, messages, public
+
+REMEMBERED_BOOKINGS = 5
+REMEMBERED_FOR = timedelta(minutes=35)
+"""A little longer than a place is held for Checkout."""
 
 
 class _PublicRoute(APIRoute):
@@ -45,7 +49,8 @@ router = APIRouter(route_class=_PublicRoute)
 @router.get("/book/{slug}")
 @router.get("/book/{slug}/")
 async def choose_service(request: Request, slug: str) -> Response:
-    return _page(request, "services", **(await read(public.storefront, slug))._asdict())
+    storefront = await read(public.storefront, slug)
+    return _page(request, "services", **storefront._asdict(), own_bookings=await _own_bookings(request, slug))
 
 
 @router.get("/book/{slug}/{type_id}")
@@ -61,6 +66,7 @@ async def choose_slot(request: Request, slug: str, type_id: int, day: str = "") 
         request,
         "slots",
         **week._asdict(),
+        own_bookings=await _own_bookings(request, slug),
         day=shown,
         starts=starts,
         clocks_change=len({start.utcoffset() for start in starts}) > 1,
@@ -93,16 +99,20 @@ async def book(request: Request, slug: str, type_id: int, start: int) -> Respons
             form_id=form.get("form_id", ""),
             shown_price=form.get("price", ""),
         )
-        return redirect(await billing.book_as_visitor(wanted, browser_of(request).address))
+        url, token = await billing.book_as_visitor(wanted, browser_of(request).address)
     except KalendsError as error:
         return await _details(request, slug, type_id, start, form, error)
+    response = redirect(url)
+    tokens = [*_remembered_tokens(request), token][-REMEMBERED_BOOKINGS:]
+    set_cookie(response, identity.cookie_name("bookings"), ".".join(tokens), REMEMBERED_FOR)
+    return response
 
 
 @router.get("/booking/{token}")
 async def own_booking(request: Request, token: str, returned: bool = False) -> Response:
     own = await read(public.own_booking, token)
     pay_at = await read(billing.checkout_url, token)
-    return _page(request, "own", **vars(own), token=token, pay_at=pay_at, returned=returned)
+    return _page(request, "own", **vars(own), pay_at=pay_at, returned=returned)
 
 
 @router.get("/booking/{token}/event.ics")
@@ -114,11 +124,7 @@ async def calendar_file(token: str) -> Response:
 @router.get("/booking/{token}/cancel")
 async def ask_to_cancel(request: Request, token: str) -> Response:
     own = await read(public.own_booking, token)
-    return (
-        _page(request, "cancel", **vars(own), token=token)
-        if own.can_cancel
-        else redirect(f"/booking/{token}")
-    )
+    return _page(request, "cancel", **vars(own)) if own.can_cancel else redirect(f"/booking/{token}")
 
 
 @router.post("/booking/{token}/cancel")
@@ -126,6 +132,28 @@ async def cancel(request: Request, token: str) -> Response:
     await checked_form(request)
     await write(public.cancel_own, token)
     return redirect(f"/booking/{token}")
+
+
+@router.get("/booking/{token}/pay")
+async def pay(token: str) -> Response:
+    pay_at = await read(billing.checkout_url, token)
+    return redirect(pay_at or f"/booking/{token}")
+
+
+@router.post("/booking/{token}/release")
+async def release(request: Request, token: str) -> Response:
+    await checked_form(request)
+    return redirect(next_path(request) if await write(public.release_own, token) else f"/booking/{token}")
+
+
+def _remembered_tokens(request: Request) -> list[str]:
+    cookie = request.cookies.get(identity.cookie_name("bookings"), "")
+    return [token for token in cookie.split(".") if token][-REMEMBERED_BOOKINGS:]
+
+
+async def _own_bookings(request: Request, slug: str) -> list[public.OwnBooking]:
+    """What this browser has just booked, so that a visitor who comes back finds their own place."""
+    return await read(public.standing_bookings, slug, _remembered_tokens(request))
 
 
 async def _details(
@@ -138,9 +166,15 @@ async def _details(
 ) -> Response:
     organisation, service, slot = await read(public.free_slot, slug, type_id, _moment(start))
     zone = _zone(request) or organisation.zone
+    own = [
+        each
+        for each in await _own_bookings(request, slug)
+        if (each.booked.type_id, each.booked.start.timestamp()) == (type_id, start)
+    ]
     return _page(
         request,
         "details",
+        own_bookings=own,
         error=error,
         organisation=organisation,
         service=service,
@@ -154,7 +188,8 @@ async def _details(
 
 
 def _page(request: Request, name: str, *, error: KalendsError | None = None, **values: object) -> Response:
-    return render(request, f"booking/{name}.html", error=error, money=format_money, query=_query, **values)
+    values |= {"money": format_money, "query": _query, "here": f"{request.url.path}?{request.url.query}"}
+    return render(request, f"booking/{name}.html", error=error, **values)
 
 
 def _problem(request: Request, error: KalendsError) -> Response:

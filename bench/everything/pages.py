@@ -43,8 +43,8 @@ _NEEDING_NOTHING = (
     "/healthz",
     "/readyz",
 )
-_NOT_PAGES = {"/providers/{kind}/callback"}
-"""It only redirects, after asking the provider."""
+_NOT_PAGES = {"/providers/{kind}/callback", "/booking/{token}/pay"}
+"""These only redirect."""
 
 
 def _own_pages(stage: Stage) -> None:

@@ -255,6 +255,7 @@ def _reservation(booked: Booked) -> Json:
         "quantity": booked.quantity,
         "status": booked.status,
         "paymentStatus": booked.payment_status,
+        "refundOpen": booked.has_open_refund,
         "holdExpiresAt": booked.hold_until,
         "resourceTypeId": booked.type_id,
         "resourceType": {"id": booked.type_id, "name": booked.type_name},

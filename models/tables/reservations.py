@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import JSON, BigInteger, Index, Text, UniqueConstraint
-from sqlmodel import Field, SQLModel
+from sqlalchemy import JSON, BigInteger, ColumnElement, Index, Text, UniqueConstraint, false
+from sqlmodel import Field, SQLModel, col
 
 from models.system.secrets import Encrypted
 from models.tables.base import Row, owned_by, refers_to, table_args
@@ -24,6 +24,8 @@ class Status(StrEnum):
 class PaymentStatus(StrEnum):
     NOT_REQUIRED = "not_required"
     PENDING = "pending"
+    PROCESSING = "processing"
+    """The customer has finished Checkout, and a bank debit is under way."""
     PAID = "paid"
     FAILED = "failed"
     CANCELLED = "cancelled"
@@ -31,6 +33,12 @@ class PaymentStatus(StrEnum):
     REFUND_FAILED = "refund_failed"
     PARTIALLY_REFUNDED = "partially_refunded"
     REFUNDED = "refunded"
+
+
+REFUNDABLE = (PaymentStatus.PAID, PaymentStatus.PARTIALLY_REFUNDED, PaymentStatus.REFUND_FAILED)
+"""The states in which the organisation has some of the customer's money."""
+UNFINISHED_REFUND = (PaymentStatus.REFUND_PENDING, PaymentStatus.REFUND_FAILED)
+LONGEST_DEBIT = timedelta(days=30)
 
 
 class ResourceType(Row, table=True):
@@ -85,6 +93,8 @@ class Reservation(Row, table=True):
     status: str = Status.CONFIRMED
     hold_until: datetime | None = None
     payment_status: str = PaymentStatus.NOT_REQUIRED
+    payment_kept: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    """An admin has decided not to refund what is left."""
 
     quoted_price: int = 0
     quoted_slots: int = 1
@@ -118,11 +128,28 @@ class Reservation(Row, table=True):
     def is_booked(self) -> bool:
         return self.status in (Status.PENDING, Status.CONFIRMED)
 
+    @property
+    def is_due_on_site(self) -> bool:
+        unpaid = self.payment_status in (PaymentStatus.PENDING, PaymentStatus.NOT_REQUIRED)
+        return self.is_booked and self.quoted_total > 0 and unpaid
+
+    @property
+    def has_open_refund(self) -> bool:
+        """Whether a refund is undecided, under way or has failed. `open_refunds` asks the same in SQL."""
+        undecided = not self.is_booked and self.payment_status in REFUNDABLE
+        return not self.payment_kept and (undecided or self.payment_status in UNFINISHED_REFUND)
+
     def cancel(self) -> None:
         self.status = Status.CANCELLED
         self.revision += 1
         if self.payment_status == PaymentStatus.PENDING:
             self.payment_status = PaymentStatus.CANCELLED
+
+
+def open_refunds() -> ColumnElement[bool]:
+    payment = col(Reservation.payment_status)
+    undecided = col(Reservation.status).in_([Status.CANCELLED, Status.EXPIRED]) & payment.in_(REFUNDABLE)
+    return ~col(Reservation.payment_kept) & (undecided | payment.in_(UNFINISHED_REFUND))
 
 
 class ReservedResource(SQLModel, table=True):

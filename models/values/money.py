@@ -16,6 +16,16 @@ _DIGITS = dict.fromkeys("bif clp djf gnf isk jpy kmf krw mga pyg rwf vnd vuv xaf
 _DIGITS |= dict.fromkeys(("bhd", "iqd", "jod", "kwd", "lyd", "omr", "tnd"), 3)
 # Stripe documents both none and two decimals for it; a wrong guess charges a hundred times too much.
 _REFUSED = "ugx"
+# Stripe's minimum charges in minor units, where they are not 50.
+_SMALLEST_CHARGES = {
+    "aed": 200, "czk": 1500, "dkk": 250, "gbp": 30, "hkd": 400, "huf": 17500, "mxn": 1000,
+    "myr": 200, "nok": 300, "pln": 200, "ron": 200, "sek": 300, "thb": 1000,
+}  # fmt: skip
+
+
+def smallest_charge(currency: str) -> int:
+    """The least that Stripe charges. It may ask for more if it pays the account out in another currency."""
+    return _SMALLEST_CHARGES.get(currency, 50)
 
 
 def minor_digits(currency: str) -> int:

@@ -20,26 +20,48 @@ HOLD = timedelta(minutes=32)
 """Stripe's shortest session is 30 minutes; the rest allows for retries and for clocks that differ."""
 
 
+class Next(NamedTuple):
+    """Where a visitor goes after booking: to Stripe, or to their booking."""
+
+    url: str
+    token: str
+    """Opens the booking's own page."""
+
+
 class _Begun(NamedTuple):
     reservation_id: int
-    url: str
+    next: Next
     order: stripe.Order | None = None
 
 
-async def book_as_visitor(request: public.Request, address: str) -> str:
-    """Make a visitor's booking, and return the URL to send them to: Stripe's, or their booking's."""
+async def book_as_visitor(request: public.Request, address: str) -> Next:
+    """Make a visitor's booking, and open its Checkout if it must be paid."""
     await public.count_booking(address, request.customer.email)
     begun = await write(_begin, request)
     if begun.order is None:
-        return begun.url
+        return begun.next
     try:
         session_id, url = await stripe.open_checkout(begun.order)
     except ProviderError as error:
-        await write(_give_up, begun.reservation_id, error.message)
-        raise ProviderError(
-            "The payment could not be started, so nothing was booked. Please try again later."
-        ) from None
-    return url if await write(_store_session, begun.reservation_id, session_id, url) else begun.url
+        too_small = error.outside_code == "amount_too_small"
+        why = (
+            "The price is under Stripe's minimum for this account. Raise it." if too_small else error.message
+        )
+        await write(_give_up, begun.reservation_id, why)
+        way_out = (
+            "Please try again later."
+            if error.retriable
+            else "The staff have been told. Please contact them to book."
+        )
+        raise ProviderError(f"The payment could not be started, so nothing was booked. {way_out}") from None
+    is_held = await write(_store_session, begun.reservation_id, session_id, url)
+    return begun.next._replace(url=url) if is_held else begun.next
+
+
+def hold(db: Db, reservation: Reservation, until: datetime) -> None:
+    """Keep a reservation's place for its payment."""
+    reservation.status, reservation.hold_until = Status.PENDING_PAYMENT, until
+    jobs.enqueue(db, END_HOLD, {"reservation_id": reservation.id}, at=until)
 
 
 def checkout_url(db: Db, token: str) -> str | None:
@@ -69,13 +91,16 @@ async def close_checkout(job: jobs.Payload) -> None:
 def _begin(db: Db, request: public.Request) -> _Begun:
     reservation, needs_hold = public.reserve_for_visitor(db, request)
     own_page = messages.customer_url(reservation)
-    payment = _hold(db, reservation) if needs_hold else payment_of(db, reservation.id)
+    token = reservation.token or ""
+    payment = _start_payment(db, reservation) if needs_hold else payment_of(db, reservation.id)
     if payment is None or not reservation.is_held or payment.session_id:
-        return _Begun(reservation.id, (reservation.is_held and payment and payment.checkout_url) or own_page)
+        url = (reservation.is_held and payment and payment.checkout_url) or own_page
+        return _Begun(reservation.id, Next(url, token))
+    facts = (messages.title_of, messages.when_text, messages.places_text)
     order = stripe.Order(
         account_id=payment.account_id,
         reference=payment.reference,
-        title=f"{messages.title_of(db, reservation)}, {messages.when_text(db, reservation)}"[:250],
+        title=", ".join(fact(db, reservation) for fact in facts)[:250],
         amount=reservation.quoted_total,
         currency=reservation.currency,
         email=reservation.customer_email,
@@ -83,15 +108,14 @@ def _begin(db: Db, request: public.Request) -> _Begun:
         success_url=f"{own_page}?returned=1",
         cancel_url=own_page,
     )
-    return _Begun(reservation.id, own_page, order)
+    return _Begun(reservation.id, Next(own_page, token), order)
 
 
-def _hold(db: Db, reservation: Reservation) -> Payment:
+def _start_payment(db: Db, reservation: Reservation) -> Payment:
     account_id = db.get_one(Organisation, reservation.organisation_id).stripe_account_id
     assert account_id is not None
     until = (now() + HOLD).replace(microsecond=0)
-    reservation.status, reservation.hold_until = Status.PENDING_PAYMENT, until
-    jobs.enqueue(db, END_HOLD, {"reservation_id": reservation.id}, at=until)
+    hold(db, reservation, until)
     payment = Payment(
         reservation_id=reservation.id, reference=new_token(), account_id=account_id, expires_at=until
     )

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from models.system.database import Db, read, write
 from models.tables.organisations import Role
-from models.tables.reservations import Payment, PaymentStatus, Reservation
+from models.tables.reservations import REFUNDABLE, UNFINISHED_REFUND, Payment, PaymentStatus, Reservation
 from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Conflict, KalendsError
@@ -14,11 +14,11 @@ from services import jobs
 from services.audit import record_user_action
 from services.billing.payments import locked_payment, payment_of, report_problem
 from services.organisations import rights_in
+from services.reservations.changes import call_off, cancellable, update_refund_notice
 from services.reservations.listing import reservation_in
 from services.reservations.messages import tell_customer
 
 SYNC_REFUNDS = "billing.refunds"
-REFUNDABLE = (PaymentStatus.PAID, PaymentStatus.PARTIALLY_REFUNDED, PaymentStatus.REFUND_FAILED)
 RETRY_AFTER = timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=1)
 
@@ -34,11 +34,54 @@ def refund(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> N
         request_refund(db, reservation, payment)
     else:
         reservation.payment_status = PaymentStatus.REFUNDED
+    update_refund_notice(db, reservation)
     record_user_action(db, actor.user.id, "reservation.refunded")
+
+
+def keep_payment(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
+    """Close a refund that is undecided or has failed, without returning money. It can still be made later."""
+    rights = rights_in(db, actor, organisation_id, Role.ADMIN, locked=True)
+    reservation = reservation_in(db, rights, reservation_id)
+    if not reservation.has_open_refund or reservation.payment_status not in REFUNDABLE:
+        raise Conflict("This reservation has no refund to decide on.")
+    _keep(db, actor, reservation)
+
+
+def cancel_as_shown(
+    db: Db,
+    actor: Actor,
+    organisation_id: int,
+    reservation_id: int,
+    shown_payment: str,
+    *,
+    refunding: bool | None,
+) -> None:
+    """Cancel a reservation, unless its payment is no longer in the state that the user was shown.
+
+    `refunding` is an admin's decision about the money. With None, the admins are asked.
+    """
+    reservation = cancellable(db, actor, organisation_id, reservation_id)
+    if reservation.payment_status != shown_payment:
+        raise Conflict("Its payment has just changed, so nothing was cancelled. Check it and decide again.")
+    # The decision comes first, so that the customer's mail states it.
+    keeping = refunding is False and reservation.payment_status in REFUNDABLE
+    if refunding:
+        refund(db, actor, organisation_id, reservation_id)
+    elif keeping:
+        rights_in(db, actor, organisation_id, Role.ADMIN)
+        _keep(db, actor, reservation)
+    call_off(db, reservation, keeping_payment=keeping)
+
+
+def _keep(db: Db, actor: Actor, reservation: Reservation) -> None:
+    reservation.payment_kept = True
+    update_refund_notice(db, reservation)
+    record_user_action(db, actor.user.id, "reservation.payment_kept")
 
 
 def request_refund(db: Db, reservation: Reservation, payment: Payment) -> None:
     reservation.payment_status, payment.refund_wanted_at = PaymentStatus.REFUND_PENDING, now()
+    reservation.payment_kept = False
     queue_sync(db, reservation.id)
 
 
@@ -76,6 +119,10 @@ def _store(
     payment.refund_wanted_at = None
     payment.refunded = sum(each.amount for each in refunds if each.status == "succeeded")
     reservation.payment_status = _status(reservation.quoted_total, payment.refunded, refunds)
+    if reservation.payment_status != before:
+        # A decision to keep the money does not cover a refund that was begun since, in Stripe's dashboard.
+        reservation.payment_kept &= reservation.payment_status not in UNFINISHED_REFUND
+        update_refund_notice(db, reservation)
     if reservation.payment_status != PaymentStatus.REFUND_FAILED:
         payment.problem = None if before == PaymentStatus.REFUND_FAILED or served_request else payment.problem
     elif before != PaymentStatus.REFUND_FAILED:

@@ -7,19 +7,25 @@ from sqlmodel import col, delete, select
 
 from models.system.database import Db, write
 from models.tables.organisations import Role
-from models.tables.reservations import Payment, PaymentEvent, PaymentStatus, Reservation, Status
+from models.tables.reservations import (
+    LONGEST_DEBIT,
+    Payment,
+    PaymentEvent,
+    PaymentStatus,
+    Reservation,
+    Status,
+)
 from models.values.clock import now
 from providers import stripe
 from services import jobs
-from services.billing import accounts, refunds
+from services.billing import accounts, checkout, refunds
 from services.billing.payments import locked_payment, report_problem
 from services.organisations import notify_staff
 from services.reservations.booking import admit
 from services.reservations.changes import regain_place, release_hold
-from services.reservations.messages import tell_customer
+from services.reservations.messages import refund_outlook, tell_customer
 
 EVENTS_KEPT = timedelta(days=90)
-LONGEST_DEBIT = timedelta(days=30)
 ACCOUNT_EVENTS = ("account.updated", "account.application.deauthorized")
 REFUND_EVENTS = ("charge.refunded", "refund.updated", "refund.failed")
 COMPLETED, SUCCEEDED, FAILED, EXPIRED = SESSION_EVENTS = tuple(
@@ -105,9 +111,7 @@ def _about_session(db: Db, event: stripe.Event, reservation: Reservation, paymen
         release_hold(reservation)
         return "released"
     if event.kind == FAILED:
-        if reservation.is_held:
-            release_hold(reservation, payment=PaymentStatus.FAILED)
-            tell_customer(db, reservation, "Payment failed", "Your place is no longer held.")
+        _debit_failed(db, reservation)
         return "released"
     quoted = (stripe.stripe_amount(reservation.quoted_total, reservation.currency), reservation.currency)
     if (event.total, event.currency) != quoted:
@@ -117,11 +121,35 @@ def _about_session(db: Db, event: stripe.Event, reservation: Reservation, paymen
         return "wrong_amount"
     if event.is_paid:
         return _paid(db, event, reservation, payment)
+    if reservation.payment_status not in (PaymentStatus.PROCESSING, PaymentStatus.FAILED):
+        _debit_started(db, reservation, payment)
+    return "awaiting_funds"
+
+
+def _debit_started(db: Db, reservation: Reservation, payment: Payment) -> None:
+    has_place = regain_place(db, reservation)
+    if not has_place:
+        release_hold(reservation)
+    reservation.payment_status = PaymentStatus.PROCESSING
+    if not has_place:
+        tell_customer(
+            db, reservation, "Not booked", f"Your place was released. {refund_outlook(reservation)}"
+        )
+        return
     # A bank debit takes days, and its session no longer expires: the place is kept until Stripe says more,
     # even past its time, or a customer who came would be refunded as late.
-    if reservation.is_held:
-        reservation.hold_until = max(reservation.ends_at, payment.expires_at + LONGEST_DEBIT)
-    return "awaiting_funds"
+    checkout.hold(db, reservation, max(reservation.ends_at, payment.expires_at + LONGEST_DEBIT))
+    text = "Your bank debit can take some days. Your place is kept, and you get a mail when it has arrived."
+    tell_customer(db, reservation, "Payment under way", text)
+
+
+def _debit_failed(db: Db, reservation: Reservation) -> None:
+    is_news = reservation.is_held or reservation.payment_status == PaymentStatus.PROCESSING
+    release_hold(reservation)
+    reservation.payment_status = PaymentStatus.FAILED
+    if is_news:
+        reservation.revision += 1
+        tell_customer(db, reservation, "Payment failed", "Nothing was charged, and no place is held for you.")
 
 
 def _paid(db: Db, event: stripe.Event, reservation: Reservation, payment: Payment) -> str:
@@ -130,6 +158,8 @@ def _paid(db: Db, event: stripe.Event, reservation: Reservation, payment: Paymen
         refunds.queue_sync(db, reservation.id)
     payment.paid_at, payment.session_id, payment.intent_id = now(), event.object_id, event.intent_id
     if regain_place(db, reservation):
+        # The mail about a bank debit carried a calendar file, which the next must replace.
+        reservation.revision += reservation.payment_status == PaymentStatus.PROCESSING
         reservation.payment_status = PaymentStatus.PAID
         admit(db, reservation)
         return "paid"

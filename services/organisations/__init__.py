@@ -20,6 +20,7 @@ from services.organisations.members import (
     set_role,
     take_over,
     withdraw_invite,
+    withdraw_staff_notice,
     without_admin,
 )
 from services.organisations.rights import (
@@ -59,5 +60,6 @@ __all__ = [
     "take_over",
     "update_organisation",
     "withdraw_invite",
+    "withdraw_staff_notice",
     "without_admin",
 ]

@@ -9,7 +9,15 @@ from sqlmodel import and_, col, delete, or_, select
 from models.system.database import Db, add, lock
 from models.system.runtime import settings
 from models.tables.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
-from models.tables.reservations import Payment, PaymentStatus, Reservation, Status
+from models.tables.reservations import (
+    LONGEST_DEBIT,
+    REFUNDABLE,
+    Payment,
+    PaymentStatus,
+    Reservation,
+    Status,
+    open_refunds,
+)
 from models.tables.users import User
 from models.values.actor import Actor
 from models.values.clock import now
@@ -89,7 +97,7 @@ def forget_user(db: Db, user: User) -> None:
 def _erase(reservation: Reservation) -> None:
     reservation.customer_name = reservation.customer_email = reservation.customer_phone = ""
     reservation.notes = ""
-    is_unpaid = reservation.payment_status != PaymentStatus.PAID
+    is_unpaid = reservation.payment_status not in REFUNDABLE
     if reservation.is_booked and is_unpaid and reservation.starts_at > now():
         reservation.cancel()
 
@@ -98,11 +106,15 @@ def _delete(db: Db, organisation_id: int) -> None:
     upcoming = and_(
         col(Reservation.ends_at) > now(), col(Reservation.status).not_in([Status.CANCELLED, Status.EXPIRED])
     )
-    owed = col(Reservation.payment_status).in_([PaymentStatus.REFUND_PENDING, PaymentStatus.REFUND_FAILED])
     own = select(Reservation.id).where(Reservation.organisation_id == organisation_id).limit(1)
     name = db.get_one(Organisation, organisation_id).name
-    if db.exec(own.where(or_(upcoming, owed, col(Reservation.hold_until) > now()))).first():
+    if db.exec(own.where(or_(upcoming, col(Reservation.hold_until) > now()))).first():
         raise Conflict(f"{name} still has upcoming reservations or unfinished payments. Settle those first.")
+    if db.exec(own.where(open_refunds())).first():
+        raise Conflict(f"{name} still has open refunds. Settle them on its Reservations page first.")
+    debits = own.join(Payment).where(Reservation.payment_status == PaymentStatus.PROCESSING)
+    if db.exec(debits.where(Payment.expires_at > now() - LONGEST_DEBIT)).first():
+        raise Conflict(f"A bank debit to {name} is under way, and must be refunded when it arrives.")
     # Even for a cancelled hold: money that arrives with no row to match would never be refunded.
     if db.exec(own.join(Payment).where(col(Payment.paid_at).is_(None), Payment.expires_at > now())).first():
         raise Conflict(f"A visitor may still be paying {name}. Try again in half an hour.")

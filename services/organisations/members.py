@@ -163,6 +163,11 @@ def notify_staff(db: Db, organisation_id: int, role: Role, text: str, *, page: s
             raise_notice(db, member.user_id, text, link=f"/organisations/{organisation_id}{page}", key=key)
 
 
+def withdraw_staff_notice(db: Db, organisation_id: int, key: str) -> None:
+    for member in _members(db, organisation_id):
+        withdraw_notice(db, member.user_id, f"organisation:{organisation_id}:{key}")
+
+
 def _step_down(db: Db, organisation_id: int, user_id: int) -> OrganisationMember:
     membership = _membership(db, organisation_id, user_id)
     if membership is None:

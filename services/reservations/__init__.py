@@ -1,6 +1,6 @@
 """Resources, their free slots, and reservations."""
 
-from services.reservations.booking import BookingRequest, availability, book
+from services.reservations.booking import BookingRequest, availability, book, may_book
 from services.reservations.catalogue import (
     Offer,
     TypeSettings,
@@ -37,6 +37,7 @@ __all__ = [
     "list_reservations",
     "list_resources",
     "mark_paid",
+    "may_book",
     "move",
     "save_resource",
     "save_type",

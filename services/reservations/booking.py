@@ -50,24 +50,25 @@ def availability(
     type_id: int | None,
     resource_ids: Sequence[int] = (),
     *,
+    days: int = 1,
     ignoring: int | None = None,
 ) -> Availability:
-    """The slots that start on `day` in the organisation's zone, bookable or not."""
+    """The slots that start in the `days` from `day` in the organisation's zone, bookable or not."""
     rights = rights_in(db, actor, organisation_id, action="reservations.availability")
     zone = rights.organisation.zone
     rule = Rule(db, zone, *offer_in(db, rights, type_id, resource_ids), ignoring)
-    return Availability(zone, rule.slots(days_window(day, zone)))
+    return Availability(zone, rule.slots(days_window(day, zone, days)))
 
 
 def book(db: Db, actor: Actor, organisation_id: int, booking: BookingRequest) -> Booked:
-    """Make a reservation as a member. Without a customer, the user books for themselves."""
+    """Make a reservation as a member. Unless it names someone else, it is for the user."""
     rights = rights_in(db, actor, organisation_id, Role.MEMBER, "reservations.create", locked=True)
     offer = offer_in(db, rights, booking.type_id, booking.resource_ids)
     _require_right_to_skip_checkout(rights, offer.kind)
     key = booking.request_id and checksum(organisation_id, actor.user.id, actor.access_id, booking.request_id)
     reservation = earlier_attempt(db, key, offer, booking)
     if reservation is None:
-        booking = replace(booking, customer=booking.customer or Customer(actor.user.name, actor.user.email))
+        booking = replace(booking, customer=_customer_or_user(booking.customer or Customer(), actor))
         reservation = reserve(db, rights.organisation, offer, booking, key)
         reservation.source = "assistant" if actor.is_assistant else "staff"
         reservation.booked_by = actor.user.id
@@ -160,9 +161,28 @@ def admit(db: Db, reservation: Reservation, *, is_approved: bool = False) -> Non
     notify_staff(db, reservation.organisation_id, Role.EDITOR, text, page="", key="pending")
 
 
+def may_book(rights: OrganisationRights, kind: ResourceType) -> bool:
+    """Whether the actor may book this without going through the public page."""
+    return rights.has(_role_to_book(rights, kind))
+
+
+def _role_to_book(rights: OrganisationRights, kind: ResourceType) -> Role:
+    if not kind.payment_required:
+        return Role.MEMBER
+    return Role.ADMIN if rights.actor.is_assistant else Role.EDITOR
+
+
+def _customer_or_user(given: Customer, actor: Actor) -> Customer:
+    """Fill in the user's name and address, unless what was given names someone else."""
+    user = actor.user
+    if given.name.strip() or given.email.strip().lower() not in ("", user.email):
+        return given
+    return Customer(user.name, user.email, given.phone)
+
+
 def _require_right_to_skip_checkout(rights: OrganisationRights, kind: ResourceType) -> None:
-    needed = Role.ADMIN if rights.actor.is_assistant else Role.EDITOR
-    if kind.payment_required and not rights.has(needed):
+    needed = _role_to_book(rights, kind)
+    if not rights.has(needed):
         raise Forbidden(
             f"{kind.name} requires payment, so only an {needed} of the organisation can book it this way. "
             "Others book and pay on its public booking page.",

@@ -15,7 +15,7 @@ from models.values.checks import limited
 from models.values.clock import now
 from models.values.errors import Conflict, Invalid, NotFound
 from models.values.events import Window
-from models.values.money import clean_currency, minor_digits, parse_price
+from models.values.money import clean_currency, format_money, minor_digits, parse_price, smallest_charge
 from models.values.text import clean_line, counted
 from services.organisations import OrganisationRights, rights_in
 from services.reservations import hours
@@ -76,15 +76,19 @@ def list_resources(db: Db, actor: Actor, organisation_id: int, type_id: int | No
     return [offer for offer in offers_of(db, organisation_id) if rights.allows_type(offer.kind.id)]
 
 
-def offers_of(db: Db, organisation_id: int, type_id: int | None = None) -> list[Offer]:
-    """The organisation's resource types that are not archived, with their resources. No rights are
-    checked.
-    """
-    wanted = [col(ResourceType.organisation_id) == organisation_id, ~col(ResourceType.archived)]
+def offers_of(
+    db: Db, organisation_id: int, type_id: int | None = None, *, archived_too: bool = False
+) -> list[Offer]:
+    """The organisation's resource types, with their resources. No rights are checked."""
+    wanted = [col(ResourceType.organisation_id) == organisation_id]
+    if not archived_too:
+        wanted.append(~col(ResourceType.archived))
     if type_id is not None:
         wanted.append(col(ResourceType.id) == type_id)
     resources = defaultdict(list)
-    query = select(Resource).join(ResourceType).where(*wanted, ~col(Resource.archived))
+    query = select(Resource).join(ResourceType).where(*wanted)
+    if not archived_too:
+        query = query.where(~col(Resource.archived))
     for resource in db.exec(query.order_by(col(Resource.id))):
         resources[resource.resource_type_id].append(resource)
     kinds = db.exec(select(ResourceType).where(*wanted).order_by(col(ResourceType.id)))
@@ -92,7 +96,12 @@ def offers_of(db: Db, organisation_id: int, type_id: int | None = None) -> list[
 
 
 def offer_in(
-    db: Db, rights: OrganisationRights, type_id: int | None, resource_ids: Iterable[int] = ()
+    db: Db,
+    rights: OrganisationRights,
+    type_id: int | None,
+    resource_ids: Iterable[int] = (),
+    *,
+    archived_too: bool = False,
 ) -> Offer:
     """The type, with the named resources or else all of them. A resource alone is enough to name its type."""
     wanted = set(resource_ids)
@@ -100,7 +109,11 @@ def offer_in(
         raise Invalid("Choose what to book.", advice="Give resourceTypeId, from primecal_resourceTypes_list.")
     if type_id is None:
         type_id = db.exec(select(Resource.resource_type_id).where(Resource.id == min(wanted))).first() or 0
-    found = offers_of(db, rights.organisation.id, type_id) if rights.allows_type(type_id) else []
+    found = (
+        offers_of(db, rights.organisation.id, type_id, archived_too=archived_too)
+        if rights.allows_type(type_id)
+        else []
+    )
     if not found:
         raise NotFound(
             "No such resource type in this organisation.", advice="List the types to get the valid ids."
@@ -156,6 +169,11 @@ def set_price(
     kind.price, kind.payment_required = parse_price(price, kind.currency), payment_required
     if payment_required and not kind.price:
         raise Invalid("Enter a price, or do not require payment.")
+    if payment_required and kind.price < (least := smallest_charge(kind.currency)):
+        raise Invalid(
+            f"Stripe takes no payment under {format_money(least, kind.currency)}. "
+            "Raise the price, or let visitors pay on site."
+        )
     if payment_required and minor_digits(kind.currency) == 3 and kind.price % 10:
         raise Invalid(f"Stripe takes amounts in {kind.currency.upper()} only if their third decimal is 0.")
 

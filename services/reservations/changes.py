@@ -6,17 +6,17 @@ from sqlmodel import col, delete, select
 
 from models.system.database import Db, lock
 from models.tables.organisations import Organisation, Role
-from models.tables.reservations import PaymentStatus, Reservation, ReservedResource, Status
+from models.tables.reservations import UNFINISHED_REFUND, PaymentStatus, Reservation, ReservedResource, Status
 from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Conflict, Invalid, NotFound
 from models.values.events import Window
 from services import jobs, mail
-from services.organisations import notify_staff, rights_in
+from services.organisations import notify_staff, rights_in, withdraw_staff_notice
 from services.reservations.booking import admit, assign, issue_link, set_details
 from services.reservations.catalogue import offer_in, offers_of
 from services.reservations.listing import Customer, reservation_in, shares_of
-from services.reservations.messages import tell_customer
+from services.reservations.messages import refund_outlook, tell_customer
 from services.reservations.rule import Places, Rule
 
 HOLD_CANCELLED = "reservation.hold_cancelled"
@@ -34,7 +34,7 @@ def confirm(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> 
 def mark_paid(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
     """Record that a reservation was paid at the desk. Only Stripe can settle a Checkout."""
     reservation = _managed(db, actor, organisation_id, reservation_id)
-    if not reservation.is_booked or reservation.payment_status != PaymentStatus.PENDING:
+    if not reservation.is_due_on_site:
         raise Conflict("This reservation has no payment to collect.")
     reservation.payment_status = PaymentStatus.PAID
 
@@ -80,38 +80,51 @@ def move(
         rule.count_slots(span)
         reservation.starts_at, reservation.ends_at = span
         reservation.revision += 1
-        tell_customer(db, reservation, "Booking moved", "This is its new time.")
+        is_as_long = span.end - span.start == present.end - present.start
+        news = "This is its new time." if is_as_long else "This is its new time. Its length has changed too."
+        tell_customer(db, reservation, "Booking moved", news)
 
 
 def cancel(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
-    """An editor cancels any reservation; a member their own, until it starts."""
+    """Cancel a reservation. If it was paid, the admins are asked about a refund."""
+    call_off(db, cancellable(db, actor, organisation_id, reservation_id))
+
+
+def cancellable(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> Reservation:
+    """Lock a reservation that the actor may cancel: an editor any, a member their own until it starts."""
     rights = rights_in(db, actor, organisation_id, Role.MEMBER, locked=True)
     reservation = reservation_in(db, rights, reservation_id)
     if reservation.booked_by != actor.user.id or reservation.starts_at <= now():
         rights.require(Role.EDITOR)
-    if not rights.has(Role.ADMIN):
-        ask_about_refund(db, reservation)
-    call_off(db, reservation)
+    return reservation
 
 
-def ask_about_refund(db: Db, reservation: Reservation) -> None:
-    """Ask the admins whether to refund a paid reservation that someone else is cancelling."""
-    if reservation.is_booked and reservation.payment_status == PaymentStatus.PAID:
-        text = f"The paid reservation {reservation.id} was cancelled. Decide whether to refund it."
-        page, key = f"?reservation={reservation.id}", f"refund:{reservation.id}"
-        notify_staff(db, reservation.organisation_id, Role.ADMIN, text, page=page, key=key)
-
-
-def call_off(db: Db, reservation: Reservation) -> None:
-    if reservation.status == Status.PENDING_PAYMENT:
+def call_off(db: Db, reservation: Reservation, *, keeping_payment: bool = False) -> None:
+    """Cancel a reservation and tell those concerned. Only an unpaid Checkout ends without a mail."""
+    customer_expects_it = reservation.is_booked or (
+        reservation.is_held and reservation.payment_status == PaymentStatus.PROCESSING
+    )
+    if customer_expects_it:
+        reservation.cancel()
+        reservation.hold_until, reservation.payment_kept = None, keeping_payment
+        tell_customer(db, reservation, "Booking cancelled", refund_outlook(reservation))
+        update_refund_notice(db, reservation)
+    elif reservation.status == Status.PENDING_PAYMENT:
         release_hold(reservation, Status.CANCELLED)
         jobs.enqueue(db, HOLD_CANCELLED, {"reservation_id": reservation.id})
-    elif reservation.is_booked:
-        reservation.cancel()
-        tell_customer(db, reservation, "Booking cancelled")
     if reservation.source == "public":
         # The request key is freed, so that the visitor can book again from the same form.
         reservation.request_key = None
+
+
+def update_refund_notice(db: Db, reservation: Reservation) -> None:
+    """Ask the admins about a refund that is undecided, or take back the notice once it is settled."""
+    page, key = f"?reservation={reservation.id}", f"refund:{reservation.id}"
+    if reservation.has_open_refund and reservation.payment_status not in UNFINISHED_REFUND:
+        text = f"The paid reservation {reservation.id} was cancelled. Decide whether to refund it."
+        notify_staff(db, reservation.organisation_id, Role.ADMIN, text, page=page, key=key)
+    elif reservation.payment_kept or reservation.payment_status != PaymentStatus.REFUND_FAILED:
+        withdraw_staff_notice(db, reservation.organisation_id, key)
 
 
 def release_hold(

@@ -13,7 +13,14 @@ from sqlmodel import col, func, or_, select
 from models.system.database import Db
 from models.tables.base import MAX_ID
 from models.tables.organisations import Role
-from models.tables.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
+from models.tables.reservations import (
+    Reservation,
+    ReservedResource,
+    Resource,
+    ResourceType,
+    Status,
+    open_refunds,
+)
 from models.values.actor import Actor
 from models.values.errors import Invalid, NotFound
 from models.values.events import Window
@@ -56,6 +63,8 @@ class Booked:
     resources: list[Share]
     status: str
     payment_status: str
+    is_due_on_site: bool
+    has_open_refund: bool
     hold_until: datetime | None
     quote: Quote
     source: str
@@ -75,6 +84,7 @@ class Filter:
     type_id: int | None = None
     resource_id: int | None = None
     status: Status | None = None
+    only_open_refunds: bool = False
     start_from: date | None = None
     """A date, or a time without an offset, is on the organisation's clock."""
     end_to: date | None = None
@@ -160,6 +170,8 @@ def describe(
             resources=shares[row.id],
             status=Status.EXPIRED if row.status == Status.PENDING_PAYMENT and not row.is_held else row.status,
             payment_status=row.payment_status,
+            is_due_on_site=row.is_due_on_site,
+            has_open_refund=row.has_open_refund,
             hold_until=row.hold_until.astimezone(zone) if row.hold_until and row.is_held else None,
             quote=Quote(row.quoted_price, row.quoted_slots, row.quoted_total, row.currency),
             source=row.source,
@@ -176,7 +188,7 @@ def _about(db: Db, rights: OrganisationRights, wanted: Filter) -> list[ColumnEle
     conditions = []
     if wanted.type_id is not None or wanted.resource_id is not None:
         resource_ids = [] if wanted.resource_id is None else [wanted.resource_id]
-        kind = offer_in(db, rights, wanted.type_id, resource_ids).kind
+        kind = offer_in(db, rights, wanted.type_id, resource_ids, archived_too=True).kind
         conditions.append(col(Reservation.resource_type_id) == kind.id)
     if wanted.resource_id is not None:
         share = select(ReservedResource).where(
@@ -186,6 +198,8 @@ def _about(db: Db, rights: OrganisationRights, wanted: Filter) -> list[ColumnEle
         conditions.append(share.exists())
     if wanted.status:
         conditions.append(col(Reservation.status) == wanted.status)
+    if wanted.only_open_refunds:
+        conditions.append(open_refunds())
     if text := " ".join(wanted.search.replace("\0", "").lower().split()):
         fields = (Reservation.customer_name, Reservation.customer_email, Reservation.customer_phone)
         conditions.append(or_(*(func.lower(field).contains(text, autoescape=True) for field in fields)))

@@ -7,17 +7,27 @@ from models.system.database import Db
 from models.system.runtime import settings
 from models.system.secrets import checksum
 from models.tables.organisations import Organisation
-from models.tables.reservations import Reservation, ResourceType, Status
+from models.tables.reservations import UNFINISHED_REFUND, PaymentStatus, Reservation, ResourceType, Status
 from models.values.events import EventDraft
 from models.values.events import Status as EventStatus
 from models.values.money import format_money
+from models.values.text import counted
 from providers import ical
 from services import mail
+from services.reservations.listing import shares_of
 
 _EVENT_STATUS: dict[str, EventStatus] = {
     Status.CONFIRMED: "confirmed",
     Status.CANCELLED: "cancelled",
     Status.EXPIRED: "cancelled",
+}
+_PAYMENT_WORDS: dict[str, str] = {
+    PaymentStatus.PROCESSING: "bank debit under way",
+    PaymentStatus.PAID: "paid",
+    PaymentStatus.REFUND_PENDING: "being refunded",
+    PaymentStatus.REFUND_FAILED: "paid; the refund has not gone through",
+    PaymentStatus.PARTIALLY_REFUNDED: "partly refunded",
+    PaymentStatus.REFUNDED: "refunded",
 }
 
 
@@ -38,6 +48,30 @@ def title_of(db: Db, reservation: Reservation) -> str:
 
 def when_text(db: Db, reservation: Reservation) -> str:
     return format_when(reservation.starts_at, reservation.ends_at, customer_zone(db, reservation))
+
+
+def places_text(db: Db, reservation: Reservation) -> str:
+    return counted(sum(share.quantity for share in shares_of(db, [reservation.id])[reservation.id]), "place")
+
+
+def total_text(reservation: Reservation) -> str:
+    """The total and the state of its payment. Empty for a free reservation."""
+    if not reservation.quoted_total:
+        return ""
+    unpaid = "to pay on site" if reservation.is_due_on_site else "not paid"
+    total = format_money(reservation.quoted_total, reservation.currency)
+    return f"Total: {total}, {_PAYMENT_WORDS.get(reservation.payment_status, unpaid)}"
+
+
+def refund_outlook(reservation: Reservation) -> str:
+    """What becomes of the money for a reservation that has lost its place. Empty if that is settled."""
+    if reservation.is_booked or reservation.is_held:
+        return ""
+    if reservation.payment_status == PaymentStatus.PROCESSING:
+        return "Your bank debit cannot be stopped. If it goes through, it is refunded in full."
+    if reservation.has_open_refund and reservation.payment_status not in UNFINISHED_REFUND:
+        return "The staff decide whether your payment is refunded."
+    return ""
 
 
 def format_when(start: datetime, end: datetime, zone: ZoneInfo) -> str:
@@ -73,10 +107,11 @@ def tell_customer(db: Db, reservation: Reservation, news: str, sentence: str = "
     if not reservation.customer_email or not mail.is_set_up():
         return
     title = title_of(db, reservation)
-    facts = [title, when_text(db, reservation)]
-    if reservation.quoted_total:
-        facts.append(f"Price: {format_money(reservation.quoted_total, reservation.currency)}")
-    link = f"{'See or cancel' if reservation.is_booked else 'See'} your booking:\n{customer_url(reservation)}"
+    facts = filter(
+        None, [title, when_text(db, reservation), places_text(db, reservation), total_text(reservation)]
+    )
+    stands = reservation.is_booked or reservation.is_held
+    link = f"{'See or cancel' if stands else 'See'} your booking:\n{customer_url(reservation)}"
     body = "\n\n".join([f"{news}. {sentence}".strip(), "\n".join(facts), link]) + "\n"
     attached = calendar_file(db, reservation)
     mail.send_mail(db, reservation.customer_email, f"{news}: {title}", body, calendar_file=attached)

@@ -1,5 +1,6 @@
 """What a visitor can do without an account: see free slots, book, and look after their own booking."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from models.system.database import Db, lock
 from models.system.secrets import checksum, hash_token
 from models.tables.base import MAX_ID
 from models.tables.organisations import Organisation, OrganisationMember
-from models.tables.reservations import Reservation, ResourceType
+from models.tables.reservations import PaymentStatus, Reservation, ResourceType
 from models.values.clock import now, today_in
 from models.values.errors import Conflict, Invalid, NotFound, RateLimited
 from models.values.networks import network_of
@@ -22,9 +23,9 @@ from services.identity import clean_email
 from services.reservations import messages
 from services.reservations.booking import BookingRequest, admit, earlier_attempt, request_checksum, reserve
 from services.reservations.catalogue import Offer, offers_of, whole_number
-from services.reservations.changes import ask_about_refund, call_off, locked_reservation
+from services.reservations.changes import call_off, locked_reservation
 from services.reservations.listing import Booked, Customer, describe
-from services.reservations.rule import Rule, Slot
+from services.reservations.rule import Rule, Slot, blocks
 from services.reservations.slots import DAY, check_year, days_window
 
 VIEWS_A_MINUTE = 120
@@ -53,7 +54,12 @@ class Week(NamedTuple):
 class OwnBooking:
     organisation: Organisation
     booked: Booked
+    token: str
     when: str
+    places: str
+    total: str
+    refund_outlook: str
+    awaits_checkout: bool
     can_cancel: bool
 
 
@@ -156,13 +162,19 @@ def reservation_by_token(db: Db, token: str) -> Reservation:
 
 
 def own_booking(db: Db, token: str) -> OwnBooking:
-    reservation = reservation_by_token(db, token)
-    return OwnBooking(
-        db.get_one(Organisation, reservation.organisation_id),
-        describe(db, [reservation], messages.customer_zone(db, reservation), None)[0],
-        messages.when_text(db, reservation),
-        can_cancel=(reservation.is_held or reservation.is_booked) and reservation.starts_at > now(),
+    return _as_own(db, reservation_by_token(db, token))
+
+
+def standing_bookings(db: Db, slug: str, tokens: Sequence[str]) -> list[OwnBooking]:
+    """Those of a visitor's bookings with this organisation that still have their place."""
+    if not tokens:
+        return []
+    query = select(Reservation).where(
+        Reservation.organisation_id == _open_organisation(db, slug).id,
+        col(Reservation.token_hash).in_([hash_token(token) for token in tokens]),
+        blocks(),
     )
+    return [_as_own(db, each) for each in db.exec(query.order_by(col(Reservation.starts_at))).all()]
 
 
 def own_calendar_file(db: Db, token: str) -> str:
@@ -174,8 +186,33 @@ def cancel_own(db: Db, token: str) -> None:
     reservation = locked_reservation(db, reservation_by_token(db, token).id)
     if (reservation.is_held or reservation.is_booked) and reservation.starts_at <= now():
         raise Conflict("This booking has started, so it can no longer be cancelled here.")
-    ask_about_refund(db, reservation)
     call_off(db, reservation)
+
+
+def release_own(db: Db, token: str) -> bool:
+    """Give up a hold whose Checkout was not finished. False if it has been paid meanwhile, and stays."""
+    reservation = locked_reservation(db, reservation_by_token(db, token).id)
+    if _awaits_checkout(reservation):
+        call_off(db, reservation)
+    return not (reservation.is_held or reservation.is_booked)
+
+
+def _awaits_checkout(reservation: Reservation) -> bool:
+    return reservation.is_held and reservation.payment_status == PaymentStatus.PENDING
+
+
+def _as_own(db: Db, reservation: Reservation) -> OwnBooking:
+    return OwnBooking(
+        organisation=db.get_one(Organisation, reservation.organisation_id),
+        booked=describe(db, [reservation], messages.customer_zone(db, reservation), None)[0],
+        token=reservation.token or "",
+        when=messages.when_text(db, reservation),
+        places=messages.places_text(db, reservation),
+        total=messages.total_text(reservation),
+        refund_outlook=messages.refund_outlook(reservation),
+        awaits_checkout=_awaits_checkout(reservation),
+        can_cancel=(reservation.is_held or reservation.is_booked) and reservation.starts_at > now(),
+    )
 
 
 def _open_organisation(db: Db, slug: str) -> Organisation:

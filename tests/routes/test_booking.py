@@ -2,8 +2,10 @@ import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from icalendar import Calendar
 
+from models.values.errors import Conflict
 from services import reservations
 from services.reservations import public
 from tests.fixtures.instance import both_databases
@@ -139,3 +141,29 @@ async def test_views_and_bookings_are_rate_limited(visitor, venue, monkeypatch):
     ]
     assert [each.status_code for each in attempts] == [303, 303, 429]
     assert [(await visitor.get(f"/book/{venue.slug}")).status_code for _ in range(2)] == [200, 429]
+
+
+async def test_a_party_keeps_its_size_when_only_one_place_is_left(visitor, venue):
+    studio = venue.offer("Studio", [4])
+    venue.publish()
+    form = await visitor.form(f"/book/{venue.slug}/{studio}/{at(9).timestamp():.0f}")
+    venue.book(studio, at(9), quantity=3)
+    refused = await visitor.book(venue, studio, at(9), form=form, quantity="4")
+    assert re.search('name="quantity"[^>]* max="1" value="4"', refused.text)
+
+
+async def test_a_booking_paid_on_site_states_its_places_and_total_and_can_be_marked_as_paid(
+    visitor, venue, mails
+):
+    studio = venue.offer("Studio", [3, 3])
+    venue.do(reservations.set_price, studio, "10", "eur", payment_required=False)
+    venue.publish()
+    own = (await visitor.book(venue, studio, at(9), quantity="4")).headers["location"]
+    for text in ((await visitor.get(own)).text, (await mails())[0].get_body().get_content()):
+        assert "4 places" in text
+        assert "Total: €40.00, to pay on site" in text
+    venue.do(reservations.mark_paid, venue.all()[0].id)
+    assert "Total: €40.00, paid" in (await visitor.get(own)).text
+    for nothing_due in (venue.all()[0], venue.book(venue.offer(), at(9))):
+        with pytest.raises(Conflict):
+            venue.do(reservations.mark_paid, nothing_due.id)

@@ -3,7 +3,7 @@
 from nicegui import html, ui
 
 from models.values.money import format_money
-from services import billing
+from services import billing, reservations
 from services.billing import BillingStatus, PaymentReport
 from ui.components import (
     Form,
@@ -15,6 +15,7 @@ from ui.components import (
     callout,
     confirm,
     format_moment,
+    link_button,
     more_menu,
     muted,
     rows,
@@ -58,6 +59,10 @@ async def billing_page(page: Page, organisation_id: int, expired: bool = False) 
         with ListRow(format_money(report.amount, report.currency), detail, link=link).badges:
             status_badges(report.status, report.payment_status)
 
+    open_refunds = reservations.Filter(only_open_refunds=True, limit=1)
+    if (await page.read(reservations.list_reservations, organisation_id, open_refunds)).reservations:
+        with callout("Some refunds are undecided, under way or have failed.", "warn"):
+            link_button("See open refunds", f"/organisations/{organisation_id}")
     if expired:
         callout("That link to Stripe was used or has expired. Continue from here to get a new one.", "warn")
     with Live(lambda: page.call(billing.billing_status, organisation_id), draw_account) as account:

@@ -1,5 +1,7 @@
 """An organisation's day: its timeline, free slots and reservations, on the organisation's clock."""
 
+from collections import Counter
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +14,8 @@ from models.tables.organisations import Role
 from models.tables.reservations import Status
 from models.values.actor import Actor
 from models.values.clock import today_in
-from services import billing, reservations
+from models.values.errors import NotFound
+from services import billing, organisations, reservations
 from services.organisations import OrganisationRights
 from services.reservations import Booked, Filter, Offer, Slot
 from services.reservations.listing import Listed
@@ -31,48 +34,45 @@ from ui.components import (
     format_time,
     icon_button,
     link_button,
-    muted,
     rows,
     shell_page,
 )
-from ui.components.organisations.header import organisation_header
+from ui.components.organisations.header import POLL_SECONDS, organisation_header
 from ui.components.organisations.reservation_dialogs import (
     ReservationDialog,
     ask_to_book,
+    reservation_badges,
     resources_of,
-    status_badges,
 )
 from ui.components.organisations.slot_picker import typed_day
 from ui.components.organisations.timeline import Timeline, holder_of
 
-POLL_SECONDS = 10
 MAX_DRAWN = 1000
-MAX_LISTED = 50
+PAGE_SIZE = 50
 _NOTHING = Listed([], None)
+_FOUND, _REFUNDS, _WAITING, _DAY = (
+    "Matching reservations",
+    "Open refunds",
+    "Waiting for confirmation",
+    "The day's reservations",
+)
 
 
 class _Shown(NamedTuple):
     day: date
-    search: str
-    listed: Listed
-    waiting: Listed
+    offers: list[Offer]
+    chosen: Offer | None
     slots: list[Slot]
+    lists: dict[str, Listed]
+    """By their titles."""
 
 
 @shell_page("/organisations/{organisation_id}", "Reservations", wide=True)
-async def reservations_page(page: Page, organisation_id: int, day: str = "", reservation: int = 0) -> None:
+async def reservations_page(
+    page: Page, organisation_id: int, day: str = "", service: int = 0, reservation: int = 0
+) -> None:
     rights, actions = await organisation_header(page, organisation_id, "Reservations")
-    offers = await page.read(reservations.list_offers, organisation_id)
-    if not offers:
-        with empty_state(
-            "event_available", "Nothing to book yet", "Reservations appear here once there is a service."
-        ):
-            link_button("Go to services", f"/organisations/{organisation_id}/services")
-        return
-    desk = _Desk(page, rights, offers, typed_day(day))
-    if rights.has(Role.MEMBER):
-        with actions:
-            button("New reservation", partial(desk.book, None), kind="primary", icon="add")
+    desk = _Desk(page, rights, actions, typed_day(day), service)
     await desk.view.refresh()
     ui.timer(POLL_SECONDS, desk.poll, immediate=False)
     if 0 < reservation <= MAX_ID:
@@ -80,15 +80,19 @@ async def reservations_page(page: Page, organisation_id: int, day: str = "", res
 
 
 class _Desk:
-    def __init__(self, page: Page, rights: OrganisationRights, offers: list[Offer], day: date | None) -> None:
+    def __init__(
+        self, page: Page, rights: OrganisationRights, actions: ui.element, day: date | None, type_id: int
+    ) -> None:
         self._page, self._rights, self._id = page, rights, rights.organisation.id
-        self._zone, self._offers = rights.organisation.zone, {offer.kind.id: offer for offer in offers}
+        self._zone, self._type_id = rights.organisation.zone, type_id
         self._day = day or self._today()
         self._shown: _Shown | None = None
+        self._more_pages: Counter[str] = Counter()
+        with actions:
+            self._new = button("New reservation", partial(self.book, None), kind="primary", icon="add")
         self._draw_controls()
         self.view = Live(lambda: page.read(self._load), self._draw)
-        for field in (self._service, self._search):
-            field.on_value_change(self.view.refresh)
+        self._search.on_value_change(self._search_typed)
 
     def _today(self) -> date:
         return today_in(self._zone)
@@ -102,8 +106,7 @@ class _Desk:
                 )
                 icon_button("chevron_right", "Next day", lambda: self._go(self._day + timedelta(days=1)))
                 button("Today", lambda: self._go(self._today()))
-            names = {type_id: offer.kind.name for type_id, offer in self._offers.items()}
-            self._service = ui.select(names, label="Service to book", value=next(iter(names))).classes(
+            self._service = ui.select({}, label="Service to book", on_change=self._service_chosen).classes(
                 "flex-1 min-w-36"
             )
             self._search = (
@@ -116,71 +119,120 @@ class _Desk:
 
     async def _day_typed(self) -> None:
         if day := typed_day(self._date.value):
-            self._day = day
-            await self.view.refresh()
+            self._day, self._more_pages[_DAY] = day, 0
+            await self._show_choice()
+
+    async def _service_chosen(self) -> None:
+        if self._service.value not in (None, self._type_id):
+            self._type_id = self._service.value
+            await self._show_choice()
+
+    async def _show_choice(self) -> None:
+        """Draw the chosen day and service, and put them in the address so that a reload keeps them."""
+        ui.navigate.history.replace(f"/organisations/{self._id}?day={self._day}&service={self._type_id}")
+        await self.view.refresh()
+
+    async def _search_typed(self) -> None:
+        self._more_pages[_FOUND] = 0
+        await self.view.refresh()
+
+    async def _show_more(self, title: str) -> None:
+        self._more_pages[title] += 1
+        await self.view.refresh()
+
+    def _limit(self, title: str) -> int:
+        return PAGE_SIZE * (1 + self._more_pages[title])
 
     def _load(self, db: Db, actor: Actor) -> _Shown:
+        rights = organisations.rights_in(db, actor, self._id)
+
         def listed(role: Role, wanted: Filter) -> Listed:
             return (
-                reservations.list_reservations(db, actor, self._id, wanted)
-                if self._rights.has(role)
-                else _NOTHING
+                reservations.list_reservations(db, actor, self._id, wanted) if rights.has(role) else _NOTHING
             )
 
-        day, search = self._day, (self._search.value or "").strip()
-        if search:
-            found = listed(Role.EDITOR, Filter(search=search, newest_first=True, limit=MAX_LISTED))
-            return _Shown(day, search, found, _NOTHING, [])
-        return _Shown(
-            day,
-            "",
-            listed(Role.MEMBER, Filter(during=days_window(day, self._zone), limit=MAX_DRAWN)),
-            listed(Role.EDITOR, Filter(status=Status.PENDING, start_from=self._today(), limit=MAX_LISTED)),
-            reservations.availability(db, actor, self._id, day, self._service.value).slots,
-        )
+        day, offers = self._day, reservations.list_offers(db, actor, self._id)
+        chosen = next((each for each in offers if each.kind.id == self._type_id), next(iter(offers), None))
+        if search := (self._search.value or "").strip():
+            found = listed(Role.EDITOR, Filter(search=search, newest_first=True, limit=self._limit(_FOUND)))
+            return _Shown(day, offers, chosen, [], {_FOUND: found})
+        waiting = Filter(status=Status.PENDING, start_from=self._today(), limit=self._limit(_WAITING))
+        during = Filter(during=days_window(day, self._zone), limit=max(MAX_DRAWN, self._limit(_DAY)))
+        lists = {
+            _REFUNDS: listed(Role.ADMIN, Filter(only_open_refunds=True, limit=self._limit(_REFUNDS))),
+            _WAITING: listed(Role.EDITOR, waiting),
+            _DAY: listed(Role.MEMBER, during),
+        }
+        slots = reservations.availability(db, actor, self._id, day, chosen.kind.id).slots if chosen else []
+        return _Shown(day, offers, chosen, slots, lists)
 
     async def poll(self) -> None:
         """Redraw only if something changed, because a redraw loses the focus and the scroll position."""
-        if await self._page.read(self._load) != self._shown:
-            await self.view.refresh()
+        # The header reloads the page of someone who is no longer a member.
+        with suppress(NotFound):
+            if await self._page.read(self._load) != self._shown:
+                await self.view.refresh()
 
     def _draw(self, shown: _Shown) -> None:
-        self._shown = shown
-        if shown.search:
-            self._draw_list("Matching reservations", shown.listed, "Nobody matches.")
+        self._shown, chosen = shown, shown.chosen
+        self._type_id = chosen.kind.id if chosen else 0
+        names = {kind.id: kind.name for kind, _ in shown.offers}
+        self._service.set_options(names, value=self._type_id or None)
+        self._service.visible = chosen is not None
+        self._new.visible = chosen is not None and reservations.may_book(self._rights, chosen.kind)
+        if _FOUND in shown.lists:
+            self._draw_list(_FOUND, shown, "Nobody matches.")
             return
-        if shown.waiting.reservations:
-            self._draw_list("Waiting for confirmation", shown.waiting)
-        if self._rights.has(Role.MEMBER):
-            with Section(format_day(shown.day, self._zone), f"Times in {self._zone.key.replace('_', ' ')}"):
-                if shown.listed.next_cursor:
-                    callout(f"Only the day's first {MAX_DRAWN:,} reservations are drawn.", "warn")
-                timeline = Timeline(days_window(shown.day, self._zone), self._zone, self.open)
-                timeline.draw(list(self._offers.values()), shown.listed.reservations)
-        self._draw_slots([slot for slot in shown.slots if slot.free])
-        if shown.listed.reservations:
-            self._draw_list("The day's reservations", shown.listed)
+        self._draw_list(_REFUNDS, shown)
+        self._draw_list(_WAITING, shown)
+        if chosen is None:
+            with empty_state("event_available", "Nothing to book", "Add a service to take reservations."):
+                link_button("Go to services", f"/organisations/{self._id}/services")
+        else:
+            if self._rights.has(Role.MEMBER):
+                self._draw_timeline(shown)
+            self._draw_slots(chosen, [slot for slot in shown.slots if slot.free])
+        self._draw_list(_DAY, shown)
 
-    def _draw_slots(self, slots: list[Slot]) -> None:
-        name = self._offers[self._service.value].kind.name
-        with (
-            Section(f"Free slots: {name}", "" if slots else "None on this day."),
-            ui.row().classes("gap-2 empty:hidden"),
-        ):
-            for slot in slots:
-                label = f"{format_time(slot.start, self._zone)} · {slot.free} free"
-                if self._rights.has(Role.MEMBER):
-                    button(label, partial(self.book, slot.start))
-                else:
-                    badge(label)
+    def _draw_timeline(self, shown: _Shown) -> None:
+        found, more = shown.lists[_DAY]
+        with Section(format_day(shown.day, self._zone), f"Times in {self._zone.key.replace('_', ' ')}"):
+            if more or len(found) > MAX_DRAWN:
+                callout(f"Only the day's first {MAX_DRAWN:,} reservations are drawn.", "warn")
+            timeline = Timeline(days_window(shown.day, self._zone), self._zone, self.open)
+            timeline.draw(shown.offers, found[:MAX_DRAWN])
 
-    def _draw_list(self, title: str, listed: Listed, if_empty: str = "") -> None:
-        with Section(title, "" if listed.reservations else if_empty):
+    def _draw_slots(self, offer: Offer, slots: list[Slot]) -> None:
+        may_book = reservations.may_book(self._rights, offer.kind)
+        with Section(f"Free slots: {offer.kind.name}", "" if slots else "None on this day."):
+            if self._rights.has(Role.MEMBER) and not may_book:
+                self._draw_way_to_pay(offer)
+            with ui.row().classes("gap-2 empty:hidden"):
+                for slot in slots:
+                    label = f"{format_time(slot.start, self._zone)} · {slot.free} free"
+                    if may_book:
+                        button(label, partial(self.book, slot.start))
+                    else:
+                        badge(label)
+
+    def _draw_way_to_pay(self, offer: Offer) -> None:
+        organisation, kind = self._rights.organisation, offer.kind
+        if organisation.public_booking and organisation.charges_enabled and kind.is_public:
+            with callout(f"{kind.name} is paid online when you book."):
+                link_button("Book and pay", f"/book/{organisation.slug}/{kind.id}?day={self._day}")
+        else:
+            callout(f"{kind.name} requires payment. Ask the staff to book it for you.")
+
+    def _draw_list(self, title: str, shown: _Shown, if_empty: str = "") -> None:
+        (found, more), limit = shown.lists[title], self._limit(title)
+        if not found and not if_empty:
+            return
+        with Section(title, "" if found else if_empty):
             with rows():
-                for booked in listed.reservations[:MAX_LISTED]:
+                for booked in found[:limit]:
                     self._draw_row(booked)
-            if listed.next_cursor or len(listed.reservations) > MAX_LISTED:
-                muted(f"Only the first {MAX_LISTED} are listed.")
+            if more or len(found) > limit:
+                button("Show more", partial(self._show_more, title)).classes("self-start")
 
     def _draw_row(self, booked: Booked) -> None:
         where = resources_of(booked)
@@ -188,21 +240,22 @@ class _Desk:
         with ListRow(holder_of(booked), detail) as row:
             button("Open", partial(self.open, booked.id))
         with row.badges:
-            status_badges(booked.status, booked.payment_status)
+            reservation_badges(booked)
 
     async def book(self, start: datetime | None) -> None:
-        await ask_to_book(self._page, self._rights, self._offers[self._service.value], self._day, start)
-        await self.view.refresh()
+        if self._shown and self._shown.chosen:
+            await ask_to_book(self._page, self._rights, self._shown.chosen, self._day, start)
+            await self.view.refresh()
 
     async def open(self, reservation_id: int) -> None:
         # A redraw may delete the bar that was clicked.
         with self._page.client:
             booked = await self._page.read(reservations.get_reservation, self._id, reservation_id)
-            problem = None
+            report = None
             if self._rights.has(Role.ADMIN):
                 reports, _ = await self._page.read(
                     billing.payment_reports, self._id, reservation_id=reservation_id
                 )
-                problem = reports[0].problem
-            await ReservationDialog(self._page, self._rights, booked).show(problem)
+                report = reports[0]
+            await ReservationDialog(self._page, self._rights, booked, report).show()
             await self.view.refresh()

@@ -158,5 +158,7 @@ async def settings_page(page: Page, organisation_id: int) -> None:
         with box("k-columns"):
             slug = ui.input("Address", value=organisation.slug).props("prefix=/book/")
             zone = zone_field(organisation.timezone)
-    with Section("Delete organisation", "Possible once it has no upcoming reservations.").actions:
+    with Section(
+        "Delete organisation", "Possible once it has no upcoming reservations and no open refunds."
+    ).actions:
         button("Delete", delete, kind="danger")

@@ -6,14 +6,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pydantic import SecretStr
 
-from models.system.database import reading
-from models.values.errors import Conflict
+from models.system.database import reading, transaction
+from models.tables.reservations import ResourceType
+from models.values.errors import Conflict, Forbidden, Invalid
 from services import billing, notices, organisations, reservations
 from tests.fixtures.instance import both_databases
 from tests.fixtures.reservations import Venue, at
 from tests.support import shared_data
 
 HELD, PAID = ("pending_payment", "pending"), ("confirmed", "paid")
+DEBITING = ("pending_payment", "processing")
 STATUS = "primecal_organisations_billing_status_get"
 ONBOARD = "primecal_organisations_stripe_onboardingLink_create"
 
@@ -171,7 +173,7 @@ async def test_a_bank_debit_keeps_its_place_until_it_fails(
     await stripe.deliver(stripe.pay(session, at_once=False))
     outlast(session)
     await run_jobs()
-    assert (venue.states(), venue.free_at(massage, at(9))) == ([HELD], 0)
+    assert (venue.states(), venue.free_at(massage, at(9))) == ([DEBITING], 0)
     await stripe.deliver(stripe.event("checkout.session.async_payment_failed", session))
     assert (venue.states(), venue.free_at(massage, at(9))) == ([("expired", "failed")], 1)
 
@@ -230,10 +232,158 @@ async def test_a_lost_answer_or_a_form_sent_twice_opens_one_session(
 async def test_a_checkout_that_stripe_refuses_holds_nothing_and_tells_the_admins_why(
     visitor, venue, massage, user
 ):
-    venue.do(reservations.set_price, massage, "0.10", "eur", payment_required=True)
+    with transaction() as db:
+        db.get(ResourceType, massage).price = 10
     refused = await visitor.book(venue, massage, at(9))
     assert (refused.status_code, venue.free_at(massage, at(9))) == (502, 1)
-    assert "amount_too_small" in notice_texts(user)
+    assert "under Stripe's minimum" in notice_texts(user)
+    assert ("contact them" in refused.text, "again later" in refused.text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("currency", "low", "least"), [("eur", "0.49", "0.50"), ("gbp", "0.29", "0.30"), ("huf", "174", "175")]
+)
+def test_a_price_under_stripe_s_minimum_can_only_be_paid_on_site(venue, currency, low, least):
+    room = venue.offer()
+    with pytest.raises(Invalid, match=f"no payment under .*{least}"):
+        venue.do(reservations.set_price, room, low, currency, payment_required=True)
+    venue.do(reservations.set_price, room, low, currency, payment_required=False)
+    venue.do(reservations.set_price, room, least, currency, payment_required=True)
+
+
+def open_refunds(venue):
+    listed = venue.do(reservations.list_reservations, reservations.Filter(only_open_refunds=True))
+    assert listed.reservations == [each for each in venue.all() if each.has_open_refund]
+    return [each.id for each in listed.reservations]
+
+
+def body_of(mail):
+    return mail.get_body().get_content()
+
+
+async def test_a_visitor_who_comes_back_from_checkout_can_continue_or_release_the_place(
+    check_out, visitor, venue, massage, run_jobs
+):
+    session = await check_out()
+    details = f"/book/{venue.slug}/{massage}/{at(9).timestamp():.0f}?tz=UTC"
+    for path in (f"/book/{venue.slug}", f"/book/{venue.slug}/{massage}", details):
+        page = (await visitor.get(path)).text
+        assert ("keeping your place" in page, "no longer free" in page) == (True, False)
+    (pay,), (release,) = re.findall('href="(.*/pay)"', page), re.findall('action="(.*/release.*)"', page)
+    assert (await visitor.get(pay)).headers["location"] == session["url"]
+    stranger = await visitor.get(details, headers={"Cookie": "kalends_bookings=guess..%00"})
+    assert ("no longer free" in stranger.text, "/booking/" in stranger.text) == (True, False)
+    assert (await visitor.http.post(release, data={"csrf_token": "x"})).status_code == 403
+    assert (await visitor.http.post(release, data=await visitor.form(details))).headers["location"] == details
+    await run_jobs()
+    assert (venue.free_at(massage, at(9)), session["status"]) == (1, "expired")
+    assert "keeping your place" not in (await visitor.get(details)).text
+
+
+@pytest.mark.parametrize(("at_once", "state"), [(True, PAID), (False, DEBITING)])
+async def test_releasing_leaves_a_place_that_was_paid_meanwhile(
+    check_out, visitor, venue, stripe, massage, at_once, state
+):
+    session = await check_out()
+    details = f"/book/{venue.slug}/{massage}/{at(9).timestamp():.0f}"
+    form = await visitor.form(details)
+    await stripe.deliver(stripe.pay(session, at_once=at_once))
+    await visitor.http.post(f"{session['cancel_url']}/release", data=form)
+    assert venue.states() == [state]
+    assert "You have 1 place at this time" in (await visitor.get(details)).text
+
+
+async def test_cancelling_decides_on_the_payment_s_present_state(
+    check_out, venue, stripe, user, make_user, mails
+):
+    sessions = [await check_out(hour) for hour in (9, 10, 11)]
+    await stripe.deliver(*map(stripe.pay, sessions))
+    refunded, kept, undecided = (each.id for each in venue.all())
+    with pytest.raises(Conflict, match="just changed"):
+        venue.do(billing.cancel_as_shown, refunded, "pending", refunding=None)
+    editor = venue.add(make_user("Ed"), "editor")
+    for decision in (True, False):
+        with pytest.raises(Forbidden):
+            venue.do(billing.cancel_as_shown, kept, "paid", refunding=decision, by=editor)
+    assert venue.states() == [PAID] * 3
+    venue.do(billing.cancel_as_shown, refunded, "paid", refunding=True)
+    venue.do(billing.cancel_as_shown, kept, "paid", refunding=False)
+    assert (open_refunds(venue), notice_texts(user)) == ([refunded], "")
+    venue.do(reservations.cancel, undecided)
+    told = [body_of(each) for each in await mails() if "cancelled" in each["Subject"]]
+    assert sorted(("being refunded" in each, "staff decide" in each) for each in told) == [
+        (False, False),
+        (False, True),
+        (True, False),
+    ]
+    assert (open_refunds(venue), "Decide whether" in notice_texts(user)) == ([undecided], True)
+
+
+@both_databases
+async def test_the_rest_of_a_partly_refunded_booking_stays_open_until_an_admin_decides(
+    check_out, visitor, venue, stripe, massage, run_jobs, user, outlast
+):
+    session = await check_out()
+    await stripe.deliver(stripe.pay(session))
+    stripe.refund(session, 1000)
+    await stripe.deliver(stripe.charge_refunded(session))
+    await run_jobs()
+    assert "does not refund" in (await visitor.get(f"{session['cancel_url']}/cancel")).text
+    await visitor.cancel(session["cancel_url"])
+    assert "Decide whether to refund" in notice_texts(user)
+    venue.do(reservations.archive_type, massage)
+    (reservation_id,) = open_refunds(venue)
+    with pytest.raises(Conflict, match="open refunds"):
+        venue.do(organisations.delete_organisation)
+    venue.do(billing.keep_payment, reservation_id)
+    assert (open_refunds(venue), notice_texts(user), len(stripe.refunds)) == ([], "", 1)
+    venue.do(organisations.delete_organisation)
+
+
+async def test_a_failed_refund_is_open_again_whatever_was_decided_before(check_out, venue, stripe, run_jobs):
+    session = await check_out()
+    await stripe.deliver(stripe.pay(session))
+    reservation_id = venue.all()[0].id
+    venue.do(billing.cancel_as_shown, reservation_id, "paid", refunding=False)
+    stripe.refund_status = "failed"
+    await stripe.deliver(stripe.event("refund.failed", stripe.refund(session), session["_account"]))
+    await run_jobs()
+    assert open_refunds(venue) == [reservation_id]
+    venue.do(billing.keep_payment, reservation_id)
+    assert open_refunds(venue) == []
+
+
+@pytest.mark.parametrize(("outcome", "state"), [("succeeded", "refunded"), ("failed", "failed")])
+async def test_a_customer_hears_of_a_bank_debit_s_start_cancellation_and_end(
+    check_out, visitor, venue, stripe, mails, outlast, outcome, state
+):
+    session = await check_out()
+    started = stripe.pay(session, at_once=False)
+    await stripe.deliver(started, started | {"id": "evt_again"})
+    (mail,) = await mails()
+    assert "Total: €45.00, bank debit under way" in body_of(mail)
+    assert "Payment under way" in (await visitor.get(session["cancel_url"])).text
+    venue.do(reservations.cancel, venue.all()[0].id)
+    assert "it is refunded in full" in body_of((await mails())[1])
+    outlast(session)
+    with pytest.raises(Conflict, match="bank debit"):
+        venue.do(organisations.delete_organisation)
+    paid = {"payment_status": "paid"} if outcome == "succeeded" else {}
+    await stripe.deliver(stripe.event(f"checkout.session.async_payment_{outcome}", session | paid))
+    await stripe.deliver(started | {"id": "evt_late"})
+    assert len(await mails()) > 2
+    assert venue.states() == [("cancelled", state)]
+
+
+async def test_a_bank_debit_that_is_reported_late_keeps_a_place_that_is_still_free(
+    check_out, venue, stripe, massage, outlast, run_jobs
+):
+    events = [stripe.pay(await check_out(hour), at_once=False) for hour in (9, 10)]
+    outlast(stripe.last_session)
+    await run_jobs()
+    venue.book(massage, at(10))
+    await stripe.deliver(*events)
+    assert (venue.states()[:2], venue.free_at(massage, at(9))) == ([DEBITING, ("expired", "processing")], 0)
 
 
 async def test_status_follows_stripe_through_onboarding_and_deauthorisation(

@@ -2,6 +2,7 @@ import pytest
 from sqlmodel import col, delete
 
 from models.system.database import transaction
+from models.tables.reservations import Reservation
 from models.tables.users import User
 from models.values.errors import Conflict, Forbidden, NotFound
 from services import billing, organisations, reservations
@@ -112,3 +113,12 @@ def test_addresses_are_made_from_names_and_never_shared(user):
         second.do(
             organisations.update_organisation, name="Bad", slug="/book/Zoes Strassenbad/", timezone="UTC"
         )
+
+
+def test_deleting_an_account_does_not_cancel_a_booking_whose_money_is_still_held(venue, make_user):
+    editor = venue.add(make_user("Ed"), "editor")
+    booked = venue.book(venue.offer(price="10"), at(9), by=editor)
+    with transaction() as db:
+        db.get(Reservation, booked.id).payment_status = "partially_refunded"
+    delete_user(editor)
+    assert venue.states() == [("confirmed", "partially_refunded")]

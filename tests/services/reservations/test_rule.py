@@ -241,3 +241,33 @@ def test_places_that_are_booked_cannot_be_taken_away(venue):
     venue.do(reservations.archive_type, kind)
     assert venue.do(reservations.list_offers) == []
     assert venue.all()[0].resources[0].name == "Smaller"
+
+
+def test_a_booking_that_names_nobody_else_is_the_member_s_own(venue, make_user):
+    mia, room = venue.add(make_user("Mia"), "member"), venue.offer(capacities=[9])
+    for typed, stored in (
+        (("", "", "555"), ("Mia", mia.email, "555")),
+        ((" ", mia.email.upper(), ""), ("Mia", mia.email, "")),
+        (("Grace", "", "555"), ("Grace", "", "555")),
+        (("", "grace@example.org", ""), ("", "grace@example.org", "")),
+    ):
+        assert venue.book(room, at(9), by=mia, customer=reservations.Customer(*typed)).customer == stored
+
+
+async def test_a_customer_is_told_when_a_move_changes_the_length(venue, mails):
+    booked = venue.book(venue.offer(), at(9), at(11))
+    for until, is_told in ((14, False), (13, True)):
+        venue.do(reservations.move, booked.id, Window(at(12), at(until)))
+        assert ("length has changed" in (await mails())[-1].get_body().get_content()) == is_told
+
+
+def test_reservations_are_still_found_by_a_service_or_resource_that_was_removed(venue):
+    room = venue.offer(capacities=[1])
+    booked, (resource,) = venue.book(room, at(9)), venue.resources[room]
+    venue.do(reservations.cancel, booked.id)
+    venue.do(reservations.archive_resource, resource)
+    venue.do(reservations.archive_type, room)
+    for wanted in (reservations.Filter(type_id=room), reservations.Filter(resource_id=resource)):
+        assert [each.id for each in venue.do(reservations.list_reservations, wanted).reservations] == [
+            booked.id
+        ]

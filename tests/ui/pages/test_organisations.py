@@ -1,10 +1,14 @@
+import re
+
 import httpx
 from playwright.async_api import expect
 
 from services import organisations, reservations
-from tests.browsing import press
-from tests.fixtures.browser import NARROW, ready, sign_in_cookie
-from tests.fixtures.reservations import Venue, at
+from tests.browsing import choose, press
+from tests.fixtures.browser import NARROW, load, ready, sign_in_cookie
+from tests.fixtures.reservations import BERLIN, Venue, at
+from ui.components import format_moment
+from ui.components.organisations import header
 
 
 async def in_dialog(page, name, **fields):
@@ -60,7 +64,7 @@ async def test_an_admin_sets_up_shop_and_a_visitor_books_and_pays_on_a_phone(
     await in_dialog(page, "Cancel reservation")
     await expect(page.get_by_role("checkbox", name="Refund the payment too")).to_be_checked()
     await press(page.get_by_role("dialog", name="Cancel this reservation?"), "Cancel reservation")
-    await expect(page.get_by_text("Being refunded")).to_be_visible()
+    await expect(page.get_by_text("Being refunded").first).to_be_visible()
     await run_jobs()
     await phone.reload()
     await expect(phone.get_by_text("€45.50, refunded")).to_be_visible()
@@ -132,3 +136,110 @@ async def test_billing_can_be_granted_only_where_the_user_is_an_admin(page, visi
     await press(billing, "Read")
     await billing.get_by_role("combobox", name="Allowed organisations").click()
     await expect(page.get_by_role("option")).to_have_text(["City Pool"])
+
+
+async def test_a_payment_that_lands_behind_the_dialog_is_decided_on_and_outlasts_the_last_service(
+    page, visit, new_page, venue, stripe
+):
+    venue.connect(stripe)
+    venue.publish()
+    massage = venue.offer("Massage", [1], price="45")
+    phone = await new_page(viewport=NARROW)
+    await phone.goto(f"/book/{venue.slug}/{massage}/{at(9).timestamp():.0f}")
+    await phone.get_by_label("Name").fill("Grace")
+    await phone.get_by_label("Email").fill("grace@example.org")
+    await press(phone, "Continue to payment")
+    await phone.wait_for_url("**/pay/*")
+    await phone.go_back()
+    await expect(phone.get_by_role("button", name="Release it")).to_be_visible()
+    await press(phone, "Continue to payment", "link")
+
+    await visit(f"/organisations/{venue.id}?day={at(9).date()}")
+    await press(page, "Grace, 09:00–10:00, in checkout")
+    await in_dialog(page, "Cancel reservation")
+    question = page.get_by_role("dialog", name="Cancel this reservation?")
+    await expect(question).to_be_visible()
+    await press(phone, "Finish at Stripe")
+    await expect(phone.get_by_role("heading", name="You are booked")).to_be_visible()
+    await press(question, "Cancel reservation")
+    await expect(question.get_by_role("alert")).to_contain_text("just changed")
+    await expect(question.get_by_role("checkbox", name="Refund the payment too")).to_be_checked()
+    assert venue.states() == [("confirmed", "paid")]
+
+    venue.do(reservations.cancel, venue.all()[0].id)
+    venue.do(reservations.archive_type, massage)
+    await visit(f"/organisations/{venue.id}/billing")
+    await press(page, "See open refunds", "link")
+    await ready(page)
+    await expect(page.get_by_text("Refund undecided")).to_be_visible()
+    await press(page, "Open")
+    await in_dialog(page, "Do not refund")
+    await press(page.get_by_role("dialog", name="Close this without a refund?"), "Do not refund")
+    await expect(page.get_by_role("heading", name="Open refunds")).to_have_count(0)
+
+
+async def test_staff_book_across_midnight_and_a_move_never_shortens_unasked(page, visit, venue):
+    room = venue.offer("Room", [1], hours="00:00-24:00")
+    venue.book(room, at(13))
+    await visit(f"/organisations/{venue.id}?day={at(9).date()}")
+    await press(page, "23:00 · 1 free")
+    await choose(page, "Until", format_moment(at(1, days=3), BERLIN))
+    await in_dialog(page, "Book", Customer="Owl")
+    await press(page, "Owl, 23:00–01:00, confirmed")
+    await in_dialog(page, "Move")
+    moving = page.get_by_role("dialog", name="Move reservation")
+    await choose(page, "From", "12:00")
+    await expect(moving.get_by_role("status")).to_contain_text("It lasts 2 hours")
+    await press(moving, "Move")
+    await expect(moving.get_by_role("alert")).to_contain_text("Choose when it ends")
+    await choose(page, "Until", "13:00")
+    await expect(moving.get_by_role("status")).to_contain_text("from 2 hours to 1 hour")
+    await choose(page, "From", "10:00")
+    await press(moving, "Move")
+    await expect(page.get_by_role("button", name="Owl, 10:00–12:00")).to_be_visible()
+
+
+async def test_a_long_day_is_listed_whole_kept_on_reload_and_closed_to_a_demoted_editor(
+    new_page, venue, make_user, monkeypatch
+):
+    monkeypatch.setattr(header, "POLL_SECONDS", 0.5)
+    editor, hall = venue.add(make_user("Ed"), "editor"), venue.offer("Hall", [60, 1])
+    for number in range(51):
+        venue.book(hall, at(9 + number // 5), customer=reservations.Customer(f"Guest number {number}"))
+    page = await new_page(editor, viewport=NARROW)
+    await load(page, f"/organisations/{venue.id}?day={at(9, days=1).date()}")
+    await press(page, "Next day")
+    await page.wait_for_url(f"**day={at(9).date()}*")
+    await load(page, page.url)
+    bar = page.get_by_role("button", name="Guest number 50, 19:00")
+    box = await bar.bounding_box()
+    assert box["x"] + box["width"] <= NARROW["width"]
+    assert await bar.evaluate("bar => bar.scrollWidth <= bar.clientWidth")
+    await press(page, "Show more")
+    await expect(page.get_by_role("button", name="Open", exact=True)).to_have_count(51)
+    await bar.click()
+    await expect(page.get_by_role("dialog")).to_be_visible()
+    venue.do(organisations.set_role, editor.id, "viewer")
+    await expect(page.get_by_text("Guest number")).to_have_count(0)
+    await expect(page.get_by_text("Free slots: Hall")).to_be_visible()
+    venue.do(organisations.remove_member, editor.id)
+    await expect(page.get_by_role("heading", name="Not found")).to_be_visible()
+
+
+async def test_a_member_gets_a_form_only_for_what_they_may_book(new_page, venue, make_user, stripe):
+    venue.connect(stripe)
+    venue.publish()
+    _, massage = venue.offer("Room", [4]), venue.offer("Massage", price="45")
+    page = await new_page(venue.add(make_user("Mia"), "member"))
+    await load(page, f"/organisations/{venue.id}?day={at(9).date()}")
+    await press(page, "09:00 · 4 free")
+    await in_dialog(page, "Book", Phone="555", Places="3")
+    await expect(page.get_by_text("Booked 3 places")).to_be_visible()
+    assert venue.all()[0].customer[::2] == ("Mia", "555")
+    await page.get_by_label("Service to book").click()
+    await press(page, "Massage", "option")
+    await page.wait_for_url(f"**service={massage}")
+    await load(page, page.url)
+    await expect(page.get_by_role("button", name=re.compile("New reservation|free"))).to_have_count(0)
+    await press(page, "Book and pay", "link")
+    await expect(page.get_by_role("heading", name="Massage")).to_be_visible()

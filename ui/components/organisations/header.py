@@ -3,6 +3,7 @@
 from nicegui import html, ui
 
 from models.tables.organisations import Role
+from models.values.errors import NotFound
 from models.values.money import currency_names
 from services import identity, organisations
 from services.organisations import OrganisationRights
@@ -10,6 +11,7 @@ from ui.components import stylesheet
 from ui.components.layout import page_header
 from ui.components.page import Page
 
+POLL_SECONDS = 10
 ROLE_MEANINGS = {
     Role.VIEWER: "Viewer: sees resources and free slots",
     Role.MEMBER: "Member: also books",
@@ -31,6 +33,7 @@ async def organisation_header(
     """Draw the heading and tabs. Returns the user's rights, and the place for the page's main action."""
     needed = next(role for title, _, role in _TABS if title == tab)
     rights = await page.read(organisations.rights_in, organisation_id, needed)
+    ui.timer(POLL_SECONDS, lambda: _reload_if_role_changed(page, rights), immediate=False)
     stylesheet("timeline")
     actions = page_header(rights.organisation.name, back=("Organisations", "/organisations"))
     with html.nav().classes("k-subnav").props("aria-label=Organisation"):
@@ -39,6 +42,16 @@ async def organisation_header(
                 link = html.a(title, href=f"/organisations/{organisation_id}{path}")
                 link.props("aria-current=page" if title == tab else "")
     return rights, actions
+
+
+async def _reload_if_role_changed(page: Page, drawn_for: OrganisationRights) -> None:
+    """Reload the page, so that neither it nor an open dialog goes on showing what a former role could see."""
+    try:
+        role = (await page.read(organisations.rights_in, drawn_for.organisation.id)).role
+    except NotFound:
+        role = None
+    if role != drawn_for.role:
+        ui.navigate.reload()
 
 
 def currency_field(label: str, value: str | None) -> ui.select:

@@ -8,11 +8,14 @@ from nicegui import ui
 
 from models.system.database import Db
 from models.tables.organisations import Role
-from models.tables.reservations import PaymentStatus, Status
+from models.tables.reservations import REFUNDABLE, PaymentStatus, Status
 from models.values.actor import Actor
 from models.values.clock import now
+from models.values.errors import Conflict
 from models.values.money import format_money
+from models.values.text import counted
 from services import billing, reservations
+from services.billing import PaymentReport
 from services.organisations import OrganisationRights
 from services.reservations import Booked, Customer, Offer
 from ui.components import (
@@ -30,10 +33,10 @@ from ui.components import (
     toast,
 )
 from ui.components.organisations.slot_picker import SlotPicker
-from ui.components.organisations.timeline import STATUS_BADGES, holder_of
+from ui.components.organisations.timeline import holder_of, status_badge
 
 PAYMENT_BADGES: dict[str, tuple[str, Tone]] = {
-    PaymentStatus.PENDING: ("Not paid", "warn"),
+    PaymentStatus.PROCESSING: ("Bank debit under way", "warn"),
     PaymentStatus.PAID: ("Paid", "good"),
     PaymentStatus.FAILED: ("Payment failed", "bad"),
     PaymentStatus.REFUND_PENDING: ("Being refunded", "neutral"),
@@ -46,10 +49,22 @@ _SOURCES = {"public": "on the booking page", "assistant": "by an assistant", "st
 Change = Callable[[Db, Actor, int, int], None]
 
 
-def status_badges(status: str, payment_status: str) -> None:
-    badge(*STATUS_BADGES[status])
-    if payment_status in PAYMENT_BADGES and status != Status.PENDING_PAYMENT:
+def status_badges(status: str, payment_status: str, *, is_due: bool = False) -> None:
+    badge(*status_badge(status, payment_status))
+    if is_due or (payment_status == PaymentStatus.PENDING and status in (Status.PENDING, Status.CONFIRMED)):
+        badge("Not paid", "warn")
+    elif payment_status in PAYMENT_BADGES:
         badge(*PAYMENT_BADGES[payment_status])
+
+
+def reservation_badges(booked: Booked) -> None:
+    status_badges(booked.status, booked.payment_status, is_due=booked.is_due_on_site)
+    if _needs_decision(booked) and booked.payment_status != PaymentStatus.REFUND_FAILED:
+        badge("Refund undecided", "warn")
+
+
+def _needs_decision(booked: Booked) -> bool:
+    return booked.has_open_refund and booked.payment_status in REFUNDABLE
 
 
 def resources_of(booked: Booked) -> str:
@@ -83,7 +98,8 @@ async def ask_to_book(
     with FormDialog(f"Book {kind.name}", price, submit="Book") as form:
         picker = SlotPicker(page, rights, offer, day)
         places = ui.number("Places", value=1, min=1)
-        details = _Details(Customer(), "", placeholder="Yourself")
+        own = Customer() if rights.has(Role.EDITOR) else Customer(page.user.name, page.user.email)
+        details = _Details(own, "", placeholder="Yourself")
     await picker.load(start)
 
     async def book() -> None:
@@ -95,11 +111,18 @@ async def ask_to_book(
             end=span.end,
             resource_ids=picker.resource_ids,
             quantity=places.value,
-            customer=customer if any(customer) else None,
+            customer=customer,
             notes=notes,
         )
         booked = await page.write(reservations.book, rights.organisation.id, booking)
-        toast("Booked" if booked.status == Status.CONFIRMED else "Requested; staff will confirm it")
+        what = counted(booked.places, "place")
+        if booked.quote.total:
+            what += f", {format_money(booked.quote.total, booked.quote.currency)} in total"
+        toast(
+            f"Booked {what}"
+            if booked.status == Status.CONFIRMED
+            else f"Requested {what}; staff will confirm it"
+        )
 
     await form.ask(book)
 
@@ -107,19 +130,23 @@ async def ask_to_book(
 class ReservationDialog:
     """One reservation, with the steps that the reader's role allows."""
 
-    def __init__(self, page: Page, rights: OrganisationRights, booked: Booked) -> None:
+    def __init__(
+        self, page: Page, rights: OrganisationRights, booked: Booked, report: PaymentReport | None
+    ) -> None:
+        """Only admins have a `report`."""
+        self._report = report
         self._page, self._rights, self._booked = page, rights, booked
         self._ids = (rights.organisation.id, booked.id)
         self._chosen: Callable[[], Awaitable[None]] | None = None
 
-    async def show(self, problem: str | None = None) -> None:
+    async def show(self) -> None:
         booked = self._booked
         when = format_span(booked.start, booked.end, self._rights.organisation.zone)
         with Dialog(holder_of(booked), f"{booked.type_name} · {when}") as self._dialog:
             with ui.row().classes("gap-2"):
-                status_badges(booked.status, booked.payment_status)
-            if problem:
-                callout(problem, "bad")
+                reservation_badges(booked)
+            if self._report and self._report.problem:
+                callout(self._report.problem, "bad")
             self._draw_facts()
             with box("k-actions"):
                 for label, step in self._steps().items():
@@ -134,13 +161,15 @@ class ReservationDialog:
             await self._chosen()
 
     def _draw_facts(self) -> None:
-        booked = self._booked
+        booked, refunded = self._booked, self._report.refunded_amount if self._report else 0
         facts = {
             "Resources": resources_of(booked),
+            "Places": str(booked.places),
             "Email": booked.customer.email if booked.customer else "",
             "Phone": booked.customer.phone if booked.customer else "",
             "Notes": booked.notes,
-            "Price": format_money(booked.quote.total, booked.quote.currency) if booked.quote.total else "",
+            "Total": format_money(booked.quote.total, booked.quote.currency) if booked.quote.total else "",
+            "Refunded": format_money(refunded, booked.quote.currency) if refunded else "",
             "Booked": f"{self._page.when(booked.created_at)}, {_SOURCES[booked.source]}",
             "Number": str(booked.id),
         }
@@ -160,10 +189,12 @@ class ReservationDialog:
             steps["Move"] = self._move
         if is_editor:
             steps["Edit"] = self._edit
-        if is_editor and stands and booked.payment_status == PaymentStatus.PENDING:
+        if is_editor and booked.is_due_on_site:
             steps["Mark as paid"] = partial(self._apply, reservations.mark_paid, "Marked as paid")
-        if self._rights.has(Role.ADMIN) and booked.payment_status in billing.REFUNDABLE:
+        if self._rights.has(Role.ADMIN) and booked.payment_status in REFUNDABLE:
             steps["Refund"] = self._refund
+        if self._rights.has(Role.ADMIN) and _needs_decision(booked):
+            steps["Do not refund"] = self._keep
         if (stands or booked.hold_until) and (is_editor or (booked.is_own and booked.start > now())):
             steps["Cancel reservation"] = self._cancel
         return steps
@@ -195,34 +226,66 @@ class ReservationDialog:
         if form.saved:
             toast("Saved")
 
-    async def _refund(self) -> None:
-        is_online = self._booked.source == "public"
-        how = (
+    @property
+    def _is_online(self) -> bool:
+        return self._report is not None and self._report.online
+
+    def _how_refunded(self) -> str:
+        return (
             "Stripe returns all that is left of the payment."
-            if is_online
+            if self._is_online
             else "Hand the money back yourself."
         )
-        if await confirm(
-            "Refund this payment?", f"{how} This does not cancel the reservation.", action="Refund"
-        ):
-            await self._apply(billing.refund, "Refund started" if is_online else "Marked as refunded")
+
+    async def _refund(self) -> None:
+        stands = self._booked.status in (Status.PENDING, Status.CONFIRMED)
+        text = self._how_refunded() + (" This does not cancel the reservation." if stands else "")
+        if await confirm("Refund this payment?", text, action="Refund"):
+            await self._apply(billing.refund, "Refund started" if self._is_online else "Marked as refunded")
+
+    async def _keep(self) -> None:
+        text = "Kalends returns no money, and stops listing this refund as open. You can still refund later."
+        if await confirm("Close this without a refund?", text, action="Do not refund"):
+            await self._apply(billing.keep_payment, "Closed without a refund")
+
+    def _cancelling_means(self) -> str:
+        payment = self._booked.payment_status
+        if payment == PaymentStatus.PROCESSING:
+            return "The customer's bank debit cannot be stopped. If it goes through, it is refunded in full."
+        if payment not in REFUNDABLE:
+            return ""
+        if self._rights.has(Role.ADMIN):
+            return (
+                "It has been paid."
+                if self._is_online
+                else "It was paid on site, so hand any refund back yourself."
+            )
+        return "It has been paid. The admins are asked whether to refund it."
 
     async def _cancel(self) -> None:
-        is_paid = self._booked.payment_status in billing.REFUNDABLE
-        may_refund = is_paid and self._rights.has(Role.ADMIN)
-        text = "Its place is released." + (
-            " Only an admin can refund it." if is_paid and not may_refund else ""
-        )
-        with FormDialog("Cancel this reservation?", text, submit="Cancel reservation", kind="danger") as form:
-            refunding = ui.checkbox("Refund the payment too", value=may_refund)
-            refunding.visible = may_refund
+        with FormDialog(
+            "Cancel this reservation?", "Its place is released.", submit="Cancel reservation", kind="danger"
+        ) as form:
+            meaning, refunding = ui.label(), ui.checkbox("Refund the payment too", value=True)
         form.cancel_button.text = "Keep it"
 
-        def cancel(db: Db, actor: Actor) -> None:
-            reservations.cancel(db, actor, *self._ids)
-            if refunding.value:
-                billing.refund(db, actor, *self._ids)
+        async def show_payment() -> None:
+            self._booked = await self._page.read(reservations.get_reservation, *self._ids)
+            meaning.text = self._cancelling_means()
+            meaning.visible = bool(meaning.text)
+            refunding.visible = self._booked.payment_status in REFUNDABLE and self._rights.has(Role.ADMIN)
 
-        await form.ask(lambda: self._page.write(cancel))
+        async def cancel() -> None:
+            decision = bool(refunding.value) if refunding.visible else None
+            try:
+                await self._page.write(
+                    billing.cancel_as_shown, *self._ids, self._booked.payment_status, refunding=decision
+                )
+            except Conflict:
+                await show_payment()
+                raise
+
+        await show_payment()
+        await form.ask(cancel)
         if form.saved:
             toast("Cancelled")

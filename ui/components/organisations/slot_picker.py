@@ -7,10 +7,12 @@ from nicegui import ui
 
 from models.values.errors import Invalid
 from models.values.events import Window
+from models.values.text import counted
 from services import reservations
 from services.organisations import OrganisationRights
 from services.reservations import Booked, Offer, Slot
-from ui.components import Page, box, muted
+from services.reservations.rule import LONGEST
+from ui.components import Page, box, format_moment, muted
 
 
 def typed_day(text: str | None) -> date | None:
@@ -35,8 +37,10 @@ class SlotPicker:
             self._resource = ui.select(names, label="Resource", value=0)
         with box("k-columns"):
             self._start = ui.select({}, label="From", on_change=self._offer_ends)
-            self._end = ui.select({}, label="Until")
+            self._end = ui.select({}, label="Until", on_change=self._compare_length)
         self._none_free = muted("No slot is free on this day.")
+        self._length = ui.label().classes("k-callout k-warn").props("role=status")
+        self._length.visible = False
         for field in (self._day, self._resource):
             field.on_value_change(lambda: self.load())
 
@@ -45,8 +49,10 @@ class SlotPicker:
         return [self._resource.value] if self._resource.value else []
 
     def span(self) -> Window:
-        if not self._start.value or not self._end.value:
+        if not self._start.value:
             raise Invalid("Choose a day with a free slot.")
+        if not self._end.value:
+            raise Invalid("Choose when it ends.")
         return Window(*(datetime.fromtimestamp(field.value, UTC) for field in (self._start, self._end)))
 
     async def load(self, preferred: datetime | None = None) -> None:
@@ -59,36 +65,77 @@ class SlotPicker:
                 day,
                 self._offer.kind.id,
                 resource_ids,
+                days=LONGEST.days + 1,
                 ignoring=self._moving.id if self._moving else None,
             )
         if asked != (typed_day(self._day.value), self.resource_ids):
             return
         self._slots = slots
         present = [self._moving.start] if self._moving and self._moving.start.date() == day else []
-        starts = self._options([*present, *(slot.start for slot in slots if slot.free)])
+        free = [slot.start for slot in slots if slot.free and self._local(slot.start).date() == day]
+        starts = self._options([*present, *free])
         wanted = int(preferred.timestamp()) if preferred else self._start.value
-        self._start.set_options(starts, value=wanted if wanted in starts else next(iter(starts), None))
+        if wanted not in starts:
+            wanted = next((each for each in starts if self._usual_end(each)), next(iter(starts), None))
+        self._start.set_options(starts, value=wanted)
         self._none_free.visible = not starts
         self._offer_ends()
 
-    def _offer_ends(self) -> None:
+    def _ends_from(self, start: int | None) -> list[datetime]:
+        """The ends of the unbroken run of free slots from `start`, which may go on into later days."""
         run: list[Slot] = []
         for slot in self._slots:
             follows = run and run[-1].end + self._offer.kind.buffer == slot.start
-            if slot.free and (follows or slot.start.timestamp() == self._start.value):
+            if slot.free and (follows or slot.start.timestamp() == start):
                 run.append(slot)
-        ends = [slot.end for slot in run]
-        usual = ends[: self._moving.quote.slots if self._moving else 1]
-        if self._moving and self._moving.start.timestamp() == self._start.value:
-            usual = [self._moving.end]
-        self._end.set_options(
-            self._options(ends + usual), value=int(usual[-1].timestamp()) if usual else None
-        )
+        ends = [slot.end for slot in run if slot.end - run[0].start <= LONGEST]
+        if self._moving and self._moving.start.timestamp() == start:
+            ends.append(self._moving.end)
+        return ends
+
+    def _usual_end(self, start: int | None) -> int | None:
+        """The end after one slot or, in a move, after the present length. None if that is not free."""
+        ends = [int(end.timestamp()) for end in self._ends_from(start)]
+        if self._moving is None or start is None:
+            return next(iter(ends), None)
+        same_length = start + _seconds(self._moving)
+        return same_length if same_length in ends else None
+
+    def _offer_ends(self) -> None:
+        start = self._start.value
+        self._end.set_options(self._options(self._ends_from(start)), value=self._usual_end(start))
+        self._compare_length()
+
+    def _compare_length(self) -> None:
+        start, end, text = self._start.value, self._end.value, ""
+        if self._moving and start:
+            present = _length_text(_seconds(self._moving))
+            if not end:
+                text = f"It lasts {present}, which is not free from this time. Choose another start or end."
+            elif end - start != _seconds(self._moving):
+                text = f"This changes its length from {present} to {_length_text(end - start)}."
+        self._length.text, self._length.visible = text, bool(text)
 
     def _options(self, moments: list[datetime]) -> dict[int, str]:
         return dict(sorted((int(each.timestamp()), self._clock(each)) for each in moments))
 
+    def _local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self._organisation.zone)
+
     def _clock(self, moment: datetime) -> str:
-        local = moment.astimezone(self._organisation.zone)
+        local = self._local(moment)
+        is_same_day = local.date() == typed_day(self._day.value)
+        text = f"{local:%H:%M}" if is_same_day else format_moment(local, self._organisation.zone)
         is_repeated = local.utcoffset() != local.replace(fold=1 - local.fold).utcoffset()
-        return f"{local:%H:%M %Z}" if is_repeated else f"{local:%H:%M}"
+        return f"{text} {local:%Z}" if is_repeated else text
+
+
+def _seconds(booked: Booked) -> int:
+    return int(booked.end.timestamp() - booked.start.timestamp())
+
+
+def _length_text(seconds: int) -> str:
+    hours, minutes = divmod(seconds // 60, 60)
+    return " ".join(
+        counted(number, unit) for number, unit in ((hours, "hour"), (minutes, "minute")) if number
+    )

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from nicegui import html, ui
 
-from models.tables.reservations import Status
+from models.tables.reservations import PaymentStatus, Status
 from models.values.clock import now
 from models.values.events import Window
 from services.reservations import Booked, Offer
@@ -20,12 +20,18 @@ HOUR = 3600
 STATUS_BADGES: dict[str, tuple[str, Tone]] = {
     Status.CONFIRMED: ("Confirmed", "accent"),
     Status.PENDING: ("To confirm", "warn"),
-    Status.PENDING_PAYMENT: ("Being paid", "neutral"),
+    Status.PENDING_PAYMENT: ("In checkout", "neutral"),
     Status.CANCELLED: ("Cancelled", "bad"),
     Status.EXPIRED: ("Expired", "neutral"),
 }
 
 Opener = Callable[[int], Awaitable[None]]
+
+
+def status_badge(status: str, payment_status: str) -> tuple[str, Tone]:
+    if status == Status.PENDING_PAYMENT and payment_status == PaymentStatus.PROCESSING:
+        return "Place kept", "accent"
+    return STATUS_BADGES[status]
 
 
 def holder_of(booked: Booked) -> str:
@@ -74,7 +80,7 @@ class Timeline:
         self._left, self._hours = midnight + first * HOUR, max(1, last - first)
 
     def _draw_hours(self) -> None:
-        box("k-timeline-name")
+        box("k-timeline-name k-timeline-corner")
         with box("k-timeline-hours items-end"):
             for hour in range(self._hours):
                 ui.label(f"{datetime.fromtimestamp(self._left + hour * HOUR, self._zone):%H:%M}")
@@ -89,12 +95,13 @@ class Timeline:
                 box("k-timeline-now").style["left"] = f"{position}%"
 
     def _draw_bar(self, booked: Booked, lane: int) -> None:
-        words, tone = STATUS_BADGES[booked.status]
+        words, tone = status_badge(booked.status, booked.payment_status)
         bar = html.button(holder_of(booked)).classes(f"k-timeline-bar k-{tone}")
         left, right = self._percent(booked.start), self._percent(booked.end)
         bar.style.update({"--lane": str(lane), "left": f"{left}%", "width": f"{right - left}%"})
-        label = f"{holder_of(booked)}, {booked.start:%H:%M}–{booked.end:%H:%M}, {words.lower()}"
-        bar.props.update({"title": label, "aria-label": label})
+        times = f"{booked.start:%H:%M}–{booked.end:%H:%M}"
+        label = f"{holder_of(booked)}, {times}, {words.lower()}"
+        bar.props.update({"title": label, "aria-label": label, "data-times": times})
         bar.on("click", lambda: self._open(booked.id), [])
 
     def _percent(self, moment: datetime) -> float:
