@@ -73,6 +73,12 @@ class Reading:
     """When the provider replied, if the reading comes from an index."""
     revision: object = field(default=None, compare=False)
     """The state of the index that it comes from."""
+    problem_refs: list[str] = field(default_factory=list)
+    """The object's ref for each problem that concerns only one. Any other problem may hide any event."""
+
+    def report(self, ref: str, *problems: str) -> None:
+        self.problems.extend(problems)
+        self.problem_refs.extend(ref for _ in problems)
 
 
 class Search(NamedTuple):

@@ -130,6 +130,10 @@ class FeedProvider:
     async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
         return await self._indexes.read(CALENDAR_REF, window, shortcuts)
 
+    async def refs(self) -> set[str]:
+        """The refs of all objects in the feed, at any date, readable or not."""
+        return set((await self._indexes.confirmed(CALENDAR_REF)).items)
+
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
         item = (await self._indexes.confirmed(CALENDAR_REF)).items.get(target.ref)
         if item is None:

@@ -7,7 +7,7 @@ memory limit, and answers from them. Nothing here is written to disk.
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
@@ -111,7 +111,8 @@ class Index(Generic[Mark]):
     """By ref."""
     mark: Mark
     """What the provider needs in order to ask what has changed since."""
-    problems: Sequence[str]
+    problems: Mapping[str, str]
+    """By ref, why an object is missing from the items."""
     days: Days
     """The days for which it is whole. It may also hold outdated objects of other days."""
     size: int
@@ -120,9 +121,14 @@ class Index(Generic[Mark]):
 
     @classmethod
     def of(
-        cls, items: dict[str, Item], mark: Mark, problems: Sequence[str] = (), days: Days = ALL_DAYS
+        cls,
+        items: dict[str, Item],
+        mark: Mark,
+        problems: Mapping[str, str] | None = None,
+        days: Days = ALL_DAYS,
     ) -> "Index[Mark]":
-        return cls(items, mark, problems, days, _BYTES_PER_ITEM + sum(item.size for item in items.values()))
+        size = _BYTES_PER_ITEM + sum(item.size for item in items.values())
+        return cls(items, mark, problems or {}, days, size)
 
     def near(self, window: Window) -> list[Item]:
         first, last = Days.of(window)
@@ -149,7 +155,8 @@ class Index(Generic[Mark]):
 
     def _expand(self, items: Iterable[Item], window: Window, owner: Owner) -> Reading:
         reading = expand((item.parsed(owner) for item in items), window)
-        reading.problems.extend(self.problems)
+        for ref, problem in self.problems.items():
+            reading.report(ref, problem)
         return reading
 
 

@@ -71,6 +71,8 @@ class EventHandle(Row, table=True):
     """Checksums of what rules put around its title and description; see `automation.running.affixes`."""
     content_checksum: str | None = None
     """The keyed checksum of its content as its creator left it. None where that is unknown."""
+    missing_since: datetime | None = None
+    """Since when its event has been missing from its feed, with nothing else naming it."""
 
 
 class UnconfirmedWrite(Row, table=True):

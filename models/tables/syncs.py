@@ -75,6 +75,8 @@ class SyncCopy(Row, table=True):
     sent: str | None = None
     stored: str | None = None
     """Keyed checksums of what was last written, and of what the provider made of it."""
+    trail: str | None = None
+    """Its original's, if that came through a published feed."""
 
 
 class PublishedFeed(Row, table=True):
@@ -86,4 +88,9 @@ class PublishedFeed(Row, table=True):
     calendar_ids: list[int] = Field(sa_type=JSON)
     level: int
     last_fetched_at: datetime | None = None
+    problem: str | None = None
+    """Why it could not be built at the latest attempt, for its owner."""
+    failing_since: datetime | None = None
+    notified: bool = False
+    """Its owner has had a notice of this failure."""
     created_at: datetime = Field(default_factory=now)

@@ -69,6 +69,8 @@ class EventDraft:
     private: bool = False
     copy_marker: str | None = None
     """Set by a sync; stored where the provider keeps private properties, and read back as it is."""
+    trail: str | None = None
+    """Set by a published feed."""
 
 
 Clearable = Literal["location", "description", "rule", "reminder_minutes", "attendees", "color", "tags"]

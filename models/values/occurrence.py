@@ -46,3 +46,5 @@ class Occurrence:
     """Minutes before the start, or else the provider's own notation. Reading a window may omit them."""
     meeting_url: str | None = None
     copy_marker: str | None = None
+    trail: str | None = None
+    """Set on the events of a feed that Kalends published; see `services.syncs.trails`."""

@@ -123,7 +123,7 @@ class Reader:
         return await asyncio.to_thread(_compared, known.items, named, state)
 
     async def _fetch(self, calendar: str, known: Index[State], changes: _Changes) -> Index[State]:
-        items, withheld = dict(known.items), 0
+        items, withheld = dict(known.items), set[str]()
         for ref in (*changes.gone, *changes.wanted):
             items.pop(ref, None)
         size = sum(item.size for item in items.values())
@@ -132,7 +132,7 @@ class Reader:
                 refs = changes.wanted[first : first + MULTIGET_SIZE]
                 listing = await fetch_many(self._session, calendar, refs)
                 fetched = await asyncio.to_thread(_items, listing, known.items)
-                withheld += len(set(refs) - fetched.keys() - listing.gone)
+                withheld |= set(refs) - fetched.keys() - listing.gone
                 items |= fetched
                 if not fits(size := size + sum(item.size for item in fetched.values())):
                     self._too_large[calendar] = True
@@ -141,7 +141,7 @@ class Reader:
             self._indexes.keep_unfinished(calendar, Index.of(items, State()))
             raise
         # Without a state, the next confirmation compares etags and so asks for the missing objects again.
-        return Index.of(items, State() if withheld else changes.state, [WITHHELD] * withheld)
+        return Index.of(items, State() if withheld else changes.state, dict.fromkeys(withheld, WITHHELD))
 
 
 def _compared(known: dict[str, Item], named: dict[str, str | None], state: State) -> _Changes:

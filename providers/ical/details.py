@@ -16,6 +16,7 @@ from providers.ical.lines import Component, Line
 COPY_MARKER = "X-KALENDS-COPY"
 DECLINED_BY = "X-KALENDS-DECLINED-BY"
 """The guest after whom the event's calendar was named, and who has declined."""
+TRAIL = "X-KALENDS-TRAIL"
 PLAIN_TEXT = "X-KALENDS-PLAIN"
 """A parameter on a description that was given as plain text, although it looks like HTML."""
 RESPONSES: dict[str, Response] = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative"}
@@ -94,6 +95,7 @@ def describe(event: Component, start: Moment, end: Moment, owner: Owner) -> Occu
         or (owner.all_day_is_free and not isinstance(start, datetime)),
         color=lines.get("COLOR", _ABSENT).text or None,
         copy_marker=lines.get(COPY_MARKER, _ABSENT).text or None,
+        trail=lines[TRAIL].value if TRAIL in lines else None,
     )
     links = (lines[name].text.strip() for name in _MEETING_LINKS if name in lines)
     found.meeting_url = next((link for link in links if link.startswith(("https://", "http://"))), None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from models.values.errors import Invalid
 from models.values.events import EventChange, EventDraft, Moment, Response, Scope
 from models.values.occurrence import Occurrence
-from providers.ical.details import COPY_MARKER, Owner, is_mailed, is_owner, response_of
+from providers.ical.details import COPY_MARKER, TRAIL, Owner, is_mailed, is_owner, response_of
 from providers.ical.document import FOOTER, HEADER, Clock, Document, set_times, stamp
 from providers.ical.expansion import find, first_key, is_excluded, occurs
 from providers.ical.fields import apply_fields, inherited, sparing_own_alarms
@@ -71,6 +71,8 @@ def build(draft: EventDraft, uid: str, owner: Owner, organizer: str = "") -> str
     apply_fields(event, fields, organizer)
     if draft.copy_marker:
         event.lines.append(Line.of_text(COPY_MARKER, draft.copy_marker))
+    if draft.trail:
+        event.lines.append(Line(TRAIL, "", draft.trail))
     return document.text()
 
 

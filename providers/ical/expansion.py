@@ -130,12 +130,12 @@ def expand(objects: Iterable[Parsed], window: Window) -> Reading:
     stopped = skipped = 0
     for parsed in objects:
         if parsed.faults:
-            reading.problems.extend(_problems_in(parsed, window))
+            reading.report(parsed.ref, *_problems_in(parsed, window))
         if parsed.series and (stopped >= _MAX_STOPPED_SERIES or len(reading.occurrences) > _MAX_IN_ALL):
             skipped += span.touches(*extent(parsed))
         elif parsed.series:
             if problem := _expand_series(parsed.master, parsed.series, span, reading.occurrences):
-                reading.problems.append(problem)
+                reading.report(parsed.ref, problem)
                 stopped += 1
         elif parsed.master:
             found = parsed.master.occurrence

@@ -218,8 +218,12 @@ def _split(calendars: list[_Calendar], zone: tzinfo, name: str) -> CalendarFile:
                 raise TooLarge("With the time zone definitions of its events, the calendar")
             file.objects.append(FileObject(uid, f"{HEADER}{zones}{body}{FOOTER}"))
     # The parser reports these, for the days that they name.
-    broken = (text for calendar in calendars for text in calendar.broken)
-    file.objects += [FileObject(fingerprint(text), f"{HEADER}{text}{FOOTER}") for text in broken]
+    taken = {"", *groups}
+    for text in (text for calendar in calendars for text in calendar.broken):
+        # Under its own UID, an event that breaks keeps its id and its synced copies.
+        uid = unescape(found[0].partition(":")[2].strip()) if (found := _UID.search(f"\n{text}")) else ""
+        file.objects.append(FileObject(fingerprint(text) if uid in taken else uid, f"{HEADER}{text}{FOOTER}"))
+        taken.add(uid)
     return file
 
 

@@ -73,6 +73,7 @@ class Parsed:
     faults: tuple[tuple[str, Days | None], ...] = ()
     """Each problem with the days that it can touch. None stands for the days of the occurrences."""
     sequence: int = 0
+    ref: str = ""
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -169,7 +170,7 @@ def read_times(event: Component, zones: Zones) -> tuple[Moment, timedelta, timed
 class _Reader:
     def __init__(self, zones: Zones, ref: str, etag: str | None, owner: Owner) -> None:
         self.zones, self.ref, self.etag, self.owner = zones, ref, etag, owner
-        self.parsed = Parsed()
+        self.parsed = Parsed(ref=ref)
 
     def entry(self, event: Component) -> Entry:
         start, days, exact = read_times(event, self.zones)
@@ -282,5 +283,5 @@ def parse(text: str, ref: str, etag: str | None, owner: Owner) -> Parsed:
     try:
         calendar = read_component(body)
     except ValueError:
-        return Parsed(faults=((BROKEN, possible_days(body)),))
+        return Parsed(faults=((BROKEN, possible_days(body)),), ref=ref)
     return read_events(calendar.named("VEVENT"), Zones(blocks, owner.zone), ref, etag, owner)

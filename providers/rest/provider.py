@@ -289,7 +289,9 @@ class RestProvider:
             try:
                 occurrence = self._form.occurrence(event)
             except _NONSENSE:
-                reading.problems.append(f"{self._form.name} sent an event without usable times.")
+                problem = f"{self._form.name} sent an event without usable times."
+                ref = event.get("recurringEventId") or event.get("seriesMasterId") or event.get("id")
+                reading.report(str(ref), problem)
                 continue
             if not occurrence.cancelled:
                 reading.occurrences.append(occurrence)

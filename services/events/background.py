@@ -1,4 +1,4 @@
-"""Erasing held writes and undo records when their time is up."""
+"""Erasing held writes and undo records when their time is up, and handles that nothing needs."""
 
 from datetime import timedelta
 
@@ -9,6 +9,7 @@ from models.tables.access import Access
 from models.tables.approvals import Approval, UndoRecord
 from models.values.clock import now
 from services.access.consent import ACCESS_CHANGED
+from services.events.pruning import PRUNE, prune, queue_feeds
 from services.events.write.decisions import INTERRUPTED, close, status_of
 from services.events.write.unconfirmed import CHECK_WRITE, check_in_background
 from services.events.write.undo_records import UNDO_TIME
@@ -31,6 +32,8 @@ def _erase_expired(db: Db) -> None:
 
 
 JOBS = [
+    JobType(PRUNE, prune),
+    JobType("handles.queue_pruning", lambda _: write(queue_feeds), every=timedelta(hours=1)),
     JobType(CHECK_WRITE, check_in_background),
     JobType("control.expire", lambda _: write(_erase_expired), every=timedelta(minutes=5)),
     JobType(ACCESS_CHANGED, lambda _: write(_erase_expired)),

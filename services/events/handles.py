@@ -3,9 +3,9 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import bindparam, select
 
@@ -14,6 +14,8 @@ from models.system.runtime import runtime
 from models.tables.base import MAX_ID
 from models.tables.calendars import EventHandle
 from models.values.occurrence import Occurrence
+
+T = TypeVar("T")
 
 _BATCH = 5000
 _EVENT_ID = re.compile(r"([0-9]{1,10})(?:_([0-9]{8}(?:T[0-9]{6}Z)?))?")
@@ -99,13 +101,17 @@ def handle_row(db: Db, calendar_id: int, ref: str) -> EventHandle:
     return row
 
 
+def in_batches(values: Iterable[T]) -> Iterator[list[T]]:
+    """Cut values into lists that are short enough for one query's parameters."""
+    listed = list(values)
+    return (listed[first : first + _BATCH] for first in range(0, len(listed), _BATCH))
+
+
 def _find(db: Db, calendar_id: int, refs: list[str]) -> dict[str, Handle]:
     return {
         row[0]: Handle(*row[1:])
-        for first in range(0, len(refs), _BATCH)
-        for row in db.connection().execute(
-            _BY_REFS, {"calendar_id": calendar_id, "refs": refs[first : first + _BATCH]}
-        )
+        for some in in_batches(refs)
+        for row in db.connection().execute(_BY_REFS, {"calendar_id": calendar_id, "refs": some})
     }
 
 

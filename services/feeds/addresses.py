@@ -1,4 +1,4 @@
-"""Making and revoking feed addresses. An address is stored hashed, so it is shown only once."""
+"""Publishing, changing and revoking feeds. An address is stored hashed, so it is shown only once."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -15,6 +15,7 @@ from models.values.errors import Forbidden, Invalid, NotFound
 from models.values.grants import Level
 from models.values.text import clean_line
 from services.audit import record_user_action
+from services.feeds.health import clear_problem, problem_of, published_in, queue_check
 
 MAX_FEEDS = 50
 
@@ -25,36 +26,58 @@ class FeedView(NamedTuple):
     level: Level
     calendars: list[AccessibleCalendar]
     last_fetched_at: datetime | None
+    problem: str | None
+    """Why subscribers get no updates."""
 
 
 def list_feeds(db: Db, actor: Actor) -> list[FeedView]:
     actor.require_in_person()
     own = select(PublishedFeed).where(PublishedFeed.user_id == actor.user.id).order_by(col(PublishedFeed.id))
     return [
-        FeedView(feed.id, feed.name, Level(feed.level), published_in(feed, actor), feed.last_fetched_at)
+        FeedView(
+            feed.id,
+            feed.name,
+            Level(feed.level),
+            published_in(feed, actor),
+            feed.last_fetched_at,
+            problem_of(feed, actor),
+        )
         for feed in db.exec(own)
     ]
-
-
-def published_in(feed: PublishedFeed, owner: Actor) -> list[AccessibleCalendar]:
-    """The feed's calendars that its owner still has."""
-    return [owner.calendars[each] for each in feed.calendar_ids if each in owner.calendars]
 
 
 def publish(db: Db, actor: Actor, name: str, calendar_ids: Iterable[int], level: Level) -> str:
     """Create a feed of these calendars, and return its secret address."""
     if len(list_feeds(db, actor)) >= MAX_FEEDS:
         raise Invalid(f"A user can publish at most {MAX_FEEDS} feeds. Revoke one first.")
+    name, chosen = _checked(actor, name, calendar_ids)
+    feed = PublishedFeed(
+        user_id=actor.user.id, name=name, calendar_ids=chosen, level=int(level), token_hash=""
+    )
+    return _with_new_address(db, feed, "feed.published")
+
+
+def change_feed(
+    db: Db, actor: Actor, feed_id: int, name: str, calendar_ids: Iterable[int], level: Level
+) -> None:
+    """Change what a feed shows. Its address and its events' UIDs stay."""
+    feed = _own(db, actor, feed_id)
+    name, chosen = _checked(actor, name, calendar_ids)
+    record_user_action(db, feed.user_id, "feed.changed", calendar_ids={*feed.calendar_ids, *chosen})
+    if chosen != feed.calendar_ids:
+        clear_problem(db, feed)
+    feed.name, feed.calendar_ids, feed.level = name, chosen, int(level)
+    queue_check(db, feed.id)
+
+
+def _checked(actor: Actor, name: str, calendar_ids: Iterable[int]) -> tuple[str, list[int]]:
     name, chosen = clean_line(name, "The feed's name", 100), sorted(set(calendar_ids))
     if not chosen:
         raise Invalid("Choose at least one calendar to publish.")
     for calendar in map(actor.calendar, chosen):
         if calendar.permission != "owner":
             raise Forbidden(f"Only its owner can publish {calendar.name}.")
-    feed = PublishedFeed(
-        user_id=actor.user.id, name=name, calendar_ids=chosen, level=int(level), token_hash=""
-    )
-    return _with_new_address(db, feed, "feed.published")
+    return name, chosen
 
 
 def renew_address(db: Db, actor: Actor, feed_id: int) -> str:
@@ -65,6 +88,7 @@ def renew_address(db: Db, actor: Actor, feed_id: int) -> str:
 def revoke(db: Db, actor: Actor, feed_id: int) -> None:
     feed = _own(db, actor, feed_id)
     record_user_action(db, feed.user_id, "feed.revoked", calendar_ids=feed.calendar_ids)
+    clear_problem(db, feed)
     db.delete(feed)
 
 

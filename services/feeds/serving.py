@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlmodel import col, select, update
@@ -10,37 +11,56 @@ from sqlmodel import col, select, update
 from models.system.database import Db, read, write
 from models.system.secrets import checksum, hash_token
 from models.tables.syncs import PublishedFeed
-from models.values.actor import Actor
+from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
 from models.values.errors import KalendsError, NotFound, ProviderError, RateLimited, Unauthorized
 from models.values.grants import CalendarGrant, Grants, Level
 from providers.ical import Owner, build, write_file
 from services.access import as_granted, user_actor, within_limit
+from services.events.handles import Record
+from services.events.read.cache import Contents
 from services.events.read.origins import seen_in
 from services.events.visibility.gate import VisibleEvent
-from services.feeds.addresses import published_in
+from services.feeds.health import REMOVED, has_lost_calendar, note_health, published_in, unreadable
 from services.syncs.content import Content
+from services.syncs.ledger import trails_of
 from services.syncs.options import rolling_window
 from services.syncs.reading import read_span
+from services.syncs.trails import Stamp
 
 DAYS_BACK, DAYS_AHEAD = 92, 366
 FETCHES_A_MINUTE = 60
 _INCOMPLETE = "A calendar of this feed cannot be read completely just now. Try again later."
 
 
+class Entry(NamedTuple):
+    content: Content
+    trail: str | None
+    """The trail with which it, or its original, came from another feed."""
+
+
 @dataclass(frozen=True)
 class Edition:
     name: str
     zone: ZoneInfo
-    events: dict[str, Content]
+    events: dict[str, Entry]
     """By UID."""
     version: str
 
     def as_file(self) -> bytes:
-        owner = Owner(self.zone)
-        return write_file(
-            self.name, (build(each.as_draft(), uid, owner) for uid, each in self.events.items())
+        owner, stamp = Owner(self.zone), Stamp.own()
+        objects = (
+            build(content.as_draft(trail=stamp.added_to(trail, uid)), uid, owner)
+            for uid, (content, trail) in self.events.items()
         )
+        return write_file(self.name, objects)
+
+
+class _Part(NamedTuple):
+    """One calendar's share of a feed."""
+
+    contents: Contents
+    events: list[tuple[Record, VisibleEvent]]
 
 
 async def current_edition(token: str) -> Edition:
@@ -51,48 +71,100 @@ async def current_edition(token: str) -> Edition:
     feed, reader = await read(_open, token)
     if not await within_limit(f"feed:{feed.id}", calls=FETCHES_A_MINUTE):
         raise RateLimited(f"A feed can be fetched {FETCHES_A_MINUTE} times a minute.")
-    events = await asyncio.gather(*(_events(reader, each) for each in reader.calendars))
+    parts = await _read_parts(feed, reader)
+    if parts is None:
+        raise ProviderError(_INCOMPLETE)
     if not feed.last_fetched_at or now() - feed.last_fetched_at > timedelta(minutes=1):
         fetched = update(PublishedFeed).where(col(PublishedFeed.id) == feed.id).values(last_fetched_at=now())
         await write(lambda db: db.exec(fetched))
-    return await asyncio.to_thread(_edition, feed, reader, [event for each in events for event in each])
+    records = (record for part in parts.values() for record, _ in part.events)
+    markers = {marker for record in records if (marker := record.occurrence.copy_marker)}
+    trails = await read(trails_of, markers) if markers else {}
+    return await asyncio.to_thread(_edition, feed, reader, parts, trails)
+
+
+async def check(feed_id: int) -> None:
+    """Bring a feed's health up to date, whether or not anyone fetches it."""
+
+    def load(db: Db) -> tuple[PublishedFeed, Actor] | None:
+        feed = db.get(PublishedFeed, feed_id)
+        return (feed, reader) if feed and (reader := _reader_of(db, feed)) else None
+
+    if opened := await read(load):
+        await _read_parts(*opened)
 
 
 def _open(db: Db, token: str) -> tuple[PublishedFeed, Actor]:
-    unknown = NotFound("There is no feed at this address. It may have been revoked.")
     feed = db.exec(select(PublishedFeed).where(PublishedFeed.token_hash == hash_token(token))).first()
-    if feed is None:
-        raise unknown
+    if feed is None or (reader := _reader_of(db, feed)) is None:
+        raise NotFound("There is no feed at this address. It may have been revoked.")
+    return feed, reader
+
+
+def _reader_of(db: Db, feed: PublishedFeed) -> Actor | None:
+    """The actor who sees what the feed shows, or None if its owner is disabled."""
     try:
         owner = user_actor(db, feed.user_id)
     except Unauthorized:
-        raise unknown from None
+        return None
     grant = CalendarGrant(level=Level(feed.level))
     calendars = {calendar.id: grant for calendar in published_in(feed, owner)}
     # The owner's own tasks are theirs to publish; those of a group show as busy.
-    return feed, as_granted(owner, Grants(calendars=calendars, actions={"tasks.list": None}))
+    return as_granted(owner, Grants(calendars=calendars, actions={"tasks.list": None}))
 
 
-async def _events(reader: Actor, calendar_id: int) -> list[VisibleEvent]:
-    calendar = reader.calendars[calendar_id]
+async def _read_parts(feed: PublishedFeed, reader: Actor) -> dict[int, _Part] | None:
+    """Read the feed's calendars and record its health. Returns None unless all could be read completely."""
+    parts, problem = {}, None
+    try:
+        if has_lost_calendar(feed, reader):
+            raise ProviderError(REMOVED, retriable=False)
+        found = await asyncio.gather(*(_part(reader, each) for each in reader.calendars.values()))
+        parts = dict(zip(reader.calendars, found, strict=True))
+    except ProviderError as error:
+        problem = error
+    if problem or feed.problem:
+        await write(note_health, feed, problem)
+    return None if problem else parts
+
+
+async def _part(reader: Actor, calendar: AccessibleCalendar) -> _Part:
     try:
         span = await read_span(calendar, rolling_window(reader.user.zone, DAYS_BACK, DAYS_AHEAD), live=False)
-    except KalendsError:
-        raise ProviderError(_INCOMPLETE) from None
-    if span.contents.problems:
-        raise ProviderError(_INCOMPLETE)
+    except KalendsError as error:
+        raise ProviderError(unreadable(calendar, error.message), retriable=error.retriable) from None
+    if problems := span.contents.problems:
+        raise ProviderError(f"Events of {calendar.name} cannot be read. {problems[0]}", retriable=False)
     bounds = span.window.start.timestamp(), span.window.end.timestamp()
     seen = await seen_in(reader, calendar, span.contents, span.window, {})
-    return [event for event in seen.events if event.overlaps(*bounds)]
+    pairs = zip(span.contents.records, seen.events, strict=True)
+    return _Part(span.contents, [(record, event) for record, event in pairs if event.overlaps(*bounds)])
 
 
-def _edition(feed: PublishedFeed, reader: Actor, events: list[VisibleEvent]) -> Edition:
-    keys = {event.key for event in events}
+def _edition(feed: PublishedFeed, reader: Actor, parts: dict[int, _Part], trails: dict[str, str]) -> Edition:
+    events = {event.key: (record, event) for part in parts.values() for record, event in part.events}
+
+    def repeats_original(record: Record, event: VisibleEvent) -> bool:
+        source = parts.get(record.handle.copy_source_id or 0)
+        originals = source.contents.originals_of(record) if source else []
+        return any(
+            each.event_id == event.copy_of or events[each.event_id][1].blocks_time == event.blocks_time
+            for each in originals
+            if each.event_id in events
+        )
+
     # Each occurrence stands alone under an opaque UID, so that not even a series shows at the level busy.
     shown = sorted(
-        (event.starts_at, checksum("feed", feed.id, event.key), Content.shown(event, "Busy"))
-        for event in {event.key: event for event in events}.values()
-        if event.copy_of not in keys
+        (
+            event.starts_at,
+            checksum("feed", feed.id, event.key),
+            Entry(
+                Content.shown(event, "Busy"),
+                trails.get(record.occurrence.copy_marker or "", record.occurrence.trail),
+            ),
+        )
+        for record, event in events.values()
+        if not repeats_original(record, event)
     )
-    contents = {uid: content for _, uid, content in shown}
-    return Edition(feed.name, reader.user.zone, contents, checksum(feed.name, contents))
+    entries = {uid: entry for _, uid, entry in shown}
+    return Edition(feed.name, reader.user.zone, entries, checksum(feed.name, entries))

@@ -30,6 +30,13 @@ class Superseded(Exception):
     """The sync was changed, paused or deleted while it ran. Another run is queued."""
 
 
+def lock_unchanged(db: Db, sync_id: int, revision: int) -> Sync:
+    sync = lock(db, Sync, sync_id)
+    if sync is None or sync.revision != revision:
+        raise Superseded
+    return sync
+
+
 class Applier:
     """Writes a plan's steps to the target calendar.
 
@@ -57,9 +64,7 @@ class Applier:
                 return
 
     def _begin(self, db: Db, batch: list[Step], done: int, planned: int) -> None:
-        sync = lock(db, Sync, self._flow.sync_id)
-        if sync is None or sync.revision != self._revision:
-            raise Superseded
+        sync = lock_unchanged(db, self._flow.sync_id, self._revision)
         sync.steps_done, sync.steps_planned = done, planned
         if begun := [step.copy for step in batch if step.copy and step.action in (Do.CREATE, Do.RETRY)]:
             ledger.store(db, self._flow, begun)
@@ -121,7 +126,9 @@ class Applier:
 
 
 def _with_key(step: Step) -> Step:
-    return step._replace(copy=Known(step.origin, secrets.token_hex(16))) if step.action is Do.CREATE else step
+    if step.action is not Do.CREATE or step.wanted is None:
+        return step
+    return step._replace(copy=Known(step.origin, secrets.token_hex(16), trail=step.wanted.trail))
 
 
 def _confirmed(copy: Known, wanted: Wanted, written: Written) -> Known:

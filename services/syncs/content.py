@@ -39,16 +39,20 @@ class Content(NamedTuple):
             title=self.title if level is Level.TITLE else placeholder, location="", description=""
         )
 
+    @property
+    def times(self) -> tuple[object, ...]:
+        """Its start and end, in a form that is equal in every time zone."""
+        return tuple(
+            each.timestamp() // 1 if isinstance(each, datetime) else each for each in (self.start, self.end)
+        )
+
     def checksum(self) -> str:
         """A checksum of the content. It ignores time zones and spacing, which providers change unasked."""
-        times = [
-            each.timestamp() // 1 if isinstance(each, datetime) else each for each in (self.start, self.end)
-        ]
         texts = [" ".join(text.split()) for text in (self.title, self.location, self.description)]
-        return checksum("copy", times, texts, self.free, self.status)
+        return checksum("copy", self.times, texts, self.free, self.status)
 
-    def as_draft(self, marker: str | None = None) -> EventDraft:
-        return EventDraft(**self._asdict(), copy_marker=marker)
+    def as_draft(self, marker: str | None = None, trail: str | None = None) -> EventDraft:
+        return EventDraft(**self._asdict(), copy_marker=marker, trail=trail)
 
     def as_change(self) -> EventChange:
         texts: dict[Clearable, str] = {"location": self.location, "description": self.description}

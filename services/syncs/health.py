@@ -26,7 +26,7 @@ PROBLEMS = {
     ),
     "source_incomplete": Explanation(
         "Some events of the source could not be read, so the copies may be out of date.",
-        "The others are still copied, but no copy is deleted until those events are mended or removed.",
+        "The others are kept in step. A copy stays as long as its original may be among those events.",
     ),
     "target_unreadable": Explanation("The target could not be read.", _RETRIED),
     "write_failed": Explanation("Some copies could not be written.", _RETRIED),

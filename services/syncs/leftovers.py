@@ -1,16 +1,22 @@
-"""Clearing a calendar of copies that no sync keeps in step any more."""
+"""Copies that no sync keeps in step any more: adopting them, or clearing a calendar of them."""
+
+from collections.abc import Mapping
 
 from sqlmodel import col, select
 
-from models.system.database import Db, add, read, write
+from models.system.database import Db, add, lock, read, write
+from models.tables.calendars import Calendar
 from models.tables.syncs import Sync, SyncCopy
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.errors import Forbidden
 from models.values.occurrence import Occurrence
 from services.audit import record_user_action
+from services.events.read.cache import Contents
+from services.notices import raise_notice
 from services.syncs import ledger
+from services.syncs.matching import adopted
 from services.syncs.options import MAX_DAYS_AHEAD, MAX_DAYS_BACK, Options, rolling_window
-from services.syncs.planning import Known
+from services.syncs.planning import Known, Wanted
 from services.syncs.reading import found_as, read_span
 from services.syncs.scheduling import queue_run
 
@@ -29,13 +35,42 @@ async def find_leftovers(actor: Actor, calendar_id: int) -> list[Occurrence]:
     span = await read_span(
         calendar, rolling_window(actor.user.zone, MAX_DAYS_BACK, MAX_DAYS_AHEAD), live=True
     )
-    copies = [record.occurrence for record in span.contents.records if record.is_copy]
-    in_use = await read(_markers_in_use, calendar, [copy.copy_marker for copy in copies])
-    return [
-        copy
-        for copy in copies
-        if copy.copy_marker and copy.copy_marker not in in_use and not found_as(copy).reshaped
-    ]
+    return await read(_leftovers_among, calendar, span.contents)
+
+
+def adopt_leftovers(
+    db: Db,
+    sync: Sync,
+    flow: ledger.Flow,
+    target: AccessibleCalendar,
+    contents: Contents,
+    wanted: Mapping[str, Wanted],
+) -> None:
+    """Take over the left-over copies of the `wanted` originals, so that they are not copied again.
+
+    Only in the first run of a sync that the target's owner made are copies taken that must then be rewritten.
+    """
+    # Two syncs into one calendar must not both take a copy.
+    lock(db, Calendar, target.id)
+    leftovers = _leftovers_among(db, target, contents)
+    by_owner = sync.access_id is None and sync.user_id == target.owner_id
+    is_first = by_owner and sync.last_synced_at is None and not ledger.known_copies(db, flow)
+    copies = adopted(wanted, leftovers, Options.of(sync).placeholder if is_first else None)
+    if not copies:
+        return
+    ledger.record(db, flow, ledger.Results(kept=copies))
+    if is_first and len(copies) < len(leftovers):
+        text = (
+            f"A new sync took over its earlier copies in {target.name}, but some match none of its events. "
+            "“Find left-over copies” on the Syncs page clears those up."
+        )
+        raise_notice(db, sync.user_id, text, link="/syncs", key=f"leftovers:{target.id}")
+
+
+def _leftovers_among(db: Db, calendar: AccessibleCalendar, contents: Contents) -> list[Occurrence]:
+    copies = [record.occurrence for record in contents.records if record.occurrence.copy_marker]
+    in_use = _markers_in_use(db, calendar, [copy.copy_marker for copy in copies])
+    return [copy for copy in copies if copy.copy_marker not in in_use and not found_as(copy).reshaped]
 
 
 async def remove_leftovers(actor: Actor, calendar_id: int, confirmed_refs: set[str]) -> None:

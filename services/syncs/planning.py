@@ -1,6 +1,6 @@
 """Planning the steps that make a target calendar match its source. Nothing here reads or writes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -10,10 +10,11 @@ from services.syncs.content import Content
 class Wanted(NamedTuple):
     content: Content
     checksum: str
+    trail: str | None = None
 
     @classmethod
-    def of(cls, content: Content) -> "Wanted":
-        return cls(content, content.checksum())
+    def of(cls, content: Content, trail: str | None = None) -> "Wanted":
+        return cls(content, content.checksum(), trail)
 
 
 class Known(NamedTuple):
@@ -24,6 +25,7 @@ class Known(NamedTuple):
     ref: str | None = None
     sent: str | None = None
     stored: str | None = None
+    trail: str | None = None
 
 
 class Found(NamedTuple):
@@ -62,18 +64,18 @@ def plan(
     known: Iterable[Known],
     found: Mapping[str, Found],
     *,
-    source_complete: bool,
+    keep: Collection[str],
 ) -> list[Step]:
     """Work out the steps for one direction of a sync, removals first.
 
     Copies are matched by `origin`, the id of their original. No step touches an event that is not a known
-    copy.
+    copy. The copies of the origins in `keep` stay even if they are not wanted.
     """
     copies = {copy.origin: copy for copy in known}
     removals = (
         _removal(copy, found.get(origin))
         for origin, copy in copies.items()
-        if source_complete and origin not in wanted
+        if origin not in wanted and origin not in keep
     )
     writes = (_write(origin, want, copies.get(origin), found.get(origin)) for origin, want in wanted.items())
     return [step for step in (*removals, *writes) if step]

@@ -12,15 +12,19 @@ from models.values.errors import KalendsError, ProviderError
 from models.values.events import Window
 from models.values.grants import Level
 from services.accounts.health import explained
+from services.events.read.cache import Contents
 from services.syncs import ledger
-from services.syncs.applying import Applier, Superseded
+from services.syncs.applying import Applier, Superseded, lock_unchanged
 from services.syncs.content import Content
 from services.syncs.ledger import Flow
+from services.syncs.leftovers import adopt_leftovers
+from services.syncs.matching import rematched, without_copy
 from services.syncs.options import Options, rolling_window
 from services.syncs.outcomes import CONFIRM_EMPTY_AFTER, Outcome, Problem, conclude, end_for_lost_calendar
-from services.syncs.planning import Known, Step, Wanted, plan
+from services.syncs.planning import Found, Known, Step, Wanted, plan
 from services.syncs.reading import Span, copies_among, look_up, originals, read_span, window_for
 from services.syncs.rights import as_its_owner, run_rights_of
+from services.syncs.trails import well_formed
 
 _MAX_PASSES = 3
 
@@ -28,10 +32,12 @@ _MAX_PASSES = 3
 @dataclass
 class _Source:
     wanted: dict[str, Wanted] = field(default_factory=dict)
-    complete: bool = False
-    """Whatever is not wanted may be deleted."""
-    private: frozenset[str] = frozenset()
-    """While the sync is stopped, the originals that are private now."""
+    contents: Contents | None = None
+    """None if it was not read for copying."""
+    trusted: bool = False
+    """Whatever is not wanted may be deleted, unless one of the problems in `contents` may hide it."""
+    private: Contents | None = None
+    """While the sync is stopped, the source as read to find the originals that are private now."""
 
 
 @dataclass
@@ -119,9 +125,10 @@ async def _settle(
     held = await read_span(target, window, live=True)
     # Copies stay within the dates that the target's provider returns, or they could not be found again.
     source = await _read_source(run, flow, held.window, known)
+    known = await _match(run, flow, target, source, held, known)
     for _ in range(_MAX_PASSES):
         applier = Applier(flow, target, run.sync.revision)
-        await applier.apply(await _steps(run, target, source, held, known))
+        await applier.apply(await _steps(run, flow, target, source, held, known))
         if applier.failure or not applier.needs_another_pass:
             break
         known, held = await read(ledger.known_copies, flow), await read_span(target, window, live=True)
@@ -135,9 +142,7 @@ async def _read_source(run: _Run, flow: Flow, window: Window, known: list[Known]
     actor = run.actor
     if actor is None:
         return (
-            _Source(complete=True)
-            if run.sync.removing
-            else _Source(private=await _private(run, flow, window))
+            _Source(trusted=True) if run.sync.removing else _Source(private=await _private(run, flow, window))
         )
     calendar = actor.calendars[flow.source_id]
     try:
@@ -148,23 +153,28 @@ async def _read_source(run: _Run, flow: Flow, window: Window, known: list[Known]
 
     def wanted() -> dict[str, Wanted]:
         events = originals(actor, calendar, span, run.options)
-        return {event.key: Wanted.of(Content.shown(event, run.options.placeholder)) for event in events}
+        records = span.contents.by_event_id
+        return {
+            event.key: Wanted.of(
+                Content.shown(event, run.options.placeholder),
+                well_formed(records[event.key].occurrence.trail),
+            )
+            for event in events
+        }
 
     if problems := span.contents.problems:
         run.outcome.fail(Problem.of("source_incomplete", calendar.id, ProviderError(problems[0])))
-    complete = not problems and _is_believable(run, calendar, span, known)
-    return _Source(await asyncio.to_thread(wanted), complete)
+    return _Source(await asyncio.to_thread(wanted), span.contents, _is_believable(run, calendar, span, known))
 
 
-async def _private(run: _Run, flow: Flow, window: Window) -> frozenset[str]:
+async def _private(run: _Run, flow: Flow, window: Window) -> Contents | None:
     source = run.calendars.get(flow.source_id)
     if source is None or source.account_problem:
-        return frozenset()
+        return None
     try:
-        records = (await read_span(source, window, live=True)).contents.records
+        return (await read_span(source, window, live=True)).contents
     except KalendsError:
-        return frozenset()
-    return frozenset(record.event_id for record in records if record.occurrence.private)
+        return None
 
 
 def _is_believable(run: _Run, source: AccessibleCalendar, span: Span, known: list[Known]) -> bool:
@@ -183,19 +193,65 @@ def _is_believable(run: _Run, source: AccessibleCalendar, span: Span, known: lis
     return False
 
 
+async def _match(
+    run: _Run, flow: Flow, target: AccessibleCalendar, source: _Source, held: Span, known: list[Known]
+) -> list[Known]:
+    """Give originals that have no copy an existing one where it fits, and return the copies now known."""
+    if source.contents is None:
+        return known
+    changed = await asyncio.to_thread(rematched, source.wanted, known, source.contents.by_event_id)
+    lacking = without_copy(source.wanted, (changed.get(copy.origin, copy) for copy in known))
+    markers = {record.occurrence.copy_marker for record in held.contents.records}
+    may_adopt = lacking and markers - {None, *(copy.key for copy in known)}
+
+    def save(db: Db) -> list[Known]:
+        sync = lock_unchanged(db, flow.sync_id, run.sync.revision)
+        if changed:
+            ledger.reassign(db, flow, changed)
+        if may_adopt:
+            adopt_leftovers(db, sync, flow, target, held.contents, lacking)
+        return ledger.known_copies(db, flow)
+
+    return await write(save) if changed or may_adopt else known
+
+
+async def _in_doubt(flow: Flow, source: _Source, known: list[Known]) -> set[str]:
+    """The origins that may still exist although the source did not list them."""
+    contents, origins = source.contents, {copy.origin for copy in known}
+    if not source.trusted:
+        return origins
+    if contents is None or not contents.problems:
+        return set()
+    if len(contents.problem_refs) == len(contents.problems):
+        origins = await read(ledger.origins_in, flow, known, set(contents.problem_refs))
+    return origins - contents.by_event_id.keys()
+
+
+def _private_among(found: dict[str, Found], source: Contents, held: Contents) -> set[str]:
+    """The origins of the copies whose original is private."""
+    refs = {
+        copy.occurrence.ref
+        for copy in held.records
+        if copy.is_copy and any(each.occurrence.private for each in source.originals_of(copy))
+    }
+    private = {record.event_id for record in source.records if record.occurrence.private}
+    return {origin for origin, copy in found.items() if origin in private or copy.ref in refs}
+
+
 async def _steps(
-    run: _Run, target: AccessibleCalendar, source: _Source, held: Span, known: list[Known]
+    run: _Run, flow: Flow, target: AccessibleCalendar, source: _Source, held: Span, known: list[Known]
 ) -> list[Step]:
     found = await asyncio.to_thread(copies_among, held.contents, known)
-    scrubbing = run.must_scrub and not source.complete
-    found |= await look_up(
-        target, [c for c in known if c.origin not in found and (scrubbing or c.origin in source.wanted)]
-    )
+    keep = await _in_doubt(flow, source, known)
+    to_scrub = keep if run.must_scrub else set()
+    needed = to_scrub | source.wanted.keys()
+    found |= await look_up(target, [c for c in known if c.origin not in found and c.origin in needed])
     # A lower level, and an original that has become private, take effect even where nothing may be copied.
-    levels = dict.fromkeys(found if scrubbing else (), run.options.level)
-    levels |= dict.fromkeys(source.private & found.keys(), Level.BUSY)
+    levels = dict.fromkeys(to_scrub & found.keys(), run.options.level)
+    if source.private:
+        levels |= dict.fromkeys(_private_among(found, source.private, held.contents), Level.BUSY)
     scrubbed = {
         origin: Wanted.of(found[origin].content.lowered(level, run.options.placeholder))
         for origin, level in levels.items()
     }
-    return plan(scrubbed | source.wanted, known, found, source_complete=source.complete)
+    return plan(scrubbed | source.wanted, known, found, keep=keep)

@@ -1,14 +1,21 @@
 """Published feeds, as a subscriber's app fetches them."""
 
+from datetime import timedelta
+
 import httpx
 import icalendar
 import pytest
+import time_machine
 
 from models.system.database import read, write
+from models.system.secrets import checksum
+from models.values.clock import now
 from models.values.errors import Forbidden, Invalid, NotFound
+from models.values.events import Window
 from models.values.grants import Level
-from services import feeds
+from services import feeds, notices
 from services.accounts import outside
+from services.events import read_events
 from tests.fixtures.calendars import day, tomorrow_at, vcalendar, vevent
 from tests.fixtures.instance import both_databases
 from tests.fixtures.loopback import Answer
@@ -100,3 +107,70 @@ async def test_only_its_owner_publishes_a_calendar(work, user, make_user, make_g
         await write(feeds.publish, bo.actor, "Hers", [work.id], Level.BUSY)
     with pytest.raises(Invalid, match="at least one"):
         await publish(Level.BUSY)
+
+
+async def failures(user):
+    """The feed's problem as the Syncs page shows it, and the notices about it."""
+    [feed] = await read(feeds.list_feeds, user.actor)
+    return feed.problem, [n.text for n in await read(notices.list_notices, user.actor) if "feed" in n.text]
+
+
+@both_databases
+async def test_a_feed_that_lost_a_calendar_is_not_served_until_it_is_edited(
+    http, publish, feed_server, user, work, run_jobs, make_user
+):
+    work.add("Dentist", tomorrow_at(9))
+    url = feed_server.publish(vcalendar(vevent("Match", tomorrow_at(11))))
+    account_id = await outside.connect_feed(user.actor, url, "Club")
+    address = await publish(Level.BUSY, work.id, max(user.actor.calendars))
+    uids = [event.uid for event in events_of(await http.get(address))]
+    await write(outside.remove_account, user.actor, account_id)
+    await run_jobs()
+    problem, [notice] = await failures(user)
+    assert "was removed" in problem
+    assert problem in notice
+    assert (await http.get(address)).status_code == 503
+
+    [feed] = await read(feeds.list_feeds, user.actor)
+    with pytest.raises(NotFound):
+        await write(feeds.change_feed, make_user("Bo").actor, feed.id, "Mine", [work.id], Level.FULL)
+    await write(feeds.change_feed, user.actor, feed.id, "Work only", [work.id], Level.TITLE)
+    assert [(each.uid, each["SUMMARY"]) for each in events_of(await http.get(address))] == [
+        (uids[0], "Dentist")
+    ]
+    assert await failures(user) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("served", "told_at_once"),
+    [
+        (Answer(404), True),
+        (Answer(500), False),
+        (vcalendar("BEGIN:VEVENT\r\nUID:b\r\nDTSTART:soon\r\nEND:VEVENT\r\n"), True),
+    ],
+)
+async def test_the_owner_is_told_of_a_failing_feed_until_it_recovers(
+    served, told_at_once, http, publish, feed_server, user, run_jobs
+):
+    sound = vcalendar(vevent("Match", tomorrow_at(9)))
+    url = feed_server.publish(sound)
+    await outside.connect_feed(user.actor, url, "Club")
+    feed_server.publish(served, url)
+    await http.get(await publish(Level.BUSY, max(user.actor.calendars)))
+    problem, told = await failures(user)
+    assert ("Club cannot be read" in problem, len(told)) == (True, told_at_once)
+    with time_machine.travel(now() + timedelta(minutes=11), tick=True) as clock:
+        await run_jobs()
+        assert len((await failures(user))[1]) == 1
+        feed_server.publish(sound, url)
+        clock.shift(timedelta(minutes=11))
+        await run_jobs()
+        assert await failures(user) == (None, [])
+
+
+async def test_a_uid_is_made_as_in_the_first_release(http, publish, work, user):
+    work.add("Dentist", tomorrow_at(9))
+    [published] = events_of(await http.get(await publish(Level.BUSY, work.id)))
+    [feed] = await read(feeds.list_feeds, user.actor)
+    [event] = (await read_events(user.actor, Window(tomorrow_at(0), tomorrow_at(23)))).events
+    assert published.uid == checksum("feed", feed.id, event.key)

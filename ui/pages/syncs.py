@@ -71,6 +71,7 @@ async def syncs_page(page: Page) -> None:
         """Redraw only if something changed, because a redraw closes open menus."""
         if await page.read(syncs.list_syncs) != drawn:
             await listing.refresh()
+        await published.poll()
 
     stylesheet("syncs")
     with page_header("Syncs", "Keep copies of one calendar's events in another."):
@@ -78,7 +79,8 @@ async def syncs_page(page: Page) -> None:
         more_menu("More for syncs", {"Find left-over copies": partial(clear_leftovers, page)})
     listing = Live(lambda: page.read(syncs.list_syncs), draw)
     await listing.refresh()
-    await Feeds(page).listing.refresh()
+    published = Feeds(page)
+    await published.listing.refresh()
     ui.timer(_POLL_SECONDS, poll, immediate=False)
 
 

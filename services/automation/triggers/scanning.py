@@ -202,6 +202,9 @@ def _store(db: Db, earlier: CalendarScan | None, scanned: CalendarScan, payload:
     since = db.exec(select(CalendarScan.began_at).where(CalendarScan.calendar_id == calendar_id)).first()
     if since != (earlier and earlier.began_at):
         return
+    # Handles that were pruned must not be remembered for ever.
+    handles = set(db.exec(select(EventHandle.id).where(EventHandle.calendar_id == calendar_id)))
+    scanned.states = {handle: each for handle, each in scanned.states.items() if int(handle) in handles}
     db.merge(scanned)
     if since:
         db.exec(

@@ -16,7 +16,7 @@ from models.system.runtime import runtime
 from models.tables.calendars import Calendar
 from models.values.actor import AccessibleCalendar
 from models.values.errors import KalendsError, ProviderError, Reason
-from models.values.events import EventRef, Window
+from models.values.events import EventRef, Moment, Window
 from models.values.grants import Level
 from providers.base import (
     FAILING_DEADLINE_SECONDS,
@@ -59,6 +59,8 @@ class Contents:
     problems: list[str]
     served_window: Window | None = None
     """As in `Reading`: set if the provider serves less than was asked for."""
+    problem_refs: list[str] = field(default_factory=list)
+    """As in `Reading`."""
     confirmed_at: float = 0
     """When the provider replied, by the wall clock: the monotonic one stops while a laptop sleeps."""
     reading: Reading | None = None
@@ -89,6 +91,24 @@ class Contents:
     @cached_property
     def by_event_id(self) -> dict[str, Record]:
         return {record.event_id: record for record in self.records}
+
+    @cached_property
+    def by_times(self) -> dict[tuple[Moment, Moment], list[Record]]:
+        found: dict[tuple[Moment, Moment], list[Record]] = {}
+        for record in self.records:
+            found.setdefault((record.occurrence.start, record.occurrence.end), []).append(record)
+        return found
+
+    def originals_of(self, copy: Record) -> list[Record]:
+        """The events here that a synced copy may stand for.
+
+        That is the one that it was made from. If its id is gone, as in a feed that renews its UIDs, it is any
+        with the same times.
+        """
+        if original := self.by_event_id.get(copy.handle.copy_of or ""):
+            return [original]
+        alike = self.by_times.get((copy.occurrence.start, copy.occurrence.end), ())
+        return [record for record in alike if not record.is_copy]
 
     @cached_property
     def copy_source_ids(self) -> frozenset[int]:
@@ -288,7 +308,9 @@ async def _fetch(
         records = await with_handles(calendar.id, reading.occurrences)
         if was_overdue or calendar.problem or calendar.account_problem:
             await write(note_success, calendar.account_id, [calendar.id])
-        contents = Contents(records, reading.problems, reading.served_window, replied_at, reading)
+        contents = Contents(
+            records, reading.problems, reading.served_window, reading.problem_refs, replied_at, reading
+        )
         if earlier:
             contents.inherit(earlier)
         return contents

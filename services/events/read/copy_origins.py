@@ -29,10 +29,14 @@ class Originals(NamedTuple):
 
     def level_of(self, record: Record) -> Level:
         for visibility, source in self.sources:
-            if visibility.calendar_id == record.handle.copy_source_id and (
-                original := source.by_event_id.get(record.handle.copy_of or "")
-            ):
-                return min(visible(original, visibility).level, self._level_in_step(record, original))
+            if visibility.calendar_id == record.handle.copy_source_id:
+                # Where several events could be the original, the least visible one decides.
+                levels = (
+                    min(visible(original, visibility).level, in_step)
+                    for original in source.originals_of(record)
+                    if (in_step := self._level_in_step(record, original)) > Level.BUSY
+                )
+                return min(levels, default=Level.BUSY)
         return Level.BUSY
 
     def _level_in_step(self, record: Record, of_original: Record) -> Level:

@@ -3,8 +3,12 @@
 import httpx
 from playwright.async_api import expect
 
+from models.system.database import write
+from models.values.grants import Level
+from services import feeds
+from services.accounts import outside
 from tests.browsing import choose, press
-from tests.fixtures.calendars import at, tomorrow_at
+from tests.fixtures.calendars import at, tomorrow_at, vcalendar
 
 
 async def test_a_user_previews_starts_lowers_and_deletes_a_sync(page, visit, personal, work, run_jobs):
@@ -87,3 +91,20 @@ async def test_a_user_deletes_left_over_copies_one_by_one_and_all_at_once(page, 
     await expect(page.get_by_text("Left-over copies in Work")).to_be_visible()
     await run_jobs()
     assert (work.text().count("BEGIN:VEVENT"), "Standup" in work.text()) == (1, True)
+
+
+async def test_a_user_sees_a_failing_feed_and_mends_it_at_the_same_address(
+    page, visit, user, work, feed_server
+):
+    account_id = await outside.connect_feed(user.actor, feed_server.publish(vcalendar()), "Club")
+    address = await write(feeds.publish, user.actor, "For the team", [max(user.actor.calendars)], Level.BUSY)
+    await visit("/syncs")
+    await write(outside.remove_account, user.actor, account_id)
+    await expect(page.get_by_text("One of its calendars was removed")).to_be_visible()
+    await press(page, "Edit feed")
+    await choose(page, "Calendars", "Work")
+    await page.get_by_label("Name").fill("Work times")
+    await press(page, "Save feed")
+    await expect(page.get_by_text("Failing")).to_have_count(0)
+    async with httpx.AsyncClient() as http:
+        assert "X-WR-CALNAME:Work times" in (await http.get(address)).text

@@ -1,5 +1,6 @@
 """The list of published feeds."""
 
+from collections.abc import Callable
 from functools import partial
 
 from nicegui import ui
@@ -16,6 +17,7 @@ from ui.components import (
     Section,
     badge,
     button,
+    callout,
     confirm,
     copy_field,
     more_menu,
@@ -26,12 +28,30 @@ from ui.components import (
 from ui.components.syncs.editor import LEVELS, level_field
 
 
+def _fields(
+    own: dict[int, str], name: str, calendar_ids: list[int], level: Level
+) -> Callable[[], tuple[str, list[int], Level]]:
+    """Draw a feed's fields, and return a function that reads them."""
+    name_input = ui.input("Name", value=name).props('autofocus hint="Subscribers see this name"')
+    chosen = ui.select(own, label="Calendars", multiple=True, value=calendar_ids)
+    level_input = level_field("The feed shows", level)
+    muted("Private events always show as busy. Guests are never published.")
+    return lambda: (name_input.value or "", chosen.value, Level(level_input.value))
+
+
 class Feeds:
     def __init__(self, page: Page) -> None:
         self._page = page
+        self._drawn: list[tuple[int, str | None]] = []
         self.listing = Live(lambda: page.read(feeds.list_feeds), self._draw)
 
+    async def poll(self) -> None:
+        """Redraw only if a feed's health changed, because a redraw closes open menus."""
+        if [(feed.id, feed.problem) for feed in await self._page.read(feeds.list_feeds)] != self._drawn:
+            await self.listing.refresh()
+
     def _draw(self, published: list[FeedView]) -> None:
+        self._drawn = [(feed.id, feed.problem) for feed in published]
         with Section(
             "Published feeds", "Secret addresses that other calendar apps can subscribe to."
         ) as section:
@@ -50,26 +70,36 @@ class Feeds:
         with ListRow(
             feed.name, f"{names} · {f'Last fetched: {self._page.when(at)}' if at else 'Never fetched'}"
         ) as row:
-            actions = {"New address": self._renew, "Revoke": self._revoke}
+            actions = {"Edit": self._edit, "New address": self._renew, "Revoke": self._revoke}
             more_menu(f"More for {feed.name}", {text: partial(act, feed) for text, act in actions.items()})
         with row.badges:
+            if feed.problem:
+                badge("Failing", "bad")
             badge(LEVELS[feed.level])
+        if feed.problem:
+            with row.body, callout(f"Subscribers get no updates. {feed.problem}", "bad"):
+                button("Edit feed", partial(self._edit, feed))
 
     async def _publish(self) -> None:
-        calendars = await self._page.read(lambda _, actor: actor.calendars.values())
-        own = {each.id: each.name for each in calendars if each.permission == "owner"}
+        own = await self._own_calendars()
         with FormDialog(
             "Publish a feed", "Anyone who has its address can read it.", submit="Publish"
         ) as form:
-            name = ui.input("Name").props('autofocus hint="Subscribers see this name"')
-            chosen = ui.select(own, label="Calendars", multiple=True, value=[])
-            level = level_field("The feed shows", Level.BUSY)
-            muted("Private events always show as busy. Guests are never published.")
-        await self._show(
-            await form.ask(
-                lambda: self._page.write(feeds.publish, name.value, chosen.value, Level(level.value))
-            )
-        )
+            values = _fields(own, "", [], Level.BUSY)
+        await self._show(await form.ask(lambda: self._page.write(feeds.publish, *values())))
+
+    async def _edit(self, feed: FeedView) -> None:
+        own = await self._own_calendars()
+        text = "Its address stays the same, so everyone who has it will see what you choose here."
+        with FormDialog(f"Edit {feed.name}", text, submit="Save feed") as form:
+            chosen = [each.id for each in feed.calendars if each.id in own]
+            values = _fields(own, feed.name, chosen, feed.level)
+        await form.ask(lambda: self._page.write(feeds.change_feed, feed.id, *values()))
+        await self.listing.refresh()
+
+    async def _own_calendars(self) -> dict[int, str]:
+        calendars = await self._page.read(lambda _, actor: actor.calendars.values())
+        return {each.id: each.name for each in calendars if each.permission == "owner"}
 
     async def _renew(self, feed: FeedView) -> None:
         text = "The present address stops working, and everyone has to subscribe again."
