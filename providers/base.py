@@ -29,7 +29,8 @@ class Connection:
 
     account_id: int
     secrets: Mapping[str, str]
-    """`url`, `username` and `password` for CalDAV; `url` and `name` for a feed; tokens for the others."""
+    """`url`, `username` and `password` for CalDAV; `url`, `name` and perhaps `login` and `password` for a
+    feed; tokens for the others."""
     owner_email: str
     addresses: frozenset[str]
     """Every address that means the owner, in lower case: discovered ones, the login and `owner_email`."""
@@ -52,6 +53,8 @@ class RemoteCalendar:
     """The provider sends invitations, updates and replies."""
     never_blocks: bool = False
     """Holidays and birthdays."""
+    may_never_block: bool = False
+    """A guess from a feed's name, which counts only once the user confirms it."""
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ import asyncio
 import re
 from dataclasses import replace
 from hashlib import blake2b, sha256
+from importlib.metadata import version
 from typing import NamedTuple, NoReturn
 from urllib.parse import unquote
 
 import httpx2
 
 from models.system.secrets import checksum
-from models.values.errors import Forbidden, Invalid, ProviderError, Reason
+from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
 from providers.base import (
@@ -24,20 +25,17 @@ from providers.base import (
     Snapshot,
     Written,
 )
+from providers.feed_names import names_holidays, takes_time
 from providers.guard import fetch, guarded_client
+from providers.guard.login import Login
 from providers.ical import Owner, find, split_file
 from providers.ical.expansion import gone
 from providers.ical.files import NotACalendar, TooLarge, fingerprint
-from providers.ical.zones import without_zones
 from providers.index import Days, Index, Indexes, Item
 
 CALENDAR_REF = "feed"
-_NEVER_BLOCKS = re.compile(
-    r"holidays|#holiday@|birthdays|feiertage|ferien|geburtstage"
-    r"|fériés|anniversaires|festivos|cumpleaños|feestdagen",
-    re.IGNORECASE,
-)
-_TIMED_START = re.compile(r"\nDTSTART[;:].*[0-9]T[0-9]", re.IGNORECASE)
+# Outlook refuses agents that do not look like a browser.
+_AGENT = f"Mozilla/5.0 (compatible; Kalends/{version('kalends')})"
 
 
 class _Download(NamedTuple):
@@ -47,8 +45,8 @@ class _Download(NamedTuple):
     digest: bytes
     by_fingerprint: dict[str, Item]
     name: str
-    has_times: bool
-    """Whether any event is not all-day."""
+    is_busy: bool
+    """Whether any event has a time of day or is marked as busy."""
 
 
 def _read_content(
@@ -77,8 +75,8 @@ def _read_content(
     for uid, text in file.objects:
         key = fingerprint(text)
         items[key] = known.get(key) or Item(_ref(uid, ref_key), None, text)
-    has_times = any(_TIMED_START.search(without_zones(text)[0]) for _, text in file.objects)
-    download = _Download(validators, digest, items, file.name, has_times)
+    is_busy = any(takes_time(text) for _, text in file.objects)
+    download = _Download(validators, digest, items, file.name, is_busy)
     return Index.of({item.ref: item for item in items.values()}, download)
 
 
@@ -88,7 +86,9 @@ def _ref(uid: str, key: bytes) -> str:
 
 
 def _failure(status: int) -> ProviderError:
-    if status in (401, 403, 404, 410):
+    if status == httpx2.codes.UNAUTHORIZED:
+        return CredentialsRejected("The feed asks for a user name and password, or refused the ones given.")
+    if status in (403, 404, 410):
         return ProviderError(
             f"The feed's server answered with HTTP {status}: the address is wrong or no longer shared. "
             "Copy it again from the calendar's sharing settings.",
@@ -107,13 +107,16 @@ class FeedProvider:
         self._owner = Owner(connection.zone, connection.addresses)
         self._url = re.sub(r"(?i)^webcals?://", "https://", connection.secrets["url"].strip())
         self._client = guarded_client(connection.private_hosts)
+        self._client.headers["User-Agent"] = _AGENT
+        login = connection.secrets.get("login")
+        self._login = Login(login, connection.secrets["password"]) if login else None
         self._indexes = Indexes(self._owner, self._confirm)
 
     async def _confirm(self, _calendar: str, known: Index[_Download] | None, _days: Days) -> Index[_Download]:
         """Fetch the feed, unless the server says that it is unchanged."""
         validators = known.mark.validators if known else {}
         headers = {"Accept": "text/calendar, */*;q=0.5", **validators}
-        reply = await fetch(self._client, "GET", self._url, headers=headers)
+        reply = await fetch(self._client, "GET", self._url, headers=headers, auth=self._login)
         if reply.status_code == httpx2.codes.NOT_MODIFIED and known and validators:
             return known
         if reply.status_code != httpx2.codes.OK:
@@ -124,8 +127,8 @@ class FeedProvider:
         download = (await self._indexes.confirmed(CALENDAR_REF)).mark
         name = self._connection.secrets.get("name") or download.name or "Subscription"
         names = f"{name} {download.name} {unquote(self._url)}"
-        never_blocks = bool(_NEVER_BLOCKS.search(names)) and not download.has_times
-        return Discovery([RemoteCalendar(ref=CALENDAR_REF, name=name, never_blocks=never_blocks)])
+        guess = names_holidays(names) and not download.is_busy
+        return Discovery([RemoteCalendar(ref=CALENDAR_REF, name=name, may_never_block=guess)])
 
     async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
         return await self._indexes.read(CALENDAR_REF, window, shortcuts)

@@ -2,7 +2,7 @@
 
 import re
 from asyncio import to_thread
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import cast
 
@@ -14,6 +14,7 @@ from models.values.errors import CredentialsRejected, ProviderError, Reason
 from providers.base import Connection
 from providers.caldav.multistatus import Reply, propfind
 from providers.guard import fetch, guarded_client, same_server
+from providers.guard.login import Login
 
 ICLOUD_HOST = re.compile(r"(p\d+-)?caldav\.icloud\.com(\.cn)?")
 _READS = ("GET", "OPTIONS", "PROPFIND", "REPORT")
@@ -61,28 +62,6 @@ class MovedAway(ProviderError):
         self.url = url
 
 
-class _Login(httpx2.Auth):
-    """Basic from the first request, which saves a round trip; Digest once the server asks for it."""
-
-    def __init__(self, username: str, password: str) -> None:
-        self._method: httpx2.Auth = httpx2.BasicAuth(username, password)
-        self._digest = httpx2.DigestAuth(username, password)
-
-    def auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
-        if self._method is not self._digest:
-            reply = yield next(self._method.auth_flow(request))
-            challenges = reply.headers.get_list("www-authenticate")
-            if reply.status_code != 401 or not any(x.lower().startswith("digest ") for x in challenges):
-                return
-            self._method = self._digest
-            del request.headers["Authorization"]
-        try:
-            yield from self._digest.auth_flow(request)
-        except (KeyError, ValueError, NotImplementedError):
-            message = "The server asks for a kind of Digest sign-in that Kalends does not support."
-            raise ProviderError(message, retriable=False) from None
-
-
 class Session(AsyncDAVClient):
     """The `caldav` library's client, with every request sent through the guard and its size limit."""
 
@@ -90,7 +69,7 @@ class Session(AsyncDAVClient):
         # The library gets neither address nor login, and its lookup in DNS would go around the guard.
         super().__init__(enable_rfc6764=False)
         self._client = guarded_client(connection.private_hosts)
-        self._login = _Login(connection.secrets["username"].strip(), connection.secrets["password"])
+        self._login = Login(connection.secrets["username"].strip(), connection.secrets["password"])
         self.rejection = partial(_login_rejected, connection.secrets["password"])
 
     async def request(

@@ -1,7 +1,7 @@
 """Connecting, reconnecting and removing outside accounts, and finding their calendars."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from sqlmodel import col, select
@@ -83,9 +83,28 @@ async def connect_caldav(
     )
 
 
-async def connect_feed(actor: Actor, url: str, name: str, *, account_id: int | None = None) -> int:
+async def connect_feed(
+    actor: Actor,
+    url: str,
+    name: str,
+    *,
+    login: tuple[str, str] | None = None,
+    confirm_never_blocks: Callable[[], Awaitable[bool]] | None = None,
+    account_id: int | None = None,
+) -> int:
+    """Subscribe to a feed and return its account's id. Raises `CredentialsRejected` if it wants a login.
+
+    A new feed blocks time, unless it looks like holidays or birthdays and `confirm_never_blocks` agrees.
+    """
     secrets = {"url": clean_line(url, "The feed's address", 4000), "name": clean_line(name, "The name", 100)}
+    if login:
+        secrets |= {"login": clean_line(login[0], "The user name"), "password": login[1]}
     found = await discover(actor, "feed", secrets)
+    [calendar] = found.calendars
+    if calendar.may_never_block and confirm_never_blocks:
+        same = await read(_same_account, actor, "feed", secrets["name"], secrets)
+        if not (account_id or same) and await confirm_never_blocks():
+            found = replace(found, calendars=[replace(calendar, never_blocks=True)])
     return await write(save_account, actor, "feed", secrets["name"], secrets, found, account_id=account_id)
 
 

@@ -48,12 +48,15 @@ async def test_refs_hold_neither_the_address_nor_the_uid_and_find_the_event_agai
         ("Holidays in Germany", "DTSTART;VALUE=DATE:20270101", True),
         ("Geburtstage", "DTSTART;VALUE=DATE:20270101", True),
         ("Trips", "DTSTART;VALUE=DATE:20270101", False),
+        ("Ferienwohnung", "DTSTART;VALUE=DATE:20270101", False),
+        ("My holidays (HR)", "DTSTART;VALUE=DATE:20270101\nTRANSP:OPAQUE", False),
         ("Meetings and holidays", NINE, False),
     ],
 )
-async def test_feeds_of_holidays_and_birthdays_never_block(feed_server, subscribe, name, start, expected):
+async def test_a_name_only_suggests_that_a_feed_never_blocks(feed_server, subscribe, name, start, expected):
     feed = subscribe(feed_server.publish(calendar(event(start))), name)
-    assert (await feed.list_calendars()).calendars[0].never_blocks is expected
+    [listed] = (await feed.list_calendars()).calendars
+    assert (listed.never_blocks, listed.may_never_block) == (False, expected)
 
 
 @pytest.mark.parametrize(

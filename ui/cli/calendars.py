@@ -35,14 +35,49 @@ def add_feed(
     user: UserOption,
     url: Annotated[str, typer.Option(help="An https:// or webcal:// address.")],
     name: Annotated[str, typer.Option()],
+    username: Annotated[str | None, typer.Option(metavar="NAME", help="If the feed wants a login.")] = None,
+    password_stdin: PasswordStdin = False,
+    never_blocks: Annotated[
+        bool | None, typer.Option("--never-blocks/--blocks", help="Whether its events leave you free.")
+    ] = None,
 ) -> None:
     """Subscribe to a read-only calendar feed."""
     import asyncio
 
+    from models.system.database import transaction
+    from models.values.errors import CredentialsRejected, Invalid
+    from services.access import reloaded
     from services.accounts import outside
+    from services.accounts.calendar_settings import change_calendar
+
+    def connect(username: str | None) -> int:
+        login = (username, ask_password(password_stdin, is_new=False)) if username else None
+        confirm = _ask_never_blocks if never_blocks is None else None
+        return asyncio.run(outside.connect_feed(actor, url, name, login=login, confirm_never_blocks=confirm))
 
     actor = act_as(user)
-    _print_connected(actor, asyncio.run(outside.connect_feed(actor, url, name)))
+    try:
+        account_id = connect(username)
+    except CredentialsRejected as refusal:
+        if username:
+            raise
+        if not sys.stdin.isatty():
+            raise Invalid(f"{refusal.message} Give them with --username and --password-stdin.") from None
+        account_id = connect(typer.prompt("The feed wants a login. User name", err=True))
+    if never_blocks is not None:
+        with transaction() as db:
+            actor = reloaded(db, actor)
+            [feed] = (each for each in actor.calendars.values() if each.account_id == account_id)
+            change_calendar(db, actor, feed.id, never_blocks=never_blocks)
+    _print_connected(actor, account_id)
+
+
+async def _ask_never_blocks() -> bool:
+    guess = "This feed looks like public holidays or birthdays."
+    if sys.stdin.isatty():
+        return typer.confirm(f"{guess} Should its days leave you free?", err=True)
+    typer.echo(f"{guess} If its days should leave you free, repeat this with --never-blocks.", err=True)
+    return False
 
 
 @calendar.command("list")

@@ -1,12 +1,13 @@
 """The ways to add a calendar."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from nicegui import ui
 
 from models.values.caldav_presets import PRESETS
-from models.values.errors import Invalid
+from models.values.errors import CredentialsRejected, Invalid
 from services.accounts import builtin, outside
 from services.accounts.outside import AccountSummary
 from services.accounts.private_hosts import PrivateAddress, allow_private_host
@@ -109,14 +110,28 @@ class Connecting:
         return await self._ask(form, connect)
 
     async def _feed(self, account: AccountSummary | None = None) -> bool:
-        def connect() -> Awaitable[int]:
-            feed = (url.value or "", name.value or "")
-            return self._page.call(outside.connect_feed, *feed, account_id=account.id if account else None)
+        async def connect() -> int:
+            has_login = username.visible and (username.value or password.value)
+            try:
+                return await self._page.call(
+                    outside.connect_feed,
+                    url.value or "",
+                    name.value or "",
+                    login=(username.value or "", password.value or "") if has_login else None,
+                    confirm_never_blocks=_ask_never_blocks,
+                    account_id=account.id if account else None,
+                )
+            except CredentialsRejected:
+                username.visible = password.visible = True
+                raise
 
         title = f"A new address for {account.label}" if account else "Subscribe to a feed"
         with FormDialog(title, submit="Subscribe") as form:
             url = ui.input("Feed address").props("autofocus inputmode=url autocomplete=off")
             name = ui.input("Name", value=account.label if account else "", placeholder="School holidays")
+            username = ui.input("User name").props("autocomplete=off autocapitalize=off")
+            password = password_field("Password", autocomplete="new-password")
+        username.visible = password.visible = False
         url.props["hint"] = _FEED_HINT
         return await self._ask(form, connect)
 
@@ -154,6 +169,18 @@ class Connecting:
         if form.saved:
             toast("Connected")
         return form.saved
+
+
+async def _ask_never_blocks() -> bool:
+    question = FormDialog(
+        "Should these days leave you free?",
+        "This feed looks like public holidays or birthdays. If it lists your own leave or bookings, "
+        "let it block time. You can change this later under Edit.",
+        submit="Never block time",
+    )
+    question.cancel_button.set_text("Block time")
+    await question.ask(lambda: asyncio.sleep(0))
+    return question.saved
 
 
 def _preset_of(account: AccountSummary | None) -> str | None:
