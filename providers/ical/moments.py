@@ -71,4 +71,6 @@ def wall_clock(moment: Moment) -> datetime:
 
 def elapsed(start: Moment, end: Moment) -> timedelta:
     """The real time between two moments, also across a clock change."""
+    if isinstance(start, datetime) and isinstance(end, datetime):
+        return end.astimezone(UTC) - start.astimezone(UTC)
     return wall_clock(in_utc(end)) - wall_clock(in_utc(start))

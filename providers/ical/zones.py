@@ -136,5 +136,5 @@ class Zones:
         name = line.parameters.get("TZID", "").strip()
         is_local = name and "T" in value.upper() and not value.rstrip().endswith(("Z", "z"))
         moment = read_moment(value, self._find(name) if is_local else self.floating)
-        is_date = line.parameters.get("VALUE", "").upper() == "DATE" and "T000000" in value
+        is_date = "T000000" in value and line.parameters.get("VALUE", "").upper() == "DATE"
         return day_of(moment) if is_date else moment
