@@ -6,6 +6,7 @@ from mcp_tools.arguments import CamelArguments, Id
 from mcp_tools.registry import Call, tool
 from mcp_tools.results import Collection
 from services.tasks import routines
+from services.tasks.dates import read_day
 from services.tasks.routines import RoutineView
 
 
@@ -21,6 +22,9 @@ def _template(view: RoutineView) -> dict[str, object]:
         "steps": [{"title": step.title, "durationMinutes": step.minutes} for step in plan.steps],
         "nextDate": view.next_day,
         "nextAssigneeId": view.next_assignee_id,
+        "skippedDates": list(view.skipped_days),
+        "pausedFrom": view.pause and view.pause[0],
+        "pausedUntil": view.pause and view.pause[1],
     }
 
 
@@ -51,10 +55,14 @@ def clone_template(call: Call, args: Clone) -> dict[str, object]:
     return _template(routines.clone_routine(call.db, call.actor, args.template_id, args.group_id))
 
 
+class Start(OneTemplate):
+    again: bool = Field(False, description="Where members take turns: a second run today, for the next one.")
+
+
 @tool("primecal_routine_templates_instantiate", action="routines.instantiate")
-def instantiate_template(call: Call, args: OneTemplate) -> dict[str, object]:
+def instantiate_template(call: Call, args: Start) -> dict[str, object]:
     """Create a routine's tasks now, whatever its recurrence, as in "start my evening routine"."""
-    started = routines.start_now(call.db, call.actor, args.template_id)
+    started = routines.start_now(call.db, call.actor, args.template_id, again=args.again)
     return {
         "templateId": args.template_id,
         "date": started.day,
@@ -75,11 +83,15 @@ def template_streak(call: Call, args: OneTemplate) -> dict[str, object]:
     }
 
 
+class Skip(OneTemplate):
+    date: str | None = Field(None, description="Another run's date, as YYYY-MM-DD.")
+
+
 @tool("primecal_routine_templates_skip", action="routines.skip", destructive=True)
-def skip_template(call: Call, args: OneTemplate) -> dict[str, object]:
+def skip_template(call: Call, args: Skip) -> dict[str, object]:
     """Skip today's run, or the next if none is due today, as in "skip the cleaning this week, we are away".
     Open tasks that the run has made are removed; turns and streak are kept. Tell the user the date."""
-    skipped = routines.skip(call.db, call.actor, args.template_id)
+    skipped = routines.skip(call.db, call.actor, args.template_id, read_day(args.date, "date"))
     return {
         "templateId": args.template_id,
         "skipped": True,

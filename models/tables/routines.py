@@ -26,7 +26,13 @@ class Routine(InSpace, table=True):
     starts_on: date
     next_day: date | None = Field(default=None, index=True)
     """The first due date that has not been dealt with."""
+    paused_from: date | None = None
+    paused_until: date | None = None
+    """The last day on which it does not start by itself."""
     created_at: datetime = Field(default_factory=now)
+
+    def is_paused_on(self, day: date) -> bool:
+        return bool(self.paused_from and self.paused_until and self.paused_from <= day <= self.paused_until)
 
     @property
     def texts(self) -> dict[str, str]:
@@ -44,6 +50,9 @@ class RoutineRun(Row, table=True):
     """The same as `day` for a run that the recurrence called for; None for one started by hand."""
     skipped: bool = False
     assignee_id: int | None = refers_to("user_account")
+    """Whose turn it was, also if it was skipped."""
+    member_number: int | None = None
+    """The id of the assignee's membership, which keeps their place in the turns after they leave."""
     task_count: int = 0
     done_count: int = 0
     """Counted here, so that clearing out finished tasks leaves the streak alone."""
@@ -51,3 +60,7 @@ class RoutineRun(Row, table=True):
     @property
     def is_complete(self) -> bool:
         return not self.skipped and 0 < self.task_count <= self.done_count
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.skipped or self.is_complete)

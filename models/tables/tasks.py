@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from typing import Literal, get_args
 from zlib import crc32
 
-from sqlalchemy import BigInteger, ColumnElement, Index, UniqueConstraint, literal, text
+from sqlalchemy import JSON, BigInteger, ColumnElement, Index, UniqueConstraint, literal, text
 from sqlmodel import Field, and_, col, func, or_, select
 
 from models.system.secrets import Encrypted
@@ -49,12 +49,15 @@ class Task(InSpace, table=True):
     """Bits that stand for `search_text`; see `make_searchable`."""
     color: str | None = None
     status: str = "todo"
+    open_status: str | None = None
+    """Its status before it was last done."""
     priority: str = "medium"
     due_at: datetime | None = None
     """For a task that is due on a day, that day's last second where it was set."""
     due_day: date | None = None
     is_reminder: bool = False
-    reminded: bool = False
+    reminded_users: dict[str, bool] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    """By the id of each user who asked to be reminded, whether that has happened."""
 
     duration_minutes: int | None = None
     context: str | None = None
@@ -100,6 +103,9 @@ class Task(InSpace, table=True):
     @property
     def is_dated(self) -> bool:
         return bool(self.due_at or self.scheduled_start)
+
+    def reminds(self, user_id: int) -> bool:
+        return str(user_id) in (self.reminded_users or ())
 
     def free_slot(self) -> None:
         self.scheduled_start = self.scheduled_end = None

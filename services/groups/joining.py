@@ -15,6 +15,7 @@ from models.values.clock import now
 from models.values.errors import NotFound
 from services.audit import record_user_action
 from services.groups.invitations import discard
+from services.groups.members import tell_owner
 from services.groups.rights import ACCEPT, GroupRights, membership
 from services.notices import raise_notice
 
@@ -75,7 +76,8 @@ def accept_invitation(db: Db, actor: Actor, token: str) -> GroupRights:
 
 def decline_invitation(db: Db, actor: Actor, token: str) -> None:
     actor.require_in_person()
-    _spend(db, actor, token)
+    group, invitation = _spend(db, actor, token)
+    tell_owner(db, group, f"{actor.user.name} declined the invitation to", also=invitation.invited_by)
     record_user_action(db, actor.user.id, "group.invitation_declined")
 
 

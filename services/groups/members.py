@@ -68,13 +68,21 @@ def remove_member(db: Db, actor: Actor, group_id: int, user_id: int) -> None:
         raise Forbidden("You can remove only people whose role is below yours.")
     _depart(db, member)
     raise_notice(db, user_id, f"{actor.user.name} removed you from the group {rights.group.name}.")
+    tell_owner(
+        db,
+        rights.group,
+        f"{actor.user.name} removed {db.get_one(User, user_id).name} from",
+        besides=actor.user.id,
+    )
     record_user_action(db, actor.user.id, "group.member_removed")
 
 
 def leave_group(db: Db, actor: Actor, group_id: int) -> None:
-    if rights_in(db, actor, group_id).role == "owner":
+    rights = rights_in(db, actor, group_id)
+    if rights.role == "owner":
         raise Conflict("A group needs an owner. Make someone else the owner first, or delete the group.")
     _depart(db, _member(db, group_id, actor.user.id))
+    tell_owner(db, rights.group, f"{actor.user.name} left")
     record_user_action(db, actor.user.id, "group.left")
 
 
@@ -93,6 +101,17 @@ def release_user(db: Db, user_id: int) -> None:
             heir.role = "owner"
             _tell_role(db, group, heir.user_id, "owner")
         _depart(db, member)
+        tell_owner(db, group, f"{db.get_one(User, user_id).name} left")
+
+
+def tell_owner(
+    db: Db, group: Group, what: str, *, also: int | None = None, besides: int | None = None
+) -> None:
+    """Give the group's owner a notice, which `what` begins and the group's name ends."""
+    owners = select(GroupMember.user_id).where(GroupMember.group_id == group.id, GroupMember.role == "owner")
+    for user_id in {*db.exec(owners), also} - {besides}:
+        if user_id:
+            raise_notice(db, user_id, f"{what} {group.name}.", link=f"/groups/{group.id}")
 
 
 def _clean_name(name: str) -> str:

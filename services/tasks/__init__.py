@@ -8,6 +8,7 @@ from services.tasks.editing import (
     create_task,
     delete_task,
     move_entry,
+    reopen_task,
     update_reminder,
     update_task,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "release_group",
     "release_member",
     "remove_dependency",
+    "reopen_task",
     "save_task",
     "update_reminder",
     "update_task",

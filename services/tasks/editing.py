@@ -13,7 +13,7 @@ from models.tables.tasks import OPEN, Task, held_by, slot_overlaps
 from models.values.actor import Actor
 from models.values.errors import Forbidden, Invalid, NotFound
 from models.values.events import Moment
-from services.tasks import dependencies
+from services.tasks import dependencies, reminders
 from services.tasks.assignments import assign
 from services.tasks.calendar import refresh_calendars, task_of_entry
 from services.tasks.effects import Before, discard, settle
@@ -32,6 +32,14 @@ def create_task(db: Db, actor: Actor, fields: TaskFields) -> TaskView:
 def update_task(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> TaskView:
     spaces = spaces_for(db, actor, "tasks.update")
     return view_of(db, spaces, store(db, spaces, spaces.locked(db, Task, task_id), fields))
+
+
+def reopen_task(db: Db, actor: Actor, task_id: int) -> TaskView:
+    """Give a done task the status that it had before."""
+    task = spaces_for(db, actor, "tasks.update").locked(db, Task, task_id)
+    return update_task(
+        db, actor, task_id, TaskFields(status=(task.open_status or "todo") if task.is_done else None)
+    )
 
 
 def move_entry(db: Db, actor: Actor, event_id: str, start: Moment, end: Moment) -> TaskView:
@@ -68,8 +76,10 @@ def update_reminder(db: Db, actor: Actor, task_id: int, fields: TaskFields) -> T
         if task is None or not task.is_reminder or not spaces.has(db, task):
             raise NotFound("No such reminder.")
     task = spaces.locked(db, Task, task_id)
+    if fields.due is not None:
+        fields = replace(fields, is_reminder=True)
     if not task.is_reminder:
-        return update_task(db, actor, task_id, replace(fields, is_reminder=fields.due is not None))
+        return update_task(db, actor, task_id, fields)
     return view_of(db, spaces, store(db, spaces, task, fields))
 
 
@@ -105,6 +115,8 @@ def store(db: Db, spaces: Spaces, task: Task | None, fields: TaskFields) -> Task
     task = task or Task(user_id=actor.user.id, title="")
     before, texts = Before.of(task), task.texts
     apply(task, fields, actor.user.zone)
+    if fields.is_reminder is not None:
+        reminders.choose(task, actor.user.id, is_wanted=fields.is_reminder)
     task.note_author(actor.access_id, texts)
     _set_group(db, spaces, task, fields)
     if fields.assignee_id is not None or "assignee" in fields.clear:

@@ -19,25 +19,33 @@ from services.tasks.calendar import refresh_calendars
 
 class Before(NamedTuple):
     holder_id: int
-    is_done: bool
+    status: str
     due: Moment | None
     scheduled_start: datetime | None
 
     @classmethod
     def of(cls, task: Task) -> "Before":
-        return cls(task.holder_id, task.is_done, task.due, task.scheduled_start)
+        return cls(task.holder_id, task.status, task.due, task.scheduled_start)
+
+    @property
+    def is_done(self) -> bool:
+        return self.status == "done"
 
 
 def settle(db: Db, task: Task, before: Before) -> None:
     """Update everything that depends on a task. Call it after every change to the task's row."""
     task.updated_at = now()
-    if task.due != before.due:
-        task.reminded = False
+    if task.due != before.due and task.reminded_users:
+        task.reminded_users = dict.fromkeys(task.reminded_users, False)
     if task.is_done != before.is_done:
         task.completed_at = now() if task.is_done else None
         _count(db, task, tasks=0, done=1 if task.is_done else -1)
-        if task.is_done and task.item_id and (item := lock(db, HouseholdItem, task.item_id)):
-            item.restock(today_of(db, item.user_id))
+        task.open_status = before.status if task.is_done else None
+        if task.item_id and (item := lock(db, HouseholdItem, task.item_id)):
+            if task.is_done:
+                item.restock(today_of(db, item.user_id), task.id)
+            else:
+                item.take_back_restock(task.id)
     reminders.arm(db, task)
     refresh_calendars(db, [task], also_of=[before.holder_id])
 

@@ -23,7 +23,7 @@ _EMPTIED: dict[Clearable, dict[str, object]] = {
     "body": {"body": ""},
     "place": {"place": ""},
     "color": {"color": None},
-    "due": {"due_at": None, "due_day": None, "is_reminder": False},
+    "due": {"due_at": None, "due_day": None, "is_reminder": False, "reminded_users": None},
     "duration": {"duration_minutes": None},
     "context": {"context": None},
     "window": {"window_start_hour": None, "window_end_hour": None},
@@ -46,6 +46,7 @@ class TaskFields:
     priority: str | None = None
     due: Moment | None = None
     is_reminder: bool | None = None
+    """Whether the task reminds the user who makes the change."""
     label_ids: Sequence[int] | None = None
     group_id: int | None = None
     assignee_id: int | None = None
@@ -60,16 +61,12 @@ class TaskFields:
 
 
 def apply(task: Task, fields: TaskFields, zone: ZoneInfo) -> None:
-    """Write the fields to the task, except labels, group and assignee, which need the database."""
+    """Write the fields to the task, except those that need the database or the actor."""
     for name in fields.clear:
         task.sqlmodel_update(_EMPTIED.get(name, {}))
     _describe(task, fields)
     if fields.due is not None:
         _set_due(task, plausible(fields.due, "the due date"), zone)
-    if fields.is_reminder is not None:
-        task.is_reminder = fields.is_reminder
-    if task.is_reminder and task.due_at is None:
-        raise Invalid("A reminder needs a time.")
     _set_preferences(task, fields)
     _set_slot(task, fields)
 

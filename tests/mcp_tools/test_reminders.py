@@ -1,6 +1,9 @@
 """Reminders: tasks that send a notice at their time."""
 
-from tests.fixtures.tasks import notices_of
+from services import tasks
+from services.tasks import TaskFields
+from tests.fixtures.groups import act
+from tests.fixtures.tasks import berlin, notices_of
 
 LIST = "primecal_tasks_list"
 
@@ -46,3 +49,14 @@ async def test_the_right_to_change_reminders_reaches_no_other_task(organiser, as
         "primecal_reminders_update", id=999
     )
     assert (await organiser.call("primecal_reminders_update", id=task, remindAt="2027-04-01"))["isReminder"]
+
+
+async def test_a_groups_task_reminds_those_who_asked_for_it(team, set_clock, run_jobs):
+    people = team.owner, team.admin, team.member
+    fields = TaskFields(title="Bins", group_id=team.id, due=berlin("2027-03-23T09:00"))
+    task = act(team.owner, tasks.create_task, fields)
+    for person, is_wanted in (*((each, True) for each in people), (team.owner, False)):
+        act(person, tasks.update_task, task.id, TaskFields(is_reminder=is_wanted))
+    set_clock("2027-03-23T09:01")
+    await run_jobs()
+    assert [notices_of(each).count("Reminder: Bins") for each in people] == [0, 1, 1]

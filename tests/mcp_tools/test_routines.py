@@ -5,10 +5,12 @@ import pytest
 from dateutil import rrule
 
 from models.system.database import transaction
-from models.values.errors import Invalid
+from models.values.errors import Conflict, Invalid
+from services import groups
 from services.tasks import routines
 from services.tasks.routines import Plan, Recurrence, Step
 from services.tasks.routines.background import start_due_routines
+from tests.fixtures.groups import act
 from tests.fixtures.instance import both_databases
 from tests.fixtures.tasks import notices_of, titles
 
@@ -193,3 +195,86 @@ def test_due_dates_agree_with_dateutil(recurrence, rule):
 def test_a_routine_that_could_not_run_is_refused(user, recurrence, steps, named):
     with pytest.raises(Invalid, match=named):
         saved(user, recurrence, steps)
+
+
+@pytest.mark.parametrize("name", ["Evening routine", "Weekly cleaning"])
+async def test_skipping_a_run_started_by_hand_takes_back_its_tasks_and_its_turn(family, user, name):
+    routine = await cloned(family.adas, name, groupId=family.id)
+    await family.adas.call(START, id=routine["id"])
+    skipped = await family.adas.call(SKIP, id=routine["id"])
+    assert (skipped["date"], skipped["removedTasks"]) == ("2027-03-22", len(routine["steps"]))
+    assert await runs(family.adas) == []
+    assert (await family.adas.call(LIST))[0]["nextAssigneeId"] == user.id
+    assert (await family.adas.call(SKIP, id=routine["id"]))["date"] == "2027-03-22"
+
+
+async def test_a_second_start_on_one_day_goes_to_the_next_member_only_if_asked(family, user):
+    routine = (await cloned(family.adas, "Weekly cleaning", groupId=family.id))["id"]
+    await family.adas.call(START, id=routine)
+    assert (await family.adas.error(START, id=routine))["type"] == "conflict"
+    assert await runs(family.adas) == [("2027-03-22", user.id)]
+    assert (await family.adas.call(START, id=routine, again=True))["assigneeId"] == family.ben.id
+
+
+async def test_any_coming_date_can_be_skipped_and_the_skip_taken_back(organiser, user, set_clock, run_jobs):
+    routine = saved(user, Recurrence("daily", at=time(8)))
+    for day in ("23", "24", "25"):
+        await organiser.call(SKIP, id=routine, date=f"2027-03-{day}")
+    assert (await organiser.error(SKIP, id=routine, date="2027-03-21"))["type"] == "conflict"
+    act(user, routines.take_back_skip, routine, date(2027, 3, 24))
+    assert (await organiser.call(LIST))[0]["skippedDates"] == ["2027-03-23", "2027-03-25"]
+    assert [day.day for day in act(user, routines.days_to_skip, routine)[:3]] == [22, 24, 26]
+    for day in range(22, 26):
+        set_clock(f"2027-03-{day}T09:00")
+        await run_jobs()
+    assert await runs(organiser) == [("2027-03-22", None), ("2027-03-24", None)]
+    with pytest.raises(Conflict, match="over"):
+        act(user, routines.take_back_skip, routine, date(2027, 3, 23))
+
+
+async def test_taking_back_todays_skip_makes_the_steps_that_were_not_done(family, user):
+    routine = await cloned(family.adas, "Evening routine", groupId=family.id)
+    await family.adas.call(START, id=routine["id"])
+    await finish(family.adas, leave=2)
+    await family.adas.call(SKIP, id=routine["id"])
+    act(family.ben, routines.take_back_skip, routine["id"], date(2027, 3, 22))
+    assert sorted(titles(await family.adas.call("primecal_tasks_list"))) == sorted(titles(routine["steps"]))
+    assert await runs(family.adas) == [("2027-03-22", user.id)]
+    await finish(family.adas)
+    assert (await family.adas.call(STREAK, id=routine["id"]))["currentStreak"] == 1
+
+
+async def test_a_paused_routine_makes_no_tasks_and_goes_on_with_the_next_turn(
+    family, user, set_clock, run_jobs
+):
+    routine = (await cloned(family.adas, "Evening routine", groupId=family.id))["id"]
+    with pytest.raises(Invalid, match="before the first"):
+        act(user, routines.pause, routine, date(2027, 3, 25), date(2027, 3, 23))
+    act(user, routines.pause, routine, date(2027, 3, 23), date(2027, 3, 25))
+    for day in range(22, 27):
+        set_clock(f"2027-03-{day}T19:00")
+        await run_jobs()
+        assert (await family.adas.call(LIST))[0]["nextDate"] == f"2027-03-{max(26, day + 1)}"
+    assert await runs(family.adas) == [("2027-03-22", user.id), ("2027-03-26", family.ben.id)]
+
+
+@both_databases
+async def test_turns_go_on_after_a_member_who_leaves_and_are_counted(team, assistant, set_clock, run_jobs):
+    ada, ben, cleo = team.owner, team.admin, team.member
+    adas = assistant(allow=[f"routines={team.id}", f"tasks={team.id}"])
+    routine = (await cloned(adas, "Evening routine", groupId=team.id))["id"]
+    await adas.call(SKIP, id=routine, date="2027-03-24")
+    for day in range(22, 26):
+        set_clock(f"2027-03-{day}T19:00")
+        await run_jobs()
+        if day == 22:
+            await finish(adas)
+        elif day == 23:
+            act(ben, groups.leave_group, team.id)
+    assert (await runs(adas))[-1] == ("2027-03-25", cleo.id)
+    assert act(ada, routines.streak, routine).turns == {
+        (ada.id, "done"): 1,
+        (ben.id, "missed"): 1,
+        (cleo.id, "skipped"): 1,
+        (cleo.id, "open"): 1,
+    }

@@ -1,14 +1,24 @@
 """Routines: what comes round again, whose turn it is, and how well it has gone."""
 
+from collections.abc import Callable
+from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from nicegui import html, ui
 
+from models.system.database import Db
+from models.values.actor import Actor
+from models.values.clock import today_in
+from models.values.errors import Conflict
 from models.values.text import counted
 from services.tasks import routines
+from services.tasks.dates import read_day
 from services.tasks.routines import RoutineView, Streak
+from services.tasks.routines.history import Outcome
 from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import (
+    FormDialog,
     Live,
     Nav,
     Page,
@@ -31,6 +41,7 @@ from ui.components import (
 from ui.components.tasks.routine_editor import edit_routine
 
 _RUNS_SHOWN = 28
+_COUNTED: tuple[Outcome, ...] = ("done", "skipped", "missed")
 
 
 class _Loaded(NamedTuple):
@@ -74,6 +85,10 @@ async def routines_page(page: Page) -> None:
     await listing.refresh()
 
 
+def _in_words(day: date) -> str:
+    return f"{day:%A}, {day.day} {day:%B}"
+
+
 class _RoutineCard:
     def __init__(self, page: Page, view: RoutineView, refresh: Refresh) -> None:
         self.page, self.view, self.plan, self.refresh = page, view, view.plan, refresh
@@ -83,9 +98,10 @@ class _RoutineCard:
         with Section(plan.name, " · ".join(step.title for step in plan.steps)) as section:
             with section.actions:
                 button("Start now", self._start, icon="play_arrow")
-                if view.next_day:
+                if view.next_day or any(outcome == "open" for _, outcome in streak.history):
                     button("Skip", self._skip, kind="quiet")
-                more_menu(f"More for {plan.name}", {"Edit": self._edit, "Delete": self._delete})
+                pausing = {"Pause": self._pause} if view.next_day else {}
+                more_menu(f"More for {plan.name}", {"Edit": self._edit, **pausing, "Delete": self._delete})
             with box("k-notes"):
                 fact("repeat", str(plan.recurrence))
                 if view.next_day:
@@ -99,7 +115,36 @@ class _RoutineCard:
                         if view.next_assignee_id == self.page.user.id
                         else f"{name}’s turn next",
                     )
+            self._draw_breaks()
             self._draw_streak(streak)
+            if view.group_id and plan.takes_turns and streak.history:
+                self._draw_turns(streak, people.members.get(view.group_id, {}))
+
+    def _draw_breaks(self) -> None:
+        if self.view.pause:
+            first, last = map(_in_words, self.view.pause)
+            with box("k-inline"):
+                fact("pause", f"Paused from {first} through {last}")
+                button("End pause", partial(self._change, routines.end_pause), kind="quiet")
+        for day in self.view.skipped_days:
+            with box("k-inline"):
+                fact("block", f"Skipped: {_in_words(day)}")
+                take_back = partial(self._change, partial(routines.take_back_skip, day=day))
+                button("Take back", take_back, kind="quiet").props["aria-label"] = (
+                    f"Take back the skip of {_in_words(day)}"
+                )
+
+    def _draw_turns(self, streak: Streak, members: dict[int, str]) -> None:
+        with html.table().classes("k-turns"):
+            with html.thead(), html.tr():
+                for title in ("Turns", *_COUNTED):
+                    html.th(title.capitalize()).props("scope=col")
+            with html.tbody():
+                for user_id, name in members.items():
+                    with html.tr():
+                        html.th(name).props("scope=row")
+                        for outcome in _COUNTED:
+                            html.td(str(streak.turns.get((user_id, outcome), 0)))
 
     def _draw_streak(self, streak: Streak) -> None:
         shown = streak.history[-_RUNS_SHOWN:]
@@ -125,7 +170,14 @@ class _RoutineCard:
             )
 
     async def _start(self) -> None:
-        started = await self.page.write(routines.start_now, self.view.id)
+        again = await self.page.read(routines.has_run_today, self.view.id)
+        whose = ", as the next member's turn" if self.view.next_assignee_id else ""
+        text = f"It has already run today. Starting it again makes its tasks a second time{whose}."
+        if again and not await confirm(
+            f"Start {self.plan.name} again?", text, action="Start again", danger=False
+        ):
+            return
+        started = await self.page.write(routines.start_now, self.view.id, again=again)
         place = (
             "your Today list"
             if started.assignee_id in (None, self.page.user.id)
@@ -135,14 +187,40 @@ class _RoutineCard:
         await self.refresh()
 
     async def _skip(self) -> None:
-        day = await self.page.read(routines.day_to_skip, self.view.id)
-        text = (
-            f"This passes over the run of {day:%A}, {day.day} {day:%B}. "
-            "Open tasks that it has made are removed. Turns and streak stay as they are."
-        )
-        if await confirm(f"Skip {self.plan.name}?", text, action="Skip run", danger=False):
-            skipped = await self.page.write(routines.skip, self.view.id)
-            toast(f"Skipped: {format_day(skipped.day, self.page.zone)}")
+        days = await self.page.read(routines.days_to_skip, self.view.id)
+        if not days:
+            raise Conflict("This routine has no run to skip. It has not been started today.")
+        text = "Open tasks that the run has made are removed. Turns and streak stay as they are."
+        with FormDialog(f"Skip {self.plan.name}?", text, submit="Skip run") as form:
+            choices = {str(day): _in_words(day) for day in days}
+            chosen = ui.select(choices, label="Run of", value=str(days[0]))
+        if skipped := await form.ask(
+            lambda: self.page.write(routines.skip, self.view.id, date.fromisoformat(chosen.value))
+        ):
+            removed = (
+                f", {counted(skipped.withdrawn_tasks, 'task')} removed" if skipped.withdrawn_tasks else ""
+            )
+            toast(f"Skipped: {format_day(skipped.day, self.page.zone)}{removed}")
+            await self.refresh()
+
+    async def _pause(self) -> None:
+        start, end = self.view.pause or (today_in(self.page.zone), "")
+        text = "It makes no tasks on these days. Its open tasks, turns and streak stay as they are."
+        with FormDialog(f"Pause {self.plan.name}", text, submit="Pause routine") as form, box("k-columns"):
+            first = ui.input("First day", value=str(start)).props("type=date")
+            last = ui.input("Last day", value=str(end)).props("type=date")
+
+        async def save() -> None:
+            days = read_day(first.value, "The first day"), read_day(last.value, "The last day")
+            await self.page.write(routines.pause, self.view.id, *days)
+
+        await form.ask(save)
+        await self.refresh()
+
+    async def _change(self, service: Callable[[Db, Actor, int], None]) -> None:
+        try:
+            await self.page.write(service, self.view.id)
+        finally:
             await self.refresh()
 
     async def _edit(self) -> None:

@@ -72,9 +72,13 @@ def update_item(db: Db, actor: Actor, item_id: int, fields: ItemFields, *, recou
             raise Forbidden("Only the person who added an item can move it out of its group.")
         _withdraw_tasks(db, item)
         item.move_to(fields.group_id)
-    texts = item.texts
+    texts, expiry_date = item.texts, item.expiry_date
     item.sqlmodel_update(_columns(fields if recounted else replace(fields, quantity=item.quantity)))
     item.note_author(None, texts)
+    if recounted:
+        item.note_recount()
+    if item.expiry_date != expiry_date:
+        item.next_expiry_date = item.expiry_date if _own_tasks(db, item) else None
 
 
 def delete_item(db: Db, actor: Actor, item_id: int) -> None:
@@ -107,10 +111,12 @@ def restock(db: Db, actor: Actor, item_id: int) -> None:
     """Record that the item was bought: refill it, and complete its restock task."""
     actor.require_in_person()
     item = spaces_for(db, actor, UPDATE).locked(db, HouseholdItem, item_id)
-    for task in _own_tasks(db, item):
+    open_tasks = _own_tasks(db, item)
+    for task in open_tasks:
         before, task.status = Before.of(task), "done"
         settle(db, task, before)
-    item.restock(today_of(db, item.user_id))
+    if not open_tasks:
+        item.restock(today_of(db, item.user_id))
 
 
 def _own_tasks(db: Db, item: HouseholdItem) -> list[Task]:

@@ -41,6 +41,7 @@ def request_restock(db: Db, item: HouseholdItem) -> None:
     """
     if open_restock_tasks(db, [item.id]):
         return
+    item.next_expiry_date = None
     today = today_of(db, item.user_id)
     need = item.need(today)
     fields = TaskFields(

@@ -3,7 +3,8 @@
 from services.tasks.routines.history import Streak, streak, streaks
 from services.tasks.routines.plans import Plan, Step
 from services.tasks.routines.recurrence import Recurrence
-from services.tasks.routines.runs import day_to_skip, skip, start_now
+from services.tasks.routines.runs import has_run_today, start_now
+from services.tasks.routines.skipping import days_to_skip, end_pause, pause, skip, take_back_skip
 from services.tasks.routines.templates import (
     RoutineView,
     clone_routine,
@@ -19,12 +20,16 @@ __all__ = [
     "Step",
     "Streak",
     "clone_routine",
-    "day_to_skip",
+    "days_to_skip",
     "delete_routine",
+    "end_pause",
+    "has_run_today",
     "list_routines",
+    "pause",
     "save_routine",
     "skip",
     "start_now",
     "streak",
     "streaks",
+    "take_back_skip",
 ]

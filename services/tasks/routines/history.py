@@ -1,8 +1,9 @@
-"""How many runs in a row were finished."""
+"""How many runs in a row were finished, and how each member's turns went."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import date
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -25,6 +26,8 @@ class Streak(NamedTuple):
     last_completed: date | None = None
     total: int = 0
     history: Sequence[tuple[date, Outcome]] = ()
+    turns: Mapping[tuple[int | None, Outcome], int] = MappingProxyType({})
+    """By user id and outcome, the number of runs."""
 
 
 def streak(db: Db, actor: Actor, routine_id: int) -> Streak:
@@ -53,7 +56,7 @@ def streaks(db: Db, actor: Actor, routine_ids: Sequence[int]) -> dict[int, Strea
 def _count(runs: list[RoutineRun], today: date) -> Streak:
     """Work out the streak. An unfinished run breaks it only once a later day's run has come."""
     latest_day = max((run.day for run in runs if run.day <= today), default=today)
-    skipped_days = {run.day for run in runs if run.skipped}
+    last_skips = {run.day: run.id for run in runs if run.skipped}
     current = longest = 0
     last_completed, history = None, list[tuple[date, Outcome]]()
     for run in runs:
@@ -61,11 +64,12 @@ def _count(runs: list[RoutineRun], today: date) -> Streak:
             current, last_completed = current + 1, run.day
             longest = max(longest, current)
             history.append((run.day, "done"))
-        elif run.day in skipped_days:
+        elif run.id <= last_skips.get(run.day, 0):
             history.append((run.day, "skipped"))
         elif run.day >= latest_day:
             history.append((run.day, "open"))
         else:
             current = 0
             history.append((run.day, "missed"))
-    return Streak(current, longest, last_completed, sum(not run.skipped for run in runs), history)
+    turns = Counter((run.assignee_id, outcome) for run, (_, outcome) in zip(runs, history, strict=True))
+    return Streak(current, longest, last_completed, sum(not run.skipped for run in runs), history, turns)

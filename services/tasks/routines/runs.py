@@ -1,6 +1,6 @@
-"""Starting and skipping a routine's runs."""
+"""Starting a routine's runs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -17,10 +17,10 @@ from models.values.errors import Conflict
 from services.notices import raise_notice
 from services.tasks import TaskFields, TaskView
 from services.tasks.editing import add_generated, task_from
-from services.tasks.effects import discard, today_of, zone_of
+from services.tasks.effects import today_of, zone_of
 from services.tasks.routines.plans import SYSTEM_PLANS, Plan
 from services.tasks.routines.recurrence import Recurrence
-from services.tasks.routines.turns import whose_turn
+from services.tasks.routines.turns import give_turn
 from services.tasks.spaces import spaces_for
 from services.tasks.views import views_of
 
@@ -33,13 +33,11 @@ class Started(NamedTuple):
     tasks: list[TaskView]
 
 
-class Skipped(NamedTuple):
-    day: date
-    withdrawn_tasks: int
+def start_now(db: Db, actor: Actor, routine_id: int, *, again: bool = False) -> Started:
+    """Create a routine's tasks now. For a ready-made routine, no run is recorded.
 
-
-def start_now(db: Db, actor: Actor, routine_id: int) -> Started:
-    """Create a routine's tasks now. For a ready-made routine, no run is recorded."""
+    A second run on one day would be the next member's turn, so it needs `again`.
+    """
     spaces = spaces_for(db, actor, "routines.instantiate")
     if plan := SYSTEM_PLANS.get(routine_id):
         day = today_of(db, actor.user.id)
@@ -50,39 +48,18 @@ def start_now(db: Db, actor: Actor, routine_id: int) -> Started:
         return Started(day, None, views_of(db, spaces, add_generated(db, drafts, actor.user.zone)))
     routine = spaces.locked(db, Routine, routine_id)
     run = RoutineRun(routine_id=routine.id, day=today_of(db, routine.user_id))
-    tasks = _start(db, routine, run)
+    if not again and any(each.assignee_id and not each.skipped for each in runs_on(db, routine, run.day)):
+        raise Conflict(
+            "This routine has already run today. Another run would be the next member's turn.",
+            advice="If the user wants that, pass `again: true`.",
+        )
+    tasks = start(db, routine, run)
     return Started(run.day, run.assignee_id, views_of(db, spaces, tasks))
 
 
-def skip(db: Db, actor: Actor, routine_id: int) -> Skipped:
-    """Pass over today's run, or else the next. Asking again gives the same date."""
-    spaces = spaces_for(db, actor, "routines.skip")
-    if routine_id in SYSTEM_PLANS:
-        raise Conflict("A ready-made routine never runs by itself.", advice="Skip the user's own copy of it.")
-    routine = spaces.locked(db, Routine, routine_id)
-    day = _day_to_skip(db, routine)
-    due = next((run for run in _runs_on(db, routine, day) if run.due_day), None)
-    run = due or add(db, RoutineRun(routine_id=routine.id, day=day, due_day=day))
-    run.skipped = True
-    made = db.exec(select(Task).where(Task.run_id == run.id, Task.status != "done")).all()
-    withdrawn = [task for task in made if task.space == routine.space]
-    for task in withdrawn:
-        discard(db, task)
-    return Skipped(day, len(withdrawn))
-
-
-def day_to_skip(db: Db, actor: Actor, routine_id: int) -> date:
-    return _day_to_skip(db, spaces_for(db, actor, "routines.skip").get(db, Routine, routine_id))
-
-
-def _day_to_skip(db: Db, routine: Routine) -> date:
-    today = today_of(db, routine.user_id)
-    todays = _runs_on(db, routine, today)
-    is_over = bool(todays) and all(run.is_complete for run in todays)
-    day = Recurrence.of(routine).first_from(today + _DAY if is_over else today, routine.starts_on)
-    if day is None:
-        raise Conflict("This routine runs only when it is started, so there is no run to skip.")
-    return day
+def has_run_today(db: Db, actor: Actor, routine_id: int) -> bool:
+    routine = spaces_for(db, actor, "routines.list").get(db, Routine, routine_id)
+    return any(not run.skipped for run in runs_on(db, routine, today_of(db, routine.user_id)))
 
 
 def due_routines(db: Db) -> list[int]:
@@ -103,24 +80,29 @@ def start_if_due(db: Db, routine_id: int) -> None:
     while routine.next_day and recurrence.has_come(routine.next_day, zone):
         latest = routine.next_day
         routine.next_day = recurrence.first_from(latest + _DAY, routine.starts_on)
-    if latest is None:
+    if latest is None or routine.is_paused_on(latest):
         return
     # Any run of that day will do: one that was skipped, or started early by hand.
-    if not _runs_on(db, routine, latest):
-        _start(db, routine, RoutineRun(routine_id=routine.id, day=latest, due_day=latest))
+    if not (runs := runs_on(db, routine, latest)):
+        start(db, routine, RoutineRun(routine_id=routine.id, day=latest, due_day=latest))
+    elif runs[-1].skipped and runs[-1].assignee_id is None:
+        give_turn(db, routine, runs[-1])
 
 
-def _runs_on(db: Db, routine: Routine, day: date) -> Sequence[RoutineRun]:
-    return db.exec(select(RoutineRun).where(RoutineRun.routine_id == routine.id, RoutineRun.day == day)).all()
+def runs_on(db: Db, routine: Routine, day: date) -> Sequence[RoutineRun]:
+    runs = select(RoutineRun).where(RoutineRun.routine_id == routine.id, RoutineRun.day == day)
+    return db.exec(runs.order_by(col(RoutineRun.id))).all()
 
 
-def _start(db: Db, routine: Routine, run: RoutineRun) -> list[Task]:
-    run.assignee_id = whose_turn(db, [routine]).get(routine.id)
-    run.task_count = len(routine.steps)
+def start(db: Db, routine: Routine, run: RoutineRun, done: Collection[str] = ()) -> list[Task]:
+    """Make the tasks of a new or skipped run, except for the steps whose titles are in `done`."""
+    give_turn(db, routine, run)
+    steps = [step for step in _steps(Plan.of(routine), run.day) if step.title not in done]
+    run.skipped, run.task_count = False, run.done_count + len(steps)
     add(db, run)
     if run.assignee_id:
         raise_notice(db, run.assignee_id, f"It is your turn: {routine.name}.", link="/today")
-    drafts = [(_blank_task(routine, run), fields) for fields in _steps(Plan.of(routine), run.day)]
+    drafts = [(_blank_task(routine, run), fields) for fields in steps]
     return add_generated(db, drafts, zone_of(db, routine.user_id))
 
 

@@ -1,5 +1,6 @@
 """Listing, writing and copying routines."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
@@ -10,9 +11,9 @@ from sqlmodel import col, select
 from models.system.database import Db, add
 from models.tables.routines import Routine, RoutineRun
 from models.values.actor import Actor
-from models.values.clock import today_in
+from models.values.clock import now, today_in
 from models.values.errors import Forbidden, Invalid
-from services.tasks.effects import zone_of
+from services.tasks.effects import today_of, zone_of
 from services.tasks.routines.plans import SYSTEM_PLANS, Plan
 from services.tasks.routines.recurrence import Recurrence
 from services.tasks.routines.turns import whose_turn
@@ -27,6 +28,10 @@ class RoutineView(NamedTuple):
     group_id: int | None = None
     next_day: date | None = None
     next_assignee_id: int | None = None
+    skipped_days: Sequence[date] = ()
+    """From today on."""
+    pause: tuple[date, date] | None = None
+    """The first and last day of a pause that is not over."""
 
     @property
     def is_system(self) -> bool:
@@ -97,13 +102,35 @@ def _saved(db: Db, actor: Actor, routine: Routine, plan: Plan) -> RoutineView:
 
 def _views(db: Db, routines: Sequence[Routine]) -> list[RoutineView]:
     turns = whose_turn(db, routines)
-    ahead = select(RoutineRun.routine_id, col(RoutineRun.day)).join(Routine)
-    ahead = ahead.where(col(Routine.id).in_([routine.id for routine in routines]))
-    dealt_with = set(db.exec(ahead.where(col(RoutineRun.day) >= col(Routine.next_day))))
+    # No time zone is more than a day behind UTC.
+    recent = select(RoutineRun).where(
+        col(RoutineRun.routine_id).in_([routine.id for routine in routines]),
+        RoutineRun.day >= now().date() - timedelta(days=1),
+    )
+    is_skipped: dict[int, dict[date, bool]] = defaultdict(dict)
+    for run in db.exec(recent.order_by(col(RoutineRun.day), col(RoutineRun.id))):
+        is_skipped[run.routine_id][run.day] = run.skipped
+    todays = {user_id: today_of(db, user_id) for user_id in {routine.user_id for routine in routines}}
     views = []
     for routine in routines:
-        plan, day = Plan.of(routine), routine.next_day
-        while day and (routine.id, day) in dealt_with:
+        plan, day, today, runs = (
+            Plan.of(routine),
+            routine.next_day,
+            todays[routine.user_id],
+            is_skipped[routine.id],
+        )
+        while day and (day in runs or routine.is_paused_on(day)):
             day = plan.recurrence.first_from(day + timedelta(days=1), routine.starts_on)
-        views.append(RoutineView(routine.id, plan, routine.group_id, day, turns.get(routine.id)))
+        first, last, member = routine.paused_from, routine.paused_until, turns.get(routine.id)
+        views.append(
+            RoutineView(
+                routine.id,
+                plan,
+                routine.group_id,
+                day,
+                next_assignee_id=member.user_id if member else None,
+                skipped_days=[each for each, skipped in runs.items() if skipped and each >= today],
+                pause=(first, last) if first and last and last >= today else None,
+            )
+        )
     return views

@@ -1,16 +1,18 @@
 """Whose turn a routine is. This follows from the latest run that took place, so skips do not count."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlmodel import col, func, select
 
 from models.system.database import Db
+from models.tables.groups import GroupMember
 from models.tables.routines import Routine, RoutineRun
-from services.tasks.spaces import members
+from models.tables.users import User
 
 
-def whose_turn(db: Db, routines: Sequence[Routine]) -> dict[int, int]:
-    """Routine id → user id, for the routines whose group takes turns."""
+def whose_turn(db: Db, routines: Sequence[Routine]) -> dict[int, GroupMember]:
+    """By routine id, the next member in the order of joining, for the routines whose group takes turns."""
     groups = {
         routine.id: routine.group_id for routine in routines if routine.group_id and routine.takes_turns
     }
@@ -18,18 +20,27 @@ def whose_turn(db: Db, routines: Sequence[Routine]) -> dict[int, int]:
         return {}
     took_place = (col(RoutineRun.routine_id).in_(groups), ~col(RoutineRun.skipped))
     latest = select(func.max(RoutineRun.id)).where(*took_place).group_by(col(RoutineRun.routine_id))
-    previous = dict(
-        db.exec(
-            select(RoutineRun.routine_id, RoutineRun.assignee_id).where(col(RoutineRun.id).in_(latest))
-        ).all()
+    runs = select(RoutineRun.routine_id, RoutineRun.member_number).where(col(RoutineRun.id).in_(latest))
+    previous, members = dict(db.exec(runs).all()), defaultdict(list)
+    active = (
+        select(GroupMember)
+        .join(User)
+        .where(col(GroupMember.group_id).in_(groups.values()), ~col(User.disabled))
     )
-    people = members(db, groups.values())
+    for member in db.exec(active.order_by(col(GroupMember.id))):
+        members[member.group_id].append(member)
     return {
-        routine_id: _after(previous.get(routine_id), list(people[group_id]))
+        routine_id: _after(previous.get(routine_id) or 0, members[group_id])
         for routine_id, group_id in groups.items()
-        if people[group_id]
+        if members[group_id]
     }
 
 
-def _after(previous: int | None, people: list[int]) -> int:
-    return people[(people.index(previous) + 1) % len(people)] if previous in people else people[0]
+def give_turn(db: Db, routine: Routine, run: RoutineRun) -> None:
+    """Note in a new or skipped run whose turn it is."""
+    member = whose_turn(db, [routine]).get(routine.id)
+    run.assignee_id, run.member_number = (member.user_id, member.id) if member else (None, None)
+
+
+def _after(member_number: int, members: list[GroupMember]) -> GroupMember:
+    return next((member for member in members if member.id > member_number), members[0])

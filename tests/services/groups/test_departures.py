@@ -13,7 +13,7 @@ from services import groups, tasks
 from services.accounts.changes import CALENDAR_GONE
 from services.tasks import TaskFields
 from tests.fixtures.calendars import days, tomorrow_at
-from tests.fixtures.groups import act, roles_in
+from tests.fixtures.groups import act, roles_in, token_of
 from tests.fixtures.instance import both_databases
 from tests.fixtures.tasks import notices_of
 
@@ -106,3 +106,16 @@ def test_a_deleted_groups_task_stays_with_whoever_had_it(team):
     act(team.owner, groups.delete_group, team.id)
     assert [each.task.title for each in act(team.member, tasks.list_tasks).tasks] == ["Book the hall"]
     assert "Ada deleted the group Team." in notices_of(team.admin)
+
+
+def test_the_owner_is_told_who_left_was_removed_or_declined(team):
+    invitation = act(team.admin, groups.invite, team.id, team.outsider.email, "")
+    act(team.outsider, groups.decline_invitation, token_of(invitation))
+    assert "Dan declined the invitation to Team." in notices_of(team.admin)
+    act(team.admin, groups.remove_member, team.id, team.member.id)
+    act(team.admin, groups.leave_group, team.id)
+    assert notices_of(team.owner)[:3] == [
+        "Ben left Team.",
+        "Ben removed Cleo from Team.",
+        "Dan declined the invitation to Team.",
+    ]

@@ -146,6 +146,19 @@ async def test_a_routine_is_adapted_started_and_skipped(page, visit, user, group
     await expect(page.get_by_role("img", name="Latest runs: done, skipped")).to_be_visible()
     await expect(page.get_by_text("1 in a row")).to_be_visible()
     await expect(page.get_by_text("Ben’s turn next")).to_be_visible()
+    await expect(page.get_by_role("row", name="Ada 1 0 0")).to_be_visible()
+
+    await page.get_by_role("button", name="Take back the skip").click()
+    await expect(page.get_by_role("img", name="Latest runs: done", exact=True)).to_be_visible()
+    await from_menu(page, "Weekly cleaning", "Pause")
+    await page.get_by_label("Last day").fill(str(day(20)))
+    await submit(page, "Pause routine")
+    await press(page, "End pause")
+    await expect(page.get_by_text("Paused from")).to_have_count(0)
+    await press(page, "Start now")
+    await expect(page.get_by_role("dialog")).to_contain_text("as the next member's turn")
+    await submit(page, "Start again")
+    await expect(page.get_by_text("Your turn next")).to_be_visible()
 
 
 async def test_stock_is_added_used_and_bought_again(page, visit, user):

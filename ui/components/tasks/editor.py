@@ -56,7 +56,7 @@ class _Fields:
     def __init__(
         self, page: Page, task: Task, labels: list[Label], chosen: list[int], people: GroupDirectory
     ) -> None:
-        self._zone, self._people = page.zone, people
+        self._zone, self._user_id, self._people = page.zone, page.user.id, people
         self.title = ui.input("Title", value=task.title).props("autofocus")
         self.body = ui.textarea("Notes", value=task.body).props("rows=2")
         self._draw_due(task)
@@ -81,7 +81,7 @@ class _Fields:
         with box("k-columns"):
             self.day = ui.input("Due date", value=str(day or "")).props("type=date")
             self.time = ui.input("Due time", value=f"{due_at:%H:%M}" if due_at else "").props("type=time")
-        self.remind = ui.checkbox("Remind me when it is due", value=task.is_reminder)
+        self.remind = ui.checkbox("Remind me when it is due", value=task.reminds(self._user_id))
 
     def _draw_sharing(self, task: Task) -> None:
         with box("k-columns") as row:

@@ -100,7 +100,10 @@ class _Row:
         if task.due_at and (deadline := task.deadline(zone)):
             when = format_day(task.due_day, zone) if task.due_day else self.page.when(task.due_at)
             late = deadline < now() and not task.is_done
-            due = fact("notifications" if task.is_reminder else "flag", f"Overdue: {when}" if late else when)
+            due = fact(
+                "notifications" if task.reminds(self.page.user.id) else "flag",
+                f"Overdue: {when}" if late else when,
+            )
             due.classes("k-late" if late else "")
 
     def _draw_facts(self) -> None:
@@ -173,7 +176,7 @@ class _Row:
         await self._then_refresh(self.page.write(tasks.update_task, self.task.id, fields))
 
     async def _tick(self, done: bool) -> None:
-        await (self._then_refresh(self._finish()) if done else self._change(TaskFields(status="todo")))
+        await self._then_refresh(self._finish() if done else self.page.write(tasks.reopen_task, self.task.id))
 
     async def _finish(self) -> None:
         finished = await self.page.write(tasks.update_task, self.task.id, TaskFields(status="done"))
