@@ -174,3 +174,21 @@ async def test_a_uid_is_made_as_in_the_first_release(http, publish, work, user):
     [feed] = await read(feeds.list_feeds, user.actor)
     [event] = (await read_events(user.actor, Window(tomorrow_at(0), tomorrow_at(23)))).events
     assert published.uid == checksum("feed", feed.id, event.key)
+
+
+async def test_a_calendar_that_is_gone_at_its_provider_is_reported_before_anyone_fetches(
+    http, publish, radicale, user, run_jobs
+):
+    remote = radicale.calendar("Club")
+    radicale.calendar("Other")
+    account_id = await outside.connect_caldav(user.actor, **radicale.secrets)
+    address = await publish(Level.BUSY, *user.actor.calendars)
+    remote.remove()
+    await outside.refresh_account(account_id)
+    assert "Club cannot be read" in (await failures(user))[0]
+    with time_machine.travel(now(), tick=True) as clock:
+        for _ in range(2):
+            clock.shift(timedelta(minutes=11))
+            await run_jobs()
+        assert len((await failures(user))[1]) == 1
+        assert (await http.get(address)).status_code == 503

@@ -1,13 +1,19 @@
 """Syncs from feeds that renew their UIDs, or that hold an event which cannot be read."""
 
+from datetime import UTC, datetime
+from pathlib import Path
+
 import pytest
+import time_machine
 
 from services import syncs
+from services.accounts import outside
 from tests.fixtures.calendars import days
 from tests.fixtures.instance import both_databases
-from tests.fixtures.syncs import lesson
+from tests.fixtures.syncs import End, lesson
 from tests.services.syncs.test_providers import count_writes
 
+FETCHES = Path(__file__).with_name("fetches")
 UNREADABLE = "BEGIN:VEVENT\r\nUID:nan\r\nDTSTART;VALUE=DATE-TIME:0NaNaNaNTaNaNaN\r\nEND:VEVENT\r\n"
 UNENDED = "BEGIN:VEVENT\r\nUID:nan\r\nSUMMARY:Cut short\r\n"
 
@@ -58,3 +64,22 @@ async def test_an_unreadable_event_keeps_its_own_copy_and_no_other(broken, schoo
     await serve(broken, lesson(3, f"{series}1", uid="c"), lesson(6, uid="d"))
     await sync.run()
     assert (await target.titles(), await sync.state()) == (["Lesson 1", "Lesson 3", "Lesson 6"], "error")
+
+
+@pytest.mark.parametrize(
+    ("name", "deletions"), [("new-uids", 0), ("new-uids-one-bad", 0), ("removed-old-zone", 1)]
+)
+async def test_a_second_fetch_costs_only_the_events_that_left(
+    name, deletions, feed_server, user, make_end, start_sync, monkeypatch
+):
+    first, second = (path.read_bytes() for path in sorted(FETCHES.glob(f"sync-{name}-?.ics")))
+    with time_machine.travel(datetime(2027, 1, 2, tzinfo=UTC), tick=True):
+        url = feed_server.publish(first)
+        await outside.connect_feed(user.actor, url, "School")
+        source, target = await End.of(user, max(user.actor.calendars)), await make_end("builtin")
+        sync = await start_sync(source, target)
+        writes = count_writes(monkeypatch, target)
+        feed_server.publish(second, url)
+        await sync.run()
+        assert await target.titles() == ["Lesson 3", "Lesson 4", "Lesson 5"][: 3 - deletions]
+    assert writes == ["delete"] * deletions
