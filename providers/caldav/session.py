@@ -11,6 +11,7 @@ from caldav.async_davclient import AsyncDAVClient
 from caldav.response import PropfindResult
 
 from models.values.errors import CredentialsRejected, ProviderError, Reason
+from providers.backoff import LoginBackoff
 from providers.base import Connection
 from providers.caldav.multistatus import Reply, propfind
 from providers.guard import fetch, guarded_client, same_server
@@ -70,6 +71,7 @@ class Session(AsyncDAVClient):
         super().__init__(enable_rfc6764=False)
         self._client = guarded_client(connection.private_hosts)
         self._login = Login(connection.secrets["username"].strip(), connection.secrets["password"])
+        self._backoff = LoginBackoff()
         self.rejection = partial(_login_rejected, connection.secrets["password"])
 
     async def request(
@@ -86,12 +88,13 @@ class Session(AsyncDAVClient):
         self, method: str, url: str | httpx2.URL, body: bytes | None = None, headers: Mapping[str, str] = {}
     ) -> httpx2.Response:
         """Send a request and return its reply unparsed. A read is repeated once if the connection drops."""
-        try:
+        async with self._backoff.attempt():
+            try:
+                return await self._send_once(method, url, body, headers)
+            except ProviderError as error:
+                if error.reason != Reason.CONNECTION_LOST or method not in _READS:
+                    raise
             return await self._send_once(method, url, body, headers)
-        except ProviderError as error:
-            if error.reason != Reason.CONNECTION_LOST or method not in _READS:
-                raise
-        return await self._send_once(method, url, body, headers)
 
     async def _send_once(
         self, method: str, url: str | httpx2.URL, body: bytes | None, headers: Mapping[str, str]

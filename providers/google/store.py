@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from urllib.parse import quote
 
 from models.system.runtime import settings
@@ -13,14 +14,14 @@ from models.values.events import Response, Window, instant
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.google.events import READ_FIELDS, GoogleFormat, without_nulls
 from providers.google.oauth import google_oauth
-from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path
+from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path, spans
 from providers.rest.dialect import Store, StoredEvent
 from providers.rest.oauth import Tokens
 
 MAX_EVENTS_PER_PAGE = 2500
 MAX_CALENDARS_PER_PAGE = 250
-FREE_BUSY_SPAN = timedelta(days=60)
-"""Google refuses spans of about three months."""
+FREE_BUSY_SPAN = timedelta(days=90)
+"""Google refuses longer ones."""
 _WRITING_ROLES = ("writerWithoutPrivateAccess", "writer", "owner")
 _NEVER_BLOCKING = tuple(f"#{kind}@group.v.calendar.google.com" for kind in ("holiday", "contacts", "weeknum"))
 _WRITE: Query = {"sendUpdates": "all", "conferenceDataVersion": 1, "supportsAttachments": "true"}
@@ -178,20 +179,12 @@ class GoogleStore(Store):
     async def _busy_times(self, calendar: str, window: Window) -> list[Json]:
         """Bare private events, for a calendar that is shared as free or busy only."""
         periods: list[Json] = []
-        start = window.start
-        while start < window.end:
-            end = min(start + FREE_BUSY_SPAN, window.end)
-            body = {"timeMin": start.isoformat(), "timeMax": end.isoformat(), "items": [{"id": calendar}]}
-            reply = self.api.accepted(await self.api.send("POST", "/freeBusy", body=body, repeatable=True))
-            found = reply.get("calendars", {}).get(calendar)
-            if found is None or found.get("errors"):
-                raise _not_shared()
-            for period in found.get("busy", ()):
-                if periods and periods[-1]["end"] == period["start"]:
-                    periods[-1]["end"] = period["end"]
-                else:
-                    periods.append(period)
-            start = end
+        parts = (self._busy_periods(calendar, span) for span in spans(window, FREE_BUSY_SPAN))
+        for period in chain(*await asyncio.gather(*parts)):
+            if periods and periods[-1]["end"] == period["start"]:
+                periods[-1]["end"] = period["end"]
+            else:
+                periods.append(period)
         return [
             {
                 "id": checksum(calendar, period),
@@ -201,6 +194,18 @@ class GoogleStore(Store):
             }
             for period in periods
         ]
+
+    async def _busy_periods(self, calendar: str, span: Window) -> list[Json]:
+        body = {
+            "timeMin": span.start.isoformat(),
+            "timeMax": span.end.isoformat(),
+            "items": [{"id": calendar}],
+        }
+        reply = self.api.accepted(await self.api.send("POST", "/freeBusy", body=body, repeatable=True))
+        found = reply.get("calendars", {}).get(calendar)
+        if found is None or found.get("errors"):
+            raise _not_shared()
+        return list(found.get("busy", ()))
 
 
 def _not_shared() -> ProviderError:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from models.system.runtime import settings
 from models.values.errors import Forbidden, Invalid, ProviderError
@@ -11,11 +11,13 @@ from models.values.events import Response, Window
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.microsoft.events import ALL_FIELDS, COPY_MARKER, READ_FIELDS, MicrosoftFormat, with_answers
 from providers.microsoft.oauth import microsoft_oauth
-from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path
+from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path, spans
 from providers.rest.dialect import Store, StoredEvent
 from providers.rest.oauth import Tokens
 
 MAX_PER_PAGE = 1000
+LONGEST_SPAN = timedelta(days=1825)
+"""Graph refuses a longer calendar view."""
 _PREFER = 'outlook.timezone="UTC", IdType="ImmutableId"'
 _AS_TEXT = {"Prefer": f'{_PREFER}, outlook.body-content-type="text"'}
 """For reading. Edits work on the stored HTML, so that its formatting survives."""
@@ -64,6 +66,17 @@ class MicrosoftStore(Store):
         return Discovery(list(map(_calendar, entries)), frozenset(name.lower() for name in names if name))
 
     async def view(self, calendar: str, window: Window) -> Listing:
+        events: dict[object, Json] = {}
+        size, looped = 0, False
+        for span in spans(window, LONGEST_SPAN):
+            listing = await self._view(calendar, span)
+            size, looped = size + listing.size, looped or listing.looped
+            self.api.check_size(size)
+            # An event that crosses from one span into the next is in both.
+            events.update((event.get("id") or id(event), event) for event in listing.items)
+        return Listing(await self._with_details(calendar, list(events.values())), listing.first, looped, size)
+
+    async def _view(self, calendar: str, window: Window) -> Listing:
         query = {**_within(window), "$select": READ_FIELDS, "$expand": _MARKER}
         listing = await self.api.pages(path("me", "calendars", calendar, "calendarView"), query, _AS_TEXT)
         if listing.first.code == "ErrorAccessDenied":
@@ -73,7 +86,7 @@ class MicrosoftStore(Store):
                 retriable=False,
             )
         self.api.accepted(listing.first)
-        return listing._replace(items=await self._with_details(calendar, listing.items))
+        return listing
 
     async def fetch(self, calendar: str, event_id: str) -> Json | None:
         reply = await self.api.send("GET", _events(calendar, event_id), _EVERYTHING)

@@ -1,10 +1,13 @@
 """Authorised JSON requests to one service: limited, retried and paged."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -20,6 +23,7 @@ from models.values.errors import (
     ProviderError,
     Reason,
 )
+from models.values.events import Window
 from providers.base import MAX_REPLY_BYTES, READ_DEADLINE_SECONDS
 from providers.guard import fetch, guarded_client, host_entry
 from providers.rest.oauth import Tokens
@@ -69,6 +73,14 @@ class Listing(NamedTuple):
     items: list[Json]
     first: Reply
     looped: bool = False
+    size: int = 0
+
+
+def spans(window: Window, longest: timedelta) -> list[Window]:
+    """Cut a window into the fewest that a service accepts. It counts in UTC, where no day has 25 hours."""
+    start, end = (moment.astimezone(UTC) for moment in window)
+    starts = [start + longest * number for number in range(max(1, math.ceil((end - start) / longest)))]
+    return [Window(*bounds) for bounds in pairwise([*starts, end])]
 
 
 def path(*segments: str) -> str:
@@ -120,17 +132,21 @@ class Api:
             page, known = self.accepted(reply).get(self._style.items_key, []), len(items)
             items.update((item.get("id") or id(item), item) for item in page)
             size += reply.size
-            if size > MAX_REPLY_BYTES:
-                raise self._failure(f"sent more than {MAX_REPLY_BYTES >> 20} MiB. Ask for a shorter span.")
+            self.check_size(size)
             address = self._style.next_page(start, reply.body)
             if address is None:
-                return Listing(list(items.values()), first)
+                return Listing(list(items.values()), first, size=size)
             if address in visited or (page and len(items) == known) or len(visited) >= MAX_PAGES:
-                return Listing(list(items.values()), first, looped=True)
+                return Listing(list(items.values()), first, looped=True, size=size)
             if not address.startswith(f"{self._base}/"):
                 raise self._failure("pointed to another server for the next page, which was not asked.")
             visited.add(address)
             reply = await self._exchange(_Request("GET", address, headers or {}), repeatable=True)
+
+    def check_size(self, size: int) -> None:
+        """Limit the bytes of all the replies that make up one listing."""
+        if size > MAX_REPLY_BYTES:
+            raise self._failure(f"sent more than {MAX_REPLY_BYTES >> 20} MiB. Ask for a shorter span.")
 
     async def everything(self, resource: str, query: Query) -> list[Json]:
         listing = await self.pages(resource, query)

@@ -15,8 +15,8 @@ from providers import builtin
 from providers.base import MAX_REPLY_BYTES as MAX_FILE_BYTES
 from providers.builtin import ImportResult
 from services.accounts.calendar_settings import administered, color_or_next
-from services.accounts.changes import CalendarChanged, announce_gone, publish
-from services.accounts.outside import VANISHED
+from services.accounts.changes import CalendarChanged, publish
+from services.accounts.outside import forget_calendar, is_removable
 from services.audit import record_user_action
 
 __all__ = [
@@ -65,17 +65,16 @@ def export_calendar(db: Db, actor: Actor, calendar_id: int) -> bytes:
 
 
 def remove_calendar(db: Db, actor: Actor, calendar_id: int) -> None:
-    """Remove a built-in calendar with its events, or an outside one that its provider no longer has."""
+    """Remove a built-in calendar with its events, or an outside one that cannot be read."""
     calendar = administered(db, actor, calendar_id)
     if calendar.user_id != actor.user.id:
         raise Forbidden("Only its owner can remove a calendar.")
-    if not actor.calendar(calendar_id).is_builtin and calendar.problem != VANISHED:
+    if not is_removable(actor.calendar(calendar_id).account_kind, calendar):
         raise Invalid(
             "This calendar belongs to an account. Remove the account, or delete it at the provider."
         )
-    announce_gone(db, calendar_id)
     record_user_action(db, actor.user.id, "calendar.removed", calendar_ids=[calendar_id])
-    db.delete(calendar)
+    forget_calendar(db, calendar)
 
 
 def _builtin(db: Db, actor: Actor, calendar_id: int) -> Calendar:

@@ -11,6 +11,7 @@ from models.tables.calendars import Account, Calendar
 from models.values.errors import CredentialsRejected, KalendsError, ProviderError
 from services.notices import raise_notice, withdraw_notice
 
+VANISHED = "This calendar is no longer at its provider."
 log = logging.getLogger(__name__)
 
 
@@ -38,4 +39,6 @@ def note_success(db: Db, account_id: int, calendar_ids: Iterable[int]) -> None:
 
 
 def _set_problem(db: Db, calendar_ids: Iterable[int], problem: str | None) -> None:
-    db.exec(update(Calendar).where(col(Calendar.id).in_(list(calendar_ids))).values(problem=problem))
+    """Only finding a vanished calendar in its account again takes that problem away."""
+    chosen = col(Calendar.id).in_(list(calendar_ids)), col(Calendar.problem).is_distinct_from(VANISHED)
+    db.exec(update(Calendar).where(*chosen).values(problem=problem))

@@ -7,21 +7,38 @@ from urllib.parse import urlsplit
 from sqlmodel import col, select
 
 from models.system.database import Db, add, lock, read, write
-from models.tables.calendars import INSIDE, Account, Calendar
+from models.tables.calendars import BUILTIN, INSIDE, Account, Calendar
 from models.values.actor import Actor
-from models.values.errors import Invalid, KalendsError, NotFound, ProviderError
+from models.values.errors import Conflict, Invalid, KalendsError, NotFound, ProviderError
 from models.values.text import clean_line
 from providers.base import Connection, Discovery
-from providers.kinds import open_provider
+from providers.kinds import GAIN_CALENDARS, open_provider
 from services.accounts.calendar_settings import color_or_next
 from services.accounts.changes import announce_gone
-from services.accounts.health import explained, note_failure, note_success
+from services.accounts.health import VANISHED, explained, note_failure, note_success
+from services.accounts.matching import Key, earlier_refs, is_same_person, path_ending, url_path
 from services.accounts.pool import account_provider
 from services.accounts.private_hosts import private_hosts
 from services.audit import record_user_action
 from services.notices import raise_notice, withdraw_notice
 
-VANISHED = "This calendar is no longer at its provider."
+
+class ReplacesAccount(Conflict):
+    """The login is not the one that the account had, so its calendars cannot keep their sharing."""
+
+    def __init__(self, account: Account) -> None:
+        super().__init__(
+            f"This login leads to other calendars than {account.label}. Replacing the account removes its "
+            "calendars from Kalends, so assistants and syncs lose them."
+        )
+
+
+class LooksConnected(Conflict):
+    """Either an account under another host name, or the same user name on a similar server."""
+
+    def __init__(self, account: Account) -> None:
+        super().__init__(f"This looks like {account.label}, which is already connected.")
+        self.account_id = account.id
 
 
 @dataclass(frozen=True)
@@ -66,11 +83,18 @@ def own_account(db: Db, actor: Actor, account_id: int) -> Account:
 
 
 async def connect_caldav(
-    actor: Actor, url: str, username: str, password: str, *, account_id: int | None = None
+    actor: Actor,
+    url: str,
+    username: str,
+    password: str,
+    *,
+    account_id: int | None = None,
+    confirmed: bool = False,
 ) -> int:
     """Connect a CalDAV account and return its id.
 
-    With `account_id`, or for a login that is already connected, it reconnects that account.
+    With `account_id`, or for a login that is already connected, it reconnects that account. Unless the
+    user has `confirmed` it, it raises rather than replace an account or connect one twice.
     """
     url, username = clean_line(url, "The server's address", 2000), clean_line(username, "The user name")
     if not password:
@@ -78,9 +102,63 @@ async def connect_caldav(
     secrets = {"url": url, "username": username, "password": password}
     found = await discover(actor, "caldav", secrets)
     host = urlsplit(url if "://" in url else f"//{url}").netloc.rpartition("@")[2]
-    return await write(
-        save_account, actor, "caldav", f"{username} at {host}", secrets, found, account_id=account_id
-    )
+    label = f"{username} at {host}"
+
+    def save(db: Db) -> int:
+        same = _same_account(db, actor, "caldav", label, secrets)
+        account = own_account(db, actor, account_id) if account_id else same
+        if account and same and account.id != same.id and account.label != label:
+            raise Invalid(f"{label} is already connected as another account. Remove one of the two.")
+        if account is None:
+            if not confirmed and (twin := _twin(db, actor, username, found)):
+                raise LooksConnected(twin)
+        elif account.kind == "caldav" and _is_replaced(db, account, secrets, found):
+            if not confirmed:
+                raise ReplacesAccount(account)
+            _forget_calendars(db, actor, account)
+        return save_account(db, actor, "caldav", label, secrets, found, account_id=account_id)
+
+    return await write(save)
+
+
+def _twin(db: Db, actor: Actor, username: str, found: Discovery) -> Account | None:
+    """An account with this user name and a calendar at the same path."""
+    for account in db.exec(select(Account).where(Account.user_id == actor.user.id, Account.kind == "caldav")):
+        is_namesake = account.secrets["username"].casefold() == username.casefold()
+        if is_namesake and earlier_refs(_calendars_by_ref(db, account.id), found, url_path):
+            return account
+    return None
+
+
+def _is_replaced(db: Db, account: Account, secrets: Mapping[str, str], found: Discovery) -> bool:
+    """Whether the login is someone else's, or a new address has none of the account's calendars."""
+    if not (known := _calendars_by_ref(db, account.id)):
+        return False
+    if not is_same_person(account, secrets, found):
+        return True
+    return secrets["url"] != account.secrets["url"] and not earlier_refs(known, found, url_path, path_ending)
+
+
+def _forget_calendars(db: Db, actor: Actor, account: Account) -> None:
+    calendars = _calendars_by_ref(db, account.id).values()
+    record_user_action(db, actor.user.id, "calendar.removed", calendar_ids=[each.id for each in calendars])
+    for calendar in calendars:
+        forget_calendar(db, calendar)
+    db.flush()
+
+
+def forget_calendar(db: Db, calendar: Calendar) -> None:
+    announce_gone(db, calendar.id)
+    db.delete(calendar)
+
+
+def is_removable(account_kind: str, calendar: Calendar) -> bool:
+    """Whether a calendar can be removed without its account.
+
+    Servers report a deleted calendar in many ways, so any that cannot be read may go. If it still exists, it
+    is found again.
+    """
+    return account_kind == BUILTIN or (account_kind in GAIN_CALENDARS and calendar.problem is not None)
 
 
 async def connect_feed(
@@ -153,7 +231,7 @@ def save_account(
     elif account.kind != kind:
         raise Invalid("This account belongs to another provider. Connect a new one instead.")
     account.label, account.secrets, account.revision = label, dict(secrets), account.revision + 1
-    calendars = _store_calendars(db, account, found)
+    calendars = _store_calendars(db, account, found, url_path, path_ending)
     note_success(db, account.id, [calendar.id for calendar in calendars])
     record_user_action(db, actor.user.id, "account.connected", calendar_ids=[each.id for each in calendars])
     return account.id
@@ -172,9 +250,17 @@ def remove_account(db: Db, actor: Actor, account_id: int) -> None:
 
 async def check_account(actor: Actor, account_id: int) -> None:
     """Look for new calendars now, and raise if the provider cannot be reached."""
-    await read(own_account, actor, account_id)
+    await write(_allow_another_login, actor, account_id)
     if failure := await refresh_account(account_id):
         raise failure
+    await write(lambda db: note_success(db, account_id, []))
+
+
+def _allow_another_login(db: Db, actor: Actor, account_id: int) -> None:
+    """End the pause after a rejected login, in every process: a new revision gets a new provider."""
+    account = own_account(db, actor, account_id)
+    if account.problem:
+        account.revision += 1
 
 
 async def refresh_account(account_id: int) -> KalendsError | None:
@@ -192,7 +278,7 @@ async def refresh_account(account_id: int) -> KalendsError | None:
 def _store_refreshed(db: Db, account_id: int, found: Discovery) -> None:
     if account := lock(db, Account, account_id):
         known = set(_calendar_ids(db, account_id))
-        for calendar in _store_calendars(db, account, found):
+        for calendar in _store_calendars(db, account, found, url_path):
             if calendar.id not in known:
                 text = (
                     f"Found the calendar {calendar.name} at {account.label}. It is shared with no assistant."
@@ -204,6 +290,10 @@ def _calendar_ids(db: Db, account_id: int) -> list[int]:
     return list(db.exec(select(Calendar.id).where(Calendar.account_id == account_id)))
 
 
+def _calendars_by_ref(db: Db, account_id: int) -> dict[str, Calendar]:
+    return {row.ref: row for row in db.exec(select(Calendar).where(Calendar.account_id == account_id))}
+
+
 def _same_account(db: Db, actor: Actor, kind: str, label: str, secrets: Mapping[str, str]) -> Account | None:
     accounts = db.exec(select(Account).where(Account.user_id == actor.user.id, Account.kind == kind))
     # Without a login, the address is all that tells accounts apart: their labels are the user's choice.
@@ -212,24 +302,33 @@ def _same_account(db: Db, actor: Actor, kind: str, label: str, secrets: Mapping[
     return next((account for account in accounts if account.label == label), None)
 
 
-def _store_calendars(db: Db, account: Account, found: Discovery) -> list[Calendar]:
+def _store_calendars(db: Db, account: Account, found: Discovery, *keys: Key) -> list[Calendar]:
+    """A calendar at a new address keeps its row, if one of the `keys` recognises it."""
     addresses = sorted(address.lower() for address in found.addresses)
     if addresses != account.addresses:
         account.addresses, account.revision = addresses, account.revision + 1
-    known = {row.ref: row for row in db.exec(select(Calendar).where(Calendar.account_id == account.id))}
-    present = []
+    known = _calendars_by_ref(db, account.id)
+    earlier, present = earlier_refs(known, found, *keys), []
     for remote in {remote.ref: remote for remote in found.calendars}.values():
-        calendar = known.pop(remote.ref, None) or add(
-            db,
-            Calendar(
-                user_id=account.user_id,
-                account_id=account.id,
-                ref=remote.ref,
-                name=" ".join(remote.name.replace("\0", "").split())[:100] or "Calendar",
-                color=color_or_next(db, account.user_id, remote.color),
-                never_blocks=remote.never_blocks,
-            ),
+        calendar = (
+            known.pop(earlier[remote.ref])
+            if remote.ref in earlier
+            else add(
+                db,
+                Calendar(
+                    user_id=account.user_id,
+                    account_id=account.id,
+                    ref=remote.ref,
+                    name=" ".join(remote.name.replace("\0", "").split())[:100] or "Calendar",
+                    color=color_or_next(db, account.user_id, remote.color),
+                    never_blocks=remote.never_blocks,
+                ),
+            )
         )
+        if calendar.ref != remote.ref:
+            calendar.ref, account.revision = remote.ref, account.revision + 1
+        if calendar.problem == VANISHED:
+            calendar.problem = None
         calendar.writable, calendar.delivers_mail = remote.writable, remote.delivers_mail
         present.append(calendar)
     note_failure(db, account.id, [calendar.id for calendar in known.values()], ProviderError(VANISHED))

@@ -19,15 +19,31 @@ def add_caldav(
     url: Annotated[str, typer.Option(help="The server, or one calendar's address.")],
     username: Annotated[str, typer.Option(metavar="NAME")],
     password_stdin: PasswordStdin = False,
+    account_id: Annotated[
+        int | None, typer.Option("--account", metavar="ID", help="The account to give this address or login.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on although this replaces an account or looks like one.")
+    ] = False,
 ) -> None:
-    """Connect a CalDAV account, or reconnect it with a new password."""
+    """Connect a CalDAV account, or reconnect it with a new password or address."""
     import asyncio
 
+    from models.values.errors import Invalid
     from services.accounts import outside
 
     actor = act_as(user)
     password = ask_password(password_stdin, is_new=False)
-    _print_connected(actor, asyncio.run(outside.connect_caldav(actor, url, username, password)))
+    connecting = outside.connect_caldav(
+        actor, url, username, password, account_id=account_id, confirmed=force
+    )
+    try:
+        _print_connected(actor, asyncio.run(connecting))
+    except outside.ReplacesAccount as doubt:
+        raise Invalid(f"{doubt.message} To go on, add --force.") from None
+    except outside.LooksConnected as doubt:
+        ways = f"If it is, add --account {doubt.account_id}. If it is another account, add --force."
+        raise Invalid(f"{doubt.message} {ways}") from None
 
 
 @account.command()

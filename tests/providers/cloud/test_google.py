@@ -1,11 +1,11 @@
 import json
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 import time_machine
 
 from models.values.errors import Forbidden, Invalid, ProviderError
-from models.values.events import Scope
+from models.values.events import Scope, Window
 from tests.cloud_support import ADA, BO, WEEKLY, at, hour_from
 
 HOLIDAYS = "en.test#holiday@group.v.calendar.google.com"
@@ -172,3 +172,11 @@ async def test_a_series_in_a_zone_without_a_name_is_read_but_not_moved(remote, g
     assert {found.time_zone for found in await remote.read()} == {None}
     with pytest.raises(Invalid, match="custom time zone"):
         await remote.update(event, **hour_from(at(1, 11)))
+
+
+async def test_two_years_of_busy_times_take_the_fewest_requests(remote, google):
+    remote.ref = google.add_calendar(remote.owner, "Boss", role="freeBusyReader")
+    remote.put("Leave", at(1) + timedelta(days=80), end=at(1) + timedelta(days=200))
+    [busy] = await remote.read(Window(at(1), at(1) + timedelta(days=718)))
+    assert busy.start == at(1) + timedelta(days=80)
+    assert len([each for each in google.requests if each.method == "POST"]) == 8

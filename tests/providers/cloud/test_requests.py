@@ -58,6 +58,17 @@ async def test_two_thousand_events_take_the_fewest_requests_that_page_sizes_allo
     assert len(remote.double.requests) == {"google": 1, "microsoft": 2}[remote.double.kind]
 
 
+async def test_twelve_years_take_the_fewest_requests_and_list_each_event_once(remote):
+    remote.double.page_size = None
+    start = at(1)
+    # The second of these lies across the end of the longest span that Microsoft accepts.
+    for days in (1, 1823, 4000):
+        remote.put(f"Day {days}", start + timedelta(days=days), end=start + timedelta(days=days + 3))
+    found = await remote.read(Window(start, start + timedelta(days=12 * 365)))
+    assert sorted(each.title for each in found) == ["Day 1", "Day 1823", "Day 4000"]
+    assert len(remote.double.requests) == {"google": 1, "microsoft": 3}[remote.double.kind]
+
+
 @pytest.mark.parametrize("fresh_links", [False, True])
 async def test_a_page_that_repeats_ends_the_read_with_a_warning_and_no_duplicates(remote, fresh_links):
     for day in range(1, 17):

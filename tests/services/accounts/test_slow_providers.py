@@ -10,7 +10,7 @@ from models.values.clock import now
 from models.values.errors import ProviderError
 from providers.guard import fetching
 from services.accounts import outside
-from services.events.read import cache
+from services.events.read import cache, readability
 from tests.fixtures.calendars import days, titles, tomorrow_at, vcalendar, vevent
 from tests.fixtures.loopback import Answer
 
@@ -136,3 +136,20 @@ async def test_a_read_is_replaced_only_if_it_expires_while_the_answer_waits_for_
         clock.shift(55)
         feed.title, other.on_request = "Renamed", lambda: clock.shift(wait)
         assert await titles(claude) == [title, "Other"]
+
+
+async def readable(claude):
+    return [each["readable"] for each in (await claude.call("list_calendars"))["calendars"]]
+
+
+async def test_a_hanging_provider_is_not_listed_as_readable_until_it_answers(claude, feed, monkeypatch):
+    monkeypatch.setattr(readability, "READ_DEADLINE_SECONDS", 0.2)
+    feed.seconds = 1000
+    assert await asyncio.gather(readable(claude), readable(claude)) == [[False], [False]]
+    feed.release.set()
+    assert await readable(claude) == [True]
+
+
+async def test_a_slow_provider_is_listed_as_readable(claude, feed):
+    feed.seconds = 12
+    assert await readable(claude) == [True]

@@ -86,6 +86,20 @@ def test_a_failure_names_its_cause_without_a_traceback(kalends, user, arguments,
     assert not user.actor.calendars
 
 
+async def test_an_account_is_moved_to_another_address_only_when_named(
+    kalends, user, radicale, dav_proxy, connect_dav
+):
+    radicale.calendar("Work")
+    work = (await connect_dav(radicale, dav_proxy.url))["Work"]
+    account_id = user.actor.calendar(work.id).account_id
+    add = ("account", "add-caldav", *ADA, "--url", radicale.url, "--username", radicale.username)
+    options = {"stdin": radicale.password, "private_hosts": "127.0.0.1"}
+    assert f"add --account {account_id}" in kalends(*add, "--password-stdin", **options).stderr
+    assert kalends(*add, "--password-stdin", "--account", account_id, **options).returncode == 0
+    assert list(user.actor.calendars) == [work.id]
+    assert user.actor.calendar(work.id).ref.startswith(radicale.url)
+
+
 async def test_each_hide_option_turns_the_events_that_mention_it_into_busy_time(kalends, server, work):
     for hour, title in enumerate(("Therapy", "Job interview", "Job fair"), 9):
         work.add(title, tomorrow_at(hour))

@@ -13,7 +13,7 @@ from services import accounts, syncs
 from services.access import consent
 from services.accounts import builtin, outside, private_hosts
 from services.accounts.calendar_settings import PALETTE, change_calendar
-from services.accounts.outside import VANISHED, AccountSummary
+from services.accounts.outside import AccountSummary
 from ui.components import (
     FormDialog,
     ListRow,
@@ -122,8 +122,8 @@ class AccountList:
         if account.kind == BUILTIN:
             actions["Import .ics"] = partial(self._import, calendar)
             actions["Export .ics"] = partial(export_events, self._page, calendar)
-        if account.kind == BUILTIN or calendar.problem == VANISHED:
-            actions["Delete"] = partial(self._remove_calendar, calendar)
+        if outside.is_removable(account.kind, calendar):
+            actions["Delete"] = partial(self._remove_calendar, account, calendar)
         return actions
 
     async def _edit(self, calendar: Calendar) -> None:
@@ -167,9 +167,12 @@ class AccountList:
             await self._changed()
             await report_disconnection(remaining_step)
 
-    async def _remove_calendar(self, calendar: Calendar) -> None:
-        lost = "Its events are deleted for good. Export it first to keep a copy."
-        effect = "Assistants and syncs lose it." if calendar.problem == VANISHED else lost
+    async def _remove_calendar(self, account: AccountSummary, calendar: Calendar) -> None:
+        effect = (
+            "Its events are deleted for good. Export it first to keep a copy."
+            if account.kind == BUILTIN
+            else "Assistants and syncs lose it. If the provider still has it, it comes back unshared."
+        )
         if await confirm(f"Delete {calendar.name}?", effect, action="Delete calendar"):
             await self._page.write(builtin.remove_calendar, calendar.id)
             await self._changed()

@@ -11,7 +11,19 @@ from models.values.errors import CredentialsRejected, Invalid
 from services.accounts import builtin, outside
 from services.accounts.outside import AccountSummary
 from services.accounts.private_hosts import PrivateAddress, allow_private_host
-from ui.components import Dialog, FormDialog, Page, box, button, callout, icon, muted, password_field, toast
+from ui.components import (
+    Dialog,
+    FormDialog,
+    Page,
+    box,
+    button,
+    callout,
+    confirm,
+    icon,
+    muted,
+    password_field,
+    toast,
+)
 from ui.components.calendars.cloud import CLOUD_KINDS, connect_cloud
 from ui.components.calendars.files import import_events
 
@@ -90,12 +102,12 @@ class Connecting:
             url.props["placeholder"] = preset.url_example
             username.props["hint"], password.props["hint"] = preset.username_hint, preset.password_hint
 
-        def connect() -> Awaitable[int]:
+        async def connect() -> int:
             if not service.value:
                 raise Invalid("Choose your service first.")
             address = url.value if url.visible else PRESETS[service.value].url
             login = (address or "", username.value or "", password.value or "")
-            return self._page.call(outside.connect_caldav, *login, account_id=account.id if account else None)
+            return await self._connect_caldav(login, account.id if account else None)
 
         title = f"Reconnect {account.label}" if account else "Connect a CalDAV account"
         with FormDialog(title, "The password is stored encrypted.", submit="Connect") as form:
@@ -108,6 +120,18 @@ class Connecting:
         service.props("autofocus").set_visibility(account is None)
         follow_preset()
         return await self._ask(form, connect)
+
+    async def _connect_caldav(self, login: tuple[str, str, str], account_id: int | None) -> int:
+        """Connect, and ask first if that would replace an account or connect one twice."""
+        try:
+            return await self._page.call(outside.connect_caldav, *login, account_id=account_id)
+        except outside.ReplacesAccount as doubt:
+            if not await confirm("Replace this account?", doubt.message, action="Replace account"):
+                raise Invalid("Nothing was changed. To keep both, add this login as a new account.") from None
+        except outside.LooksConnected as doubt:
+            if await _is_same_account(doubt.message):
+                account_id = doubt.account_id
+        return await self._page.call(outside.connect_caldav, *login, account_id=account_id, confirmed=True)
 
     async def _feed(self, account: AccountSummary | None = None) -> bool:
         async def connect() -> int:
@@ -181,6 +205,17 @@ async def _ask_never_blocks() -> bool:
     question.cancel_button.set_text("Block time")
     await question.ask(lambda: asyncio.sleep(0))
     return question.saved
+async def _is_same_account(doubt: str) -> bool:
+    with FormDialog("Is this the same account?", doubt, submit="Continue") as question:
+        choices = {
+            True: "Yes, use the new address and keep all sharing",
+            False: "No, add it as another account",
+        }
+        answer = ui.radio(choices, value=True)
+    await question.ask(lambda: asyncio.sleep(0))
+    if not question.saved:
+        raise Invalid("Nothing was changed.")
+    return bool(answer.value)
 
 
 def _preset_of(account: AccountSummary | None) -> str | None:

@@ -1,5 +1,6 @@
 """The week, month and day view. It draws what `read_events` gives the user, or would give an assistant."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
@@ -13,13 +14,16 @@ from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import today_in
 from models.values.events import Moment, Window, instant
 from services.events import Agenda, VisibleEvent, parse_moment, read_events
-from ui.components import Live, Page, box, button, callout, colour_dot, icon_button, stylesheet
+from ui.components import Page, box, button, callout, colour_dot, icon_button, muted, stylesheet
 from ui.components.calendars.event_details import caption, show_event
+from ui.components.grants.wording import listing
 
 View = Literal["day", "week", "month"]
 Calendars = Mapping[int, AccessibleCalendar]
 
 REFRESH_SECONDS = 60
+_TOGETHER_SECONDS = 0.2
+"""Calendars that arrive within this time are drawn in one step."""
 _STEPS = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}
 
 
@@ -57,13 +61,15 @@ class CalendarView(ui.element):
         self._page, self._view, self._seen_as, self._movable = page, views[0], seen_as, movable
         self._on_open, self._on_move = on_open or self.show_details, on_move
         self._events: dict[str, VisibleEvent] = {}
+        self._agendas: dict[int, Agenda] = {}
+        self._turn = 0
         stylesheet("calendar")
         with self.classes("k-calendar").props("aria-busy=true"):
             self._draw_toolbar(views).set_visibility(toolbar)
-            self._live = Live(lambda: page.call(self._read), self._draw)
+            self._warnings = box("k-live")
             self._grid = _Grid()
             self._legend = box("k-legend")
-            ui.timer(REFRESH_SECONDS, self._live.refresh)
+            ui.timer(REFRESH_SECONDS, self.refresh)
         self._grid.props.update(zone=page.zone.key, height=height, selectable=on_pick is not None)
         self._show_period()
         self._grid.on("open", self._open).on("move", self._move)
@@ -71,7 +77,22 @@ class CalendarView(ui.element):
             self._grid.on("pick", lambda picked: on_pick(*self._span(picked)))
 
     async def refresh(self) -> None:
-        await self._live.refresh()
+        """Read the calendars side by side, and draw each as it arrives. Until then it stays as it was."""
+        turn = self._turn = self._turn + 1
+        actor = await self._page.call(self._actor)
+        first, after = days_shown(self._view, self.day)
+        window = Window(instant(first, actor.user.zone), instant(after, actor.user.zone))
+        pending = {asyncio.create_task(read_events(actor, window, [each])): each for each in actor.calendars}
+        while True:
+            if pending:
+                await asyncio.wait(pending, timeout=_TOGETHER_SECONDS)
+            if turn != self._turn or self.is_deleted:
+                return
+            self._agendas |= {pending.pop(task): task.result() for task in list(pending) if task.done()}
+            self._draw(actor.calendars)
+            if not pending:
+                return
+            await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
 
     async def go_to(self, day: date, view: View | None = None) -> None:
         self.day, self._view = day, view or self._view
@@ -99,27 +120,29 @@ class CalendarView(ui.element):
 
     def _show_period(self) -> None:
         self._title.text = _title(self._view, self.day)
+        self._agendas = {}
         self.props("aria-busy=true")
         self._grid.props["shown"] = {"view": self._view, "day": self.day.isoformat(), "events": []}
 
-    async def _read(self, user: Actor) -> tuple[Calendars, Agenda, tuple[View, date]]:
-        actor, period = self._seen_as(user), (self._view, self.day)
-        first, after = days_shown(*period)
-        window = Window(instant(first, actor.user.zone), instant(after, actor.user.zone))
-        return actor.calendars, await read_events(actor, window), period
+    async def _actor(self, user: Actor) -> Actor:
+        return self._seen_as(user)
 
-    def _draw(self, loaded: tuple[Calendars, Agenda, tuple[View, date]]) -> None:
-        calendars, agenda, period = loaded
-        if period != (self._view, self.day):
-            return
+    def _draw(self, calendars: Calendars) -> None:
         self.calendars = calendars
-        self._events = {event.key: event for event in agenda.events}
-        drawn = [self._drawn(event) for event in agenda.events]
+        agendas = [self._agendas[each] for each in calendars if each in self._agendas]
+        self._events = {event.key: event for agenda in agendas for event in agenda.events}
+        drawn = [self._drawn(event) for event in self._events.values()]
         self._grid.props["shown"] = self._grid.props["shown"] | {"events": drawn}
-        self.props(remove="aria-busy")
-        for warning in agenda.warnings:
-            if warning.code != "no_calendars":
-                callout(warning.message, "warn")
+        if agendas or not calendars:
+            self.props(remove="aria-busy")
+        awaited = [calendar.name for calendar in calendars.values() if calendar.id not in self._agendas]
+        with self._warnings.clear():
+            if agendas and awaited:
+                with box("flex items-center gap-2").props("role=status"):
+                    ui.spinner().props("aria-hidden=true")
+                    muted(f"Still loading {listing(awaited)}")
+            for message in dict.fromkeys(each.message for agenda in agendas for each in agenda.warnings):
+                callout(message, "warn")
         with self._legend.clear():
             for calendar in calendars.values():
                 with ui.element():
