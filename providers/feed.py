@@ -14,6 +14,7 @@ from models.system.secrets import checksum
 from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
+from providers.backoff import LoginBackoff
 from providers.base import (
     ANEW,
     Connection,
@@ -110,17 +111,19 @@ class FeedProvider:
         self._client.headers["User-Agent"] = _AGENT
         login = connection.secrets.get("login")
         self._login = Login(login, connection.secrets["password"]) if login else None
+        self._backoff = LoginBackoff()
         self._indexes = Indexes(self._owner, self._confirm)
 
     async def _confirm(self, _calendar: str, known: Index[_Download] | None, _days: Days) -> Index[_Download]:
         """Fetch the feed, unless the server says that it is unchanged."""
         validators = known.mark.validators if known else {}
         headers = {"Accept": "text/calendar, */*;q=0.5", **validators}
-        reply = await fetch(self._client, "GET", self._url, headers=headers, auth=self._login)
-        if reply.status_code == httpx2.codes.NOT_MODIFIED and known and validators:
-            return known
-        if reply.status_code != httpx2.codes.OK:
-            raise _failure(reply.status_code)
+        async with self._backoff.attempt():
+            reply = await fetch(self._client, "GET", self._url, headers=headers, auth=self._login)
+            if reply.status_code == httpx2.codes.NOT_MODIFIED and known and validators:
+                return known
+            if reply.status_code != httpx2.codes.OK:
+                raise _failure(reply.status_code)
         return await asyncio.to_thread(_read_content, reply, known, self._connection)
 
     async def list_calendars(self) -> Discovery:

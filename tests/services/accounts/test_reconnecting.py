@@ -1,6 +1,7 @@
 """Accounts whose password, address or calendars change."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 import time_machine
@@ -13,7 +14,7 @@ from services import syncs
 from services.accounts import builtin, outside
 from services.accounts.health import VANISHED
 from tests.fixtures.caldav import Proxy
-from tests.fixtures.calendars import days, events, titles, tomorrow_at
+from tests.fixtures.calendars import days, events, titles, tomorrow_at, vcalendar
 from tests.fixtures.loopback import Answer
 
 
@@ -84,6 +85,16 @@ async def test_syncs_keep_the_pause_after_a_rejected_password(
         await write(syncs.create_sync, user.actor, route, syncs.Options())
         await run_jobs()
     assert len(dav_proxy.seen) == 1
+
+
+async def test_a_feeds_rejected_password_is_tried_once(assistant, user, serve):
+    answers = [Answer(200, vcalendar().encode())] + [Answer(401)] * 3
+    await outside.connect_feed(user.actor, serve(lambda _: answers.pop(0)), "Club", login=("ada", "secret"))
+    claude = assistant(f"{max(user.actor.calendars)}=title")
+    with time_machine.travel(now() + timedelta(minutes=2)):
+        for _ in range(3):
+            assert not (await claude.call("get_availability", **days()))["complete"]
+    assert len(answers) == 2
 
 
 async def test_checking_an_account_tries_its_password_at_once(assistant, office, account_id, dav_proxy, user):

@@ -205,6 +205,8 @@ async def _ask_never_blocks() -> bool:
     question.cancel_button.set_text("Block time")
     await question.ask(lambda: asyncio.sleep(0))
     return question.saved
+
+
 async def _is_same_account(doubt: str) -> bool:
     with FormDialog("Is this the same account?", doubt, submit="Continue") as question:
         choices = {
