@@ -68,7 +68,7 @@ class Item:
         content = self._content
         if isinstance(content, str):
             content = self._content = parse(content, self.ref, self.etag, owner)
-            if (self.first, self.last) == ALL_DAYS:
+            if self.last == ALL_DAYS.last:
                 self.first, self.last = (day.toordinal() for day in extent(content))
         return content
 
@@ -81,8 +81,13 @@ class Item:
 
 
 def _days_named(text: str) -> Days:
-    first, last = map(_ordinal, rough_days(unfold(text)))
-    return Days(first - _ZONE_MARGIN, last + _ZONE_MARGIN) if first and last else ALL_DAYS
+    """The days that an object can touch, as far as they can be told without parsing it."""
+    # A rule only adds days after the start.
+    before, *after_rules = unfold(text).split("\nRRULE")
+    first, last = map(_ordinal, rough_days("\nX-".join((before, *after_rules))))
+    if not (first and last):
+        return ALL_DAYS
+    return Days(first - _ZONE_MARGIN, ALL_DAYS.last if after_rules else last + _ZONE_MARGIN)
 
 
 @lru_cache(maxsize=8192)

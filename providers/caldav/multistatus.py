@@ -82,19 +82,22 @@ def normal_name(segment: str) -> str:
 class Reply(DAVResponse):
     """The library's reading of a reply, in which one refused object or property costs only itself.
 
-    Building and parsing one takes time in proportion to its size, so do both in a thread.
+    Its body is parsed only by `load`, which belongs in a thread, so the next request need not wait for it.
     """
 
     huge_tree = True
 
     def __init__(self, http: httpx2.Response) -> None:
-        self.http = http
+        self.http, self.status = http, http.status_code
+
+    def load(self) -> "Reply":
         # Under any other type, the library raises or logs the body if it is not XML.
         headers = {"Content-Type": "application/octet-stream"}
-        body = http.content.translate(None, _CONTROLS).lstrip()
-        super().__init__(httpx2.Response(http.status_code, headers=headers, content=body))
+        body = self.http.content.translate(None, _CONTROLS).lstrip()
+        super().__init__(httpx2.Response(self.status, headers=headers, content=body))
         if self.tree is not None:
             _prepare(self.tree)
+        return self
 
     def validate_status(self, status: str) -> None:
         """Accept any status, which the results then carry."""

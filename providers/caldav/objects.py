@@ -132,7 +132,7 @@ def _refusal(reply: httpx2.Response, method: str) -> KalendsError:
 
 def _broken_rule(reply: httpx2.Response) -> str | None:
     """The name of the WebDAV or CalDAV precondition that the reply cites."""
-    root = Reply(reply).tree
+    root = Reply(reply).load().tree
     for error in () if root is None else root.iter("{DAV:}error"):
         for rule in error.iterchildren("{DAV:}*", "{urn:ietf:params:xml:ns:caldav}*"):
             return etree.QName(rule).localname[:60]

@@ -82,7 +82,7 @@ class Session(AsyncDAVClient):
         headers: Mapping[str, str] | None = None,
         rate_limit_time_slept: float = 0,
     ) -> Reply:
-        return await to_thread(Reply, await self.send(method, url, body.encode() or None, headers or {}))
+        return Reply(await self.send(method, url, body.encode() or None, headers or {}))
 
     async def send(
         self, method: str, url: str | httpx2.URL, body: bytes | None = None, headers: Mapping[str, str] = {}
@@ -129,15 +129,15 @@ class Session(AsyncDAVClient):
 
 
 def checked(reply: Reply) -> Reply:
-    """Return the reply if it is a multistatus, and raise its failure otherwise."""
+    """Load a multistatus reply, and raise the failure of any other."""
     if reply.status not in (200, 207):
         raise failure(reply.http)
-    reply.require_multistatus()
+    reply.load().require_multistatus()
     return reply
 
 
 async def listed(reply: Reply) -> list[PropfindResult]:
-    return await to_thread(checked(reply).parse_propfind)
+    return await to_thread(lambda: checked(reply).parse_propfind())
 
 
 async def described(reply: Reply) -> PropfindResult:
