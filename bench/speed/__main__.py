@@ -10,15 +10,16 @@ from pathlib import Path
 import psutil
 
 from bench.harness import print_table, scratch_instance
-from bench.speed import files, hosted, load, pages, reading
+from bench.speed import files, hosted, large, load, pages, quiet, reading
 from bench.speed.data import FIRST_DAY
 from bench.speed.lab import Lab, Row
 from tests.dav_servers import running_radicale
 
-QUIET = "quiet"
+QUIET, LARGE = "quiet", "large"
 CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "first": reading.first_calls,
     "follow-up": reading.follow_ups,
+    "cyrus": quiet.on_cyrus,
     "delay": hosted.behind_delay,
     "identical": reading.identical_calls,
     "create": reading.creating,
@@ -29,13 +30,19 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "import": files.importing,
     "feed": files.large_feed,
     "pages": pages.pages,
+    LARGE: large.large_calendars,
 }
 
 
 def _options() -> argparse.Namespace:
     parser, names = argparse.ArgumentParser("python -m bench.speed", description=__doc__), [*CASES, QUIET]
     parser.add_argument(
-        "--only", nargs="+", choices=names, default=names, metavar="CASE", help=" ".join(names)
+        "--only",
+        nargs="+",
+        choices=names,
+        default=[name for name in names if name != LARGE],
+        metavar="CASE",
+        help=f"{' '.join(names)}; by default all but {LARGE}",
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--size", type=int, default=2000, help="objects in each of the five calendars")
@@ -60,7 +67,7 @@ def _rows_around_a_pause(lab: Lab, chosen: list[str]) -> Iterator[Row]:
     if QUIET not in chosen:
         yield from _rows(lab, chosen)
         return
-    with scratch_instance(), reading.after_quiet(lab) as later:
+    with scratch_instance(), quiet.on_radicale(lab) as later:
         yield from _rows(lab, chosen)
         yield from later
 

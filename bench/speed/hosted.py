@@ -31,13 +31,13 @@ def _together_and_alone(lab: Lab, port: int, person: Person) -> list[float]:
 
     # The relays learn Radicale's replies, one by one.
     alone = [partial(anew, number) for number in range(CALENDARS)]
-    interleaved(1, *alone)
+    interleaved(2, *alone, partial(anew, *range(CALENDARS)))
     return interleaved(lab.rounds, partial(anew, *range(CALENDARS)), *alone)
 
 
 def behind_delay(lab: Lab) -> Iterator[Row]:
     with ExitStack() as stack:
-        relays = [stack.enter_context(relayed(lab.radicale.url)) for _ in range(CALENDARS)]
+        relays = [stack.enter_context(relayed(lab.server.url)) for _ in range(CALENDARS)]
         people = {
             "Five accounts": lab.person(*(relay.url for relay in relays)),
             "Five calendars of one hosted account": lab.person(relays[0].url),
@@ -52,7 +52,7 @@ def behind_delay(lab: Lab) -> Iterator[Row]:
 
 def many_users(lab: Lab) -> Iterator[Row]:
     """Bounded means that the second hundred users add at most a tenth."""
-    with relayed(lab.radicale.url) as relay:
+    with relayed(lab.server.url) as relay:
         people = [lab.person(relay.url) for _ in range(USERS)]
         with served() as server:
             memory = []

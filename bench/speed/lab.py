@@ -1,10 +1,11 @@
-"""What the cases share: the data in a running Radicale, the yardsticks, and users of Kalends."""
+"""What the cases share: the data in a running CalDAV server, the yardsticks, and users of Kalends."""
 
 import asyncio
 import itertools
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -18,6 +19,8 @@ from bench.speed import data
 from bench.speed.data import HOME, Event, Seen, Span
 from services.accounts.outside import connect_caldav
 from tests.dav_servers import NAMESPACES, DavCalendar
+from tests.debian_servers import running_cyrus
+from tests.support import free_port
 
 CALENDARS = 5
 
@@ -78,22 +81,25 @@ class Person(NamedTuple):
 
 @dataclass(eq=False)
 class Lab:
-    radicale: Any
+    server: Any
     seed: int
     size: int
     rounds: int
     peer: Path | None
+    days: int = data.DAYS
     _people: Iterable[int] = field(default_factory=itertools.count)
 
     def __post_init__(self) -> None:
-        self.events = [data.generate(f"{self.seed}-{number}", self.size) for number in range(CALENDARS)]
+        self.events = [
+            data.generate(f"{self.seed}-{number}", self.size, self.days) for number in range(CALENDARS)
+        ]
         self.expected = cache(lambda span: data.expected(self.events, span))
-        self.login = self.radicale.new_user()
+        self.login = self.server.new_user()
         self.calendars = [self._stored(number, events) for number, events in enumerate(self.events)]
 
     def _stored(self, number: int, events: list[Event]) -> Any:
         calendar = DavCalendar(self.login, f"{self.login.home}c{number}/")
-        folder = self.radicale.collection_folder(calendar)
+        folder = self.server.collection_folder(calendar)
         if not folder.exists():
             self.login.calendar(f"Calendar {number}", slug=f"c{number}")
         # A kept folder may come from a run that was interrupted.
@@ -108,13 +114,19 @@ class Lab:
         self.login.request("PROPFIND", calendar.path, headers={"Depth": "1"})
         return calendar
 
+    @contextmanager
+    def on_cyrus(self) -> Iterator["Lab"]:
+        """The same data in a Cyrus of its own, which has no mail to send."""
+        with running_cyrus(free_port()) as cyrus:
+            yield _CyrusLab(cyrus, self.seed, self.size, self.rounds, None, self.days, self._people)
+
     def new_user(self) -> int:
         return add_user(f"bench{next(iter(self._people))}@example.org", HOME.key)
 
     def person(self, *addresses: str) -> Person:
-        """A new user, whose key reaches all calendars at those addresses, by default Radicale's own."""
+        """A new user, whose key reaches all calendars at those addresses, by default the server's own."""
         user_id = self.new_user()
-        for address in addresses or [self.radicale.url]:
+        for address in addresses or [self.server.url]:
             asyncio.run(connect_caldav(actor_of(user_id), address, self.login.username, self.login.password))
         return Person(user_id, add_key(user_id))
 
@@ -148,6 +160,15 @@ class Lab:
         seen = (as_seen(str(each["SUMMARY"]), each.start, each.end) for each in events if _is_live(each))
         data.check("The baseline", (each for each in seen if _touches(each, span)), self.expected(span))
         return seconds
+
+
+class _CyrusLab(Lab):
+    def _stored(self, number: int, events: list[Event]) -> Any:
+        calendar = self.login.calendar(f"Calendar {number}") if number else self.login.default_calendar
+        for first in range(0, len(events), 200):
+            content = data.as_file(events[first : first + 200])
+            self.login.request("POST", calendar.path, content, {"Content-Type": "text/calendar"})
+        return calendar
 
 
 def as_seen(title: str, start: Any, end: Any) -> Seen:

@@ -11,18 +11,19 @@ import httpx
 
 
 class Relay(ThreadingHTTPServer):
-    """It remembers each reply, so that from the second time a request costs only `delay`."""
+    """If it remembers replies, a request costs only `delay` from the second time on."""
 
     request_queue_size = 128
 
-    def __init__(self, upstream: httpx.Client | None, delay: float) -> None:
+    def __init__(self, upstream: httpx.Client | None, delay: float, remembers: bool) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.upstream, self.delay = upstream, delay
+        self.upstream, self.delay, self.remembers = upstream, delay, remembers
         self.replies: dict[tuple[str, str, bytes], httpx.Response] = {}
         # Parallel queries slow Radicale down.
         self.turn = threading.Lock()
         self.requests: Counter[tuple[str, str]] = Counter()
+        self.objects = 0
 
     def offer(self, path: str, content: bytes) -> str:
         """Serve a file of its own, and give its address."""
@@ -38,9 +39,11 @@ class _Handler(BaseHTTPRequestHandler):
         relay, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         relay.requests[self.command, self.path] += 1
         key = self.command, self.path, body
-        if key not in relay.replies and relay.upstream:
+        if relay.upstream and not (relay.remembers and key in relay.replies):
             headers = {
-                name: self.headers[name] for name in ("Authorization", "Depth") if name in self.headers
+                name: self.headers[name]
+                for name in ("Authorization", "Depth", "Content-Type")
+                if name in self.headers
             }
             disguised = body.replace(b"http://radicale.org/ns/", b"urn:example:unknown")
             with relay.turn:
@@ -48,6 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
                     self.command, self.path, content=disguised, headers=headers
                 )
         reply = relay.replies[key]
+        relay.objects += reply.content.count(b"BEGIN:VCALENDAR")
         time.sleep(relay.delay)
         self.send_response(reply.status_code)
         self.send_header("Content-Length", str(len(reply.content)))
@@ -63,10 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def relayed(url: str | None = None, delay: float = 0) -> Iterator[Relay]:
+def relayed(url: str | None = None, delay: float = 0, *, remembers: bool = True) -> Iterator[Relay]:
     with (
         httpx.Client(base_url=url or "", trust_env=False, timeout=60) as upstream,
-        Relay(upstream if url else None, delay) as relay,
+        Relay(upstream if url else None, delay, remembers) as relay,
     ):
         threading.Thread(target=relay.serve_forever, args=(0.02,), daemon=True).start()
         try:
