@@ -69,7 +69,8 @@ async def _entrance(session: Session, given: httpx2.URL) -> tuple[httpx2.URL, Pr
     statuses, detour = set(), None
     for url in _starting_points(given):
         try:
-            reply = await session.properties(url, _USER, *_PRINCIPAL, *_CALENDAR)
+            # Cyrus drops the connection when its root is asked for a calendar's properties.
+            reply = await session.properties(url, _USER, *_PRINCIPAL, _TYPE)
         except ProviderError as error:
             if error.reason not in (Reason.REDIRECT, Reason.PLAIN_HTTP, Reason.PRIVATE_ADDRESS):
                 raise
@@ -178,8 +179,10 @@ async def discover(session: Session, connection: Connection) -> Discovery:
         reply = await session.properties(home, *_CALENDAR, depth=1)
         members += [(_resolved(reply.http.url, found.href.strip()), found) for found in await listed(reply)]
     # A calendar given by its own address may be someone else's, and so in no home of the user.
-    if all(normal_path(_collection(url)) != normal_path(_collection(member)) for member, _ in members):
-        members.append((url, entrance))
+    if _is_calendar(entrance) and all(
+        normal_path(_collection(url)) != normal_path(_collection(member)) for member, _ in members
+    ):
+        members.append((url, await described(await session.properties(url, *_CALENDAR))))
     members = [(member, found) for member, found in members if _holds_events(found)]
     # Without an address of the user's, the server has no sender.
     schedules = bool(members and principal.addresses) and await _advertises_scheduling(session, members[0][0])

@@ -53,6 +53,10 @@ async def test_a_scheduling_server_gives_the_users_addresses(xandikos, caldav_pr
     assert [(x.ref, x.delivers_mail) for x in discovery.calendars] == [(xandikos.default_calendar.url, True)]
 
 
+async def test_cyrus_is_found_from_its_host_alone(cyrus, caldav_provider):
+    assert [x.ref for x in (await calendars(caldav_provider(cyrus))).values()] == [cyrus.default_calendar.url]
+
+
 async def test_discovery_asks_for_nothing_that_makes_the_server_read_events(
     radicale, dav_proxy, caldav_provider
 ):
