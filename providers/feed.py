@@ -105,7 +105,7 @@ def _read_only() -> NoReturn:
 class FeedProvider:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._owner = Owner(connection.zone, connection.addresses)
+        self._owner = Owner(connection.zone, connection.addresses, stamps_on_export=True)
         self._url = re.sub(r"(?i)^webcals?://", "https://", connection.secrets["url"].strip())
         self._client = guarded_client(connection.private_hosts)
         self._client.headers["User-Agent"] = _AGENT

@@ -9,6 +9,7 @@ Moment = datetime | date
 """An aware datetime, or a plain date for an all-day event. Below the tools, an end is always exclusive."""
 
 Response = Literal["accepted", "declined", "tentative", "needs_action"]
+Role = Literal["chair", "optional", "informed", "resource"]
 Status = Literal["confirmed", "tentative", "cancelled"]
 
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
@@ -38,6 +39,17 @@ class Person(NamedTuple):
     email: str
     name: str = ""
     response: Response | None = None
+    role: Role | None = None
+    """None for an ordinary guest, whose presence is required."""
+
+
+class Link(NamedTuple):
+    """A web page that an event points to, or a file that is attached to it."""
+
+    url: str
+    """Empty for a file that only the calendar app can open."""
+    name: str = ""
+    is_attachment: bool = False
 
 
 class EventRef(NamedTuple):

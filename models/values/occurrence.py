@@ -1,8 +1,9 @@
 """An event as its provider holds it. It reaches people and assistants only through the visibility gate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from models.values.events import Moment, Person, Response
+from models.values.events import Link, Moment, Person, Response
 
 DEFAULT_REMINDER = "as set for the calendar"
 
@@ -23,6 +24,8 @@ class Occurrence:
     start: Moment
     end: Moment
     time_zone: str | None = None
+    end_time_zone: str | None = None
+    """Set only where it differs from `time_zone`, as for a flight."""
     title: str = ""
     location: str = ""
     description: str = ""
@@ -43,8 +46,12 @@ class Occurrence:
     color: str | None = None
     tags: tuple[str, ...] = ()
     reminders: tuple[str, ...] = ()
-    """Minutes before the start, or else the provider's own notation. Reading a window may omit them."""
+    """Minutes before the start, or else the provider's own notation."""
     meeting_url: str | None = None
+    """The online meeting that the provider knows of. The gate also finds links in the texts."""
+    links: tuple[Link, ...] = ()
+    created: datetime | None = field(default=None, compare=False)
+    updated: datetime | None = field(default=None, compare=False)
     copy_marker: str | None = None
     trail: str | None = None
     """Set on the events of a feed that Kalends published; see `services.syncs.trails`."""

@@ -6,21 +6,22 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from models.values.errors import Invalid, Reason
-from models.values.events import EventChange, EventDraft, Moment, Person, Response
+from models.values.events import EventChange, EventDraft, Link, Moment, Person, Response, Role
 from models.values.occurrence import DEFAULT_REMINDER, Occurrence
 from providers.html_text import append_to_html, html_to_text, looks_like_html
 from providers.ical.moments import read_moment
 from providers.ical.rules import format_recurrence_id
 from providers.rest.api import Json
-from providers.rest.dialect import EventFormat, StoredEvent, Timing
+from providers.rest.dialect import EventFormat, StoredEvent, Timing, timestamp
 from providers.rest.guests import edited_guests
 from providers.rest.zones import zone_named
 
 READ_FIELDS = (
     "id,etag,status,eventType,summary,location,description,start,end,recurringEventId,originalStartTime,"
     "transparency,visibility,colorId,hangoutLink,organizer(email,displayName,self),"
-    "attendees(email,displayName,responseStatus,self),conferenceData/entryPoints(entryPointType,uri),"
-    "extendedProperties/private"
+    "attendees(email,displayName,responseStatus,self,optional,resource),"
+    "conferenceData/entryPoints(entryPointType,uri),extendedProperties/private,reminders,created,updated,"
+    "attachments(fileUrl,title),source"
 )
 RESPONSES: dict[str, Response] = {
     "accepted": "accepted",
@@ -88,6 +89,7 @@ class GoogleFormat(EventFormat):
         is_html = looks_like_html(description)
         host, attendees = event.get("organizer"), event.get("attendees", ())
         organizer, zone = _person(host) if host else None, event["start"].get("timeZone")
+        end_zone = event["end"].get("timeZone") if "date" not in event["end"] else None
         me = next((guest for guest in attendees if guest.get("self")), None)
         return Occurrence(
             ref=event.get("recurringEventId") or event["id"],
@@ -96,6 +98,7 @@ class GoogleFormat(EventFormat):
             start=self._moment(event["start"]),
             end=self._moment(event["end"]),
             time_zone=zone if "date" not in event["start"] and zone_named(zone) else None,
+            end_time_zone=end_zone if end_zone != zone and zone_named(end_zone) else None,
             title=event.get("summary", ""),
             location=event.get("location", ""),
             description=html_to_text(description) if is_html else description,
@@ -114,6 +117,9 @@ class GoogleFormat(EventFormat):
             color=_COLORS.get(event.get("colorId", "")),
             reminders=_reminder_times(event["reminders"]) if "reminders" in event else (),
             meeting_url=_meeting_url(event),
+            links=_links(event),
+            created=timestamp(event.get("created")),
+            updated=timestamp(event.get("updated")),
             copy_marker=event.get("extendedProperties", {}).get("private", {}).get(COPY_MARKER),
         )
 
@@ -279,7 +285,14 @@ def _lines(event: Json, name: str) -> list[str]:
 
 def _person(entry: Json) -> Person:
     response = RESPONSES.get(entry.get("responseStatus", ""))
-    return Person(entry.get("email", ""), entry.get("displayName", ""), response)
+    role: Role | None = "resource" if entry.get("resource") else "optional" if entry.get("optional") else None
+    return Person(entry.get("email", ""), entry.get("displayName", ""), response, role)
+
+
+def _links(event: Json) -> tuple[Link, ...]:
+    pages = [Link(page.get("url", ""), page.get("title", ""))] if (page := event.get("source")) else []
+    files = event.get("attachments", ())
+    return (*pages, *(Link(file.get("fileUrl", ""), file.get("title", ""), True) for file in files))
 
 
 def _guest_entries(event: Json) -> list[Json]:

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 from icalendar.parser import split_on_unescaped_comma
 
-from models.values.events import Moment, Person, Response
+from models.values.events import Link, Moment, Person, Response, Role
 from models.values.occurrence import Occurrence
 from providers.html_text import html_to_text, looks_like_html
 from providers.ical.lines import Component, Line
@@ -21,6 +21,8 @@ PLAIN_TEXT = "X-KALENDS-PLAIN"
 """A parameter on a description that was given as plain text, although it looks like HTML."""
 RESPONSES: dict[str, Response] = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative"}
 _MEETING_LINKS = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
+_ROLES: dict[str, Role] = {"CHAIR": "chair", "OPT-PARTICIPANT": "optional", "NON-PARTICIPANT": "informed"}
+_FILE_NAMES = ("FILENAME", "X-FILENAME", "X-APPLE-FILENAME", "X-LABEL")
 _ABSENT = Line("", "", "")
 
 
@@ -31,6 +33,8 @@ class Owner:
     zone: ZoneInfo
     addresses: frozenset[str] = frozenset()
     all_day_is_free: bool = False
+    stamps_on_export: bool = False
+    """DTSTAMP says when the file was made, as in a feed, and not when the event was last changed."""
 
 
 def _parameter(line: Line, name: str) -> str:
@@ -55,6 +59,12 @@ def address(line: Line) -> str:
 
 def response_of(line: Line) -> Response:
     return RESPONSES.get(_parameter(line, "PARTSTAT").upper(), "needs_action")
+
+
+def _role(line: Line) -> Role | None:
+    if _parameter(line, "CUTYPE").upper() in ("ROOM", "RESOURCE"):
+        return "resource"
+    return _ROLES.get(_parameter(line, "ROLE").upper())
 
 
 def is_owner(line: Line, owner: Owner) -> bool:
@@ -97,6 +107,12 @@ def describe(event: Component, start: Moment, end: Moment, owner: Owner) -> Occu
         copy_marker=lines.get(COPY_MARKER, _ABSENT).text or None,
         trail=lines[TRAIL].value if TRAIL in lines else None,
     )
+    if "CREATED" in lines:
+        found.created = _timestamp(lines["CREATED"])
+    if changed := lines.get("LAST-MODIFIED") or (None if owner.stamps_on_export else lines.get("DTSTAMP")):
+        found.updated = _timestamp(changed)
+    if "URL" in lines or "ATTACH" in lines:
+        found.links = _links(event)
     links = (lines[name].text.strip() for name in _MEETING_LINKS if name in lines)
     found.meeting_url = next((link for link in links if link.startswith(("https://", "http://"))), None)
     _read_description(found, lines.get("DESCRIPTION", _ABSENT), lines.get("X-ALT-DESC"))
@@ -111,6 +127,29 @@ def describe(event: Component, start: Moment, end: Moment, owner: Owner) -> Occu
         guest = lines[DECLINED_BY].text
         found.my_response = next((one.response for one in found.attendees if one.email == guest), None)
     return found
+
+
+def _timestamp(line: Line) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(line.value.strip())
+    except ValueError:
+        return None
+    # Some programs write the year 1601 or 1900 where they do not know the time.
+    if not 1970 < moment.year < 9999:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _links(event: Component) -> tuple[Link, ...]:
+    pages = [Link(url) for line in event.all("URL") if (url := line.text.strip())]
+    return (*pages, *map(_attachment, event.all("ATTACH")))
+
+
+def _attachment(line: Line) -> Link:
+    """A file's content, which may be stored in the event itself, is left out."""
+    name = next(filter(None, (_parameter(line, each) for each in _FILE_NAMES)), "")
+    is_on_the_web = line.value[:8].lower().startswith(("https://", "http://"))
+    return Link(line.text.strip() if is_on_the_web else "", name, is_attachment=True)
 
 
 def holds_html(description: Line) -> bool:
@@ -134,6 +173,6 @@ def _read_people(found: Occurrence, organizer: Line | None, attendees: list[Line
         found.organizer = Person(address(organizer), _parameter(organizer, "CN"))
         found.invitation = not is_owner(organizer, owner)
     found.attendees = tuple(
-        Person(address(one), _parameter(one, "CN"), response_of(one)) for one in attendees
+        Person(address(one), _parameter(one, "CN"), response_of(one), _role(one)) for one in attendees
     )
     found.my_response = next((response_of(one) for one in attendees if is_owner(one, owner)), None)

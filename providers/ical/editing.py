@@ -12,7 +12,7 @@ from providers.ical.document import FOOTER, HEADER, Clock, Document, set_times, 
 from providers.ical.expansion import find, first_key, is_excluded, occurs
 from providers.ical.fields import apply_fields, inherited, sparing_own_alarms
 from providers.ical.lines import Component, Line
-from providers.ical.moments import in_utc
+from providers.ical.moments import in_utc, write_utc
 from providers.ical.moving import Move, begin_at, end_before, too_intricate
 from providers.ical.parsing import read_times
 from providers.ical.problems import BAD_TIMES
@@ -45,13 +45,17 @@ def _check_times(start: Moment, end: Moment) -> None:
         raise Invalid("The event would end before it starts. Check its end.")
 
 
-def build(draft: EventDraft, uid: str, owner: Owner, organizer: str = "") -> str:
+def build(
+    draft: EventDraft, uid: str, owner: Owner, organizer: str = "", created: datetime | None = None
+) -> str:
     """Write a draft as iCalendar text. `organizer` is the address that invites the draft's attendees."""
     _check_times(draft.start, draft.end)
     document = Document(HEADER + FOOTER, owner)
     event = Component("VEVENT", [Line.of_text("UID", uid), Line("SEQUENCE", "", "0")])
     document.calendar.children.append(event)
     stamp(event)
+    if created:
+        event.set("CREATED", write_utc(created))
     clock = document.clock_named(draft.time_zone, draft.start)
     set_times(event, draft.start, draft.end, clock)
     if draft.rule:

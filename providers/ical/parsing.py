@@ -177,10 +177,20 @@ class _Reader:
         found = describe(event, in_utc(start), in_utc(start + days) + exact, self.owner)
         found.ref, found.etag = self.ref, self.etag
         if event.children:
-            found.reminders = tuple(_reminder(alarm) for alarm in event.named("VALARM"))
+            found.reminders = tuple(
+                _reminder(alarm) for alarm in event.named("VALARM") if alarm.value("ACTION") != "NONE"
+            )
         if isinstance(start, datetime):
             found.time_zone = "UTC" if start.tzinfo is UTC else getattr(start.tzinfo, "key", None)
+            found.end_time_zone = self._end_zone(event, found.time_zone)
         return Entry(start, days, exact, found)
+
+    def _end_zone(self, event: Component, start_zone: str | None) -> str | None:
+        last, first = event.first("DTEND"), event.first("DTSTART")
+        if not (last and first and last.options and last.value.strip()) or last.options == first.options:
+            return None
+        zone = getattr(getattr(self.zones.moment(last), "tzinfo", None), "key", None)
+        return None if zone == start_zone else zone
 
     def read(self, events: list[Component]) -> Parsed:
         master = master_of(events)

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from cachetools import TTLCache
 
+from models.values.clock import now
 from models.values.errors import Conflict, Invalid, KalendsError, NotFound
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
@@ -135,7 +136,7 @@ class StoredEvents(ABC):
 
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
         ref = self.ref_for(calendar, key)
-        text = await to_thread(editing.build, draft, key, self.owner, self.organizer())
+        text = await to_thread(editing.build, draft, key, self.owner, self.organizer(), now())
         try:
             stored = await self.put(calendar, ref, text, None)
         except Conflict:

@@ -4,23 +4,25 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from models.values.errors import Invalid, Reason
-from models.values.events import EventChange, EventDraft, Moment, Person, Response
+from models.values.events import EventChange, EventDraft, Link, Moment, Person, Response, Role
 from models.values.occurrence import Occurrence
 from providers.html_text import append_to_html, html_to_text
 from providers.ical.rules import format_recurrence_id
 from providers.microsoft.recurrence import from_graph, to_graph
 from providers.rest.api import Json
-from providers.rest.dialect import EventFormat, StoredEvent, Timing
+from providers.rest.dialect import EventFormat, StoredEvent, Timing, timestamp
 from providers.rest.guests import edited_guests
 from providers.rest.zones import windows_name, zone_named
 
 READ_FIELDS = (
     "id,type,seriesMasterId,originalStart,subject,body,location,start,end,isAllDay,originalStartTimeZone,"
-    "showAs,sensitivity,isCancelled,isOrganizer,organizer,attendees,responseStatus,categories,onlineMeeting"
+    "showAs,sensitivity,isCancelled,isOrganizer,organizer,attendees,responseStatus,categories,onlineMeeting,"
+    "originalEndTimeZone,isReminderOn,reminderMinutesBeforeStart,hasAttachments,createdDateTime,"
+    "lastModifiedDateTime"
 )
 ALL_FIELDS = (
-    f"{READ_FIELDS},originalEndTimeZone,recurrence,isReminderOn,reminderMinutesBeforeStart,isOnlineMeeting,"
-    "hasAttachments,importance,hideAttendees,responseRequested,allowNewTimeProposals"
+    f"{READ_FIELDS},recurrence,isOnlineMeeting,"
+    "importance,hideAttendees,responseRequested,allowNewTimeProposals"
 )
 COPY_MARKER = "String {6f1d3c52-8b0e-4a57-9c34-2e7a5d90b1c8} Name KalendsCopy"
 _RESPONSES: dict[str, Response] = {
@@ -31,6 +33,7 @@ _RESPONSES: dict[str, Response] = {
     "notResponded": "needs_action",
     "none": "needs_action",
 }
+_ROLES: dict[str, Role] = {"optional": "optional", "resource": "resource"}
 _DEFAULTS = {
     "subject": "",
     "showAs": "busy",
@@ -77,6 +80,7 @@ class MicrosoftFormat(EventFormat):
             start=_moment(event["start"], all_day),
             end=_moment(event["end"], all_day),
             time_zone=None if all_day else self._zone(event.get("originalStartTimeZone")).key,
+            end_time_zone=None if all_day else self._end_zone(event),
             title=event.get("subject") or "",
             location=(event.get("location") or {}).get("displayName") or "",
             description=description,
@@ -95,6 +99,10 @@ class MicrosoftFormat(EventFormat):
             if event.get("isReminderOn")
             else (),
             meeting_url=(event.get("onlineMeeting") or {}).get("joinUrl"),
+            # Graph names the files only in a request of their own.
+            links=(Link("", is_attachment=True),) if event.get("hasAttachments") else (),
+            created=timestamp(event.get("createdDateTime")),
+            updated=timestamp(event.get("lastModifiedDateTime")),
             copy_marker=next((p["value"] for p in marked if p["id"].lower() == COPY_MARKER.lower()), None),
         )
 
@@ -212,6 +220,12 @@ class MicrosoftFormat(EventFormat):
         """Look up a zone by name. A Windows name covers many zones; the owner's is preferred if it fits."""
         return self.zone if name == windows_name(self.zone.key) else zone_named(name) or self.zone
 
+    def _end_zone(self, event: Json) -> str | None:
+        name = event.get("originalEndTimeZone")
+        return (
+            self._zone(name).key if name != event.get("originalStartTimeZone") and zone_named(name) else None
+        )
+
     def _day_beginning(self, midnight: datetime, master: Json) -> date:
         """The date that begins at `midnight` in the series' zone, which Graph may omit for all-day events."""
         for zone in (UTC, self._zone(master.get("originalStartTimeZone")), self.zone):
@@ -247,9 +261,8 @@ def _moment(value: Json, all_day: bool) -> Moment:
 
 def _person(entry: Json) -> Person:
     mailbox, status = entry.get("emailAddress") or {}, entry.get("status") or {}
-    return Person(
-        mailbox.get("address") or "", mailbox.get("name") or "", _RESPONSES.get(status.get("response", ""))
-    )
+    response, role = _RESPONSES.get(status.get("response", "")), _ROLES.get(entry.get("type") or "")
+    return Person(mailbox.get("address") or "", mailbox.get("name") or "", response, role)
 
 
 def _guest_entries(event: Json) -> list[Json]:

@@ -23,6 +23,11 @@ class Timing(NamedTuple):
         return not isinstance(self.start, datetime)
 
 
+def timestamp(text: str | None) -> datetime | None:
+    """When an event was created or changed. Where they do not know, the services name the year 0 or 1."""
+    return datetime.fromisoformat(text) if text and text > "1971" else None
+
+
 @dataclass
 class StoredEvent:
     """A single event or a series as the service holds it. Keys are recurrence ids."""

@@ -160,6 +160,8 @@ class GoogleCalendar:
 
     def _store(self, event):
         _check(event)
+        event["updated"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}.000Z"
+        event.setdefault("created", event["updated"])
         event["etag"] = f'"{next(_etags)}"'
         if "attendees" in event:
             # An entry sent without its answer loses it.

@@ -265,6 +265,7 @@ class GraphCalendar:
     def _store(self, event):
         _checked(event)
         event["type"] = "seriesMaster" if event["recurrence"] else "singleInstance"
+        event["lastModifiedDateTime"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}0Z"
         event["@odata.etag"] = f'W/"{secrets.token_urlsafe(12)}"'
         self.events[event["id"]] = event
         return event

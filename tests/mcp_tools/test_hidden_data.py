@@ -38,6 +38,7 @@ from tests.fuzzing import WORDS, arguments_for
 CALLS_PER_TOOL = 4
 GROUP_TOOL = "primecal_calendar_userGroups_"
 PLAIN_WORDS = WORDS[:-1]
+ROLES = ["REQ-PARTICIPANT", "OPT-PARTICIPANT", "CHAIR"]
 TO_DO_FAMILIES = ["tasks", "routines", "household"]
 OVERVIEWS = [
     ("get_availability", {"from": "2027-03-24", "to": "2027-03-31", "limit": 1000}),
@@ -66,9 +67,14 @@ def fill(calendar, grant, shown, hidden, *, hides_words=True):
             f"LOCATION:{details.choice(PLAIN_WORDS)}",
             f"DESCRIPTION:{(details.choice(PLAIN_WORDS) + ' ') * details.choice([1, 80])}",
             f"CATEGORIES:{details.choice(PLAIN_WORDS)}",
-            f"ATTENDEE:mailto:{people.choice(PLAIN_WORDS)}@example.org",
+            f"ATTENDEE;ROLE={people.choice(ROLES)}:mailto:{people.choice(PLAIN_WORDS)}@example.org",
+            f"URL:https://zoom.us/j/{details.randrange(10**9)}",
+            f"ATTACH;FILENAME={details.randrange(100)}.pdf:https://example.org/{details.randrange(100)}",
+            f"CREATED:202702{details.randint(10, 28)}T090000Z",
+            f"LAST-MODIFIED:202703{details.randint(10, 23)}T090000Z",
             *details.choice([[], [], ["RRULE:FREQ=WEEKLY;COUNT=1"], ["ORGANIZER:mailto:boss@example.org"]]),
             *(["CLASS:PRIVATE"] if kind == "private" else []),
+            f"BEGIN:VALARM\r\nACTION:DISPLAY\r\nTRIGGER:-PT{details.randint(1, 90)}M\r\nEND:VALARM",
         ]
         title = titles.choice(PLAIN_WORDS) + (" therapy" if kind == "hidden word" else "")
         events.append(

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from models.values.actor import AccessibleCalendar, Actor
-from models.values.events import Moment, Person, Response, instant
+from models.values.events import Link, Moment, Person, Response, instant
 from models.values.grants import Level, Switch
+from models.values.meeting_links import find_meeting_link
 from models.values.text import folded
 from services.events.handles import Handle, Record
 from services.events.visibility.hiding import folded_words, is_hidden
@@ -42,6 +44,8 @@ class VisibleEvent:
     location: str = ""
     description: str = ""
     time_zone: str | None = None
+    end_time_zone: str | None = None
+    """Set only where it differs from `time_zone`."""
     recurring: bool = False
     rule: str | None = None
     cancelled: bool = False
@@ -52,6 +56,12 @@ class VisibleEvent:
     color: str | None = None
     tags: tuple[str, ...] = ()
     meeting_url: str | None = None
+    links: tuple[Link, ...] = ()
+    reminders: tuple[int | str, ...] = ()
+    """Minutes before the start, or words for a reminder that is set in another way."""
+    created: datetime | None = None
+    """With any offset, like `updated`. None where the calendar does not say."""
+    updated: datetime | None = None
     organizer: Person | None = None
     attendees: tuple[Person, ...] = ()
     encoded: object = field(default=None, init=False, compare=False, repr=False)
@@ -166,6 +176,7 @@ def _add_details(event: VisibleEvent, record: Record, visibility: Visibility) ->
     event.location = occurrence.location
     event.description = occurrence.description
     event.time_zone = occurrence.time_zone
+    event.end_time_zone = occurrence.end_time_zone
     event.recurring = occurrence.recurrence_id is not None
     event.rule = occurrence.rule
     event.cancelled = occurrence.cancelled
@@ -175,10 +186,20 @@ def _add_details(event: VisibleEvent, record: Record, visibility: Visibility) ->
     event.my_response = occurrence.my_response if occurrence.invitation else None
     event.color = occurrence.color
     event.tags = occurrence.tags
-    event.meeting_url = occurrence.meeting_url
+    event.meeting_url = occurrence.meeting_url or find_meeting_link(
+        occurrence.location, *[link.url for link in occurrence.links], occurrence.description
+    )
+    event.links = occurrence.links
+    event.reminders = _in_minutes(occurrence.reminders)
+    event.created, event.updated = occurrence.created, occurrence.updated
     if Switch.PEOPLE in visibility.switches:
         event.organizer = occurrence.organizer
         event.attendees = occurrence.attendees
+
+
+@lru_cache(maxsize=256)
+def _in_minutes(reminders: tuple[str, ...]) -> tuple[int | str, ...]:
+    return tuple(int(each) if each.removeprefix("-").isdecimal() else each for each in reminders)
 
 
 def _local(moment: Moment, zone: ZoneInfo) -> Moment:

@@ -62,6 +62,7 @@ def folded_words(words: tuple[str, ...]) -> tuple[str, ...]:
 def _lines(occurrence: Occurrence) -> list[tuple[str, str]]:
     texts = [(field, getattr(occurrence, field)) for field in _TEXT_FIELDS]
     texts += [("tag", tag) for tag in occurrence.tags]
+    texts += [("link", text) for link in occurrence.links for text in (link.name, link.url)]
     people = filter(None, (occurrence.organizer, *occurrence.attendees))
     texts += [("person", text) for person in people for text in (person.name, person.email)]
     return [(field, line) for field, text in texts for line in text.splitlines()]

@@ -7,7 +7,7 @@ from sqlmodel import select
 
 from models.system.database import Db
 from models.tables.automation import AutomationRule, RuleCalendar
-from models.values.events import Moment, Person
+from models.values.events import Link, Moment, Person
 from models.values.occurrence import Occurrence
 
 _KEPT = (
@@ -36,7 +36,8 @@ def fields_for_rules(db: Db, calendar_id: int, occurrence: Occurrence) -> dict[s
 def deleted_fields(occurrence: Occurrence) -> dict[str, Any]:
     times = {"start": occurrence.start.isoformat(), "end": occurrence.end.isoformat()}
     people = [person[:2] for person in filter(None, (occurrence.organizer, *occurrence.attendees))]
-    return {name: getattr(occurrence, name) for name in _KEPT} | times | {"attendees": people}
+    lists = {"attendees": people, "links": [link[:2] for link in occurrence.links]}
+    return {name: getattr(occurrence, name) for name in _KEPT} | times | lists
 
 
 def occurrence_from(fields: dict[str, Any]) -> Occurrence:
@@ -45,6 +46,7 @@ def occurrence_from(fields: dict[str, Any]) -> Occurrence:
         "end": _moment(fields["end"]),
         "tags": tuple(fields["tags"]),
         "attendees": tuple(Person(*each) for each in fields.get("attendees", ())),
+        "links": tuple(Link(*each) for each in fields.get("links", ())),
     }
     return Occurrence(**fields | restored)
 
