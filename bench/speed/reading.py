@@ -93,7 +93,7 @@ def follow_ups(lab: Lab) -> Iterator[Row]:
         yield faster("Follow-up, 7 days out of the 92", narrower, Timing("baseline", week), 400)
         yield faster("Follow-up, the same 92 days", same, Timing("baseline", quarter), 200)
         yield faster(f"The same on protocol {HANDSHAKE}", same_older, Timing("baseline", quarter), 200)
-        yield faster("Follow-up, `search_events` in the 92 days", search, Timing("baseline", quarter), 200)
+        yield faster("Follow-up, `search_events` in the 92 days", search, Timing("baseline", quarter), 150)
         memory = resident_mib(server)
         yield Row("Memory after the 92 days", f"{memory} MiB", target="< 280", met=verdict(memory < 280))
         for level, most in (("title", 150), ("full", 250)):

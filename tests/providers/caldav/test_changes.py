@@ -86,6 +86,18 @@ async def test_only_changed_objects_are_fetched_again(provider, work, ref, dav_p
     assert fetched(dav_proxy) == ["*", "a", "d"]
 
 
+@pytest.mark.parametrize("server", ["xandikos", "cyrus", "sogo"])
+async def test_changes_in_quick_succession_are_seen_on_real_servers(request, caldav_provider, server):
+    login = request.getfixturevalue(server)
+    provider, work = caldav_provider(login), login.default_calendar
+    assert await titles(provider, work.url) == []
+    for title in ("First", "Second", "Third"):
+        work.add(title, START, name="a.ics", uid="a")
+        assert await titles(provider, work.url) == [title]
+    work.delete("a.ics")
+    assert await titles(provider, work.url) == []
+
+
 async def test_one_request_confirms_all_calendars_of_an_account(provider, radicale, dav_proxy):
     dav_proxy.hide_radicale()
     calendars = [radicale.calendar() for _ in range(3)]
