@@ -16,11 +16,10 @@ from models.system.secrets import new_token
 from models.values.errors import Invalid, KalendsError, NotFound, RateLimited
 from models.values.money import format_money
 from models.values.text import named_zone
-from routes.forms import browser_of, checked_form, next_path, redirect, render, set_cookie
+from routes.forms import browser_of, checked_form, credentials, next_path, redirect, render, set_cookie
 from services import billing, identity
-from services.reservations import Customer, messages, public
+from services.reservations import Customer, messages, public, remembered
 
-REMEMBERED_BOOKINGS = 5
 REMEMBERED_FOR = timedelta(minutes=35)
 """A little longer than a place is held for Checkout."""
 
@@ -103,8 +102,9 @@ async def book(request: Request, slug: str, type_id: int, start: int) -> Respons
     except KalendsError as error:
         return await _details(request, slug, type_id, start, form, error)
     response = redirect(url)
-    tokens = [*_remembered_tokens(request), token][-REMEMBERED_BOOKINGS:]
-    set_cookie(response, identity.cookie_name("bookings"), ".".join(tokens), REMEMBERED_FOR)
+    if key := credentials(request).key:
+        receipts = [*_receipts(request), remembered.receipt_for(token, key)]
+        set_cookie(response, identity.cookie_name("bookings"), ".".join(receipts), REMEMBERED_FOR)
     return response
 
 
@@ -134,26 +134,31 @@ async def cancel(request: Request, token: str) -> Response:
     return redirect(f"/booking/{token}")
 
 
-@router.get("/booking/{token}/pay")
-async def pay(token: str) -> Response:
+@router.post("/booking/remembered/{reservation_id}/continue")
+async def continue_booking(request: Request, reservation_id: int) -> Response:
+    token = await _remembered_token(request, reservation_id)
     pay_at = await read(billing.checkout_url, token)
     return redirect(pay_at or f"/booking/{token}")
 
 
-@router.post("/booking/{token}/release")
-async def release(request: Request, token: str) -> Response:
-    await checked_form(request)
+@router.post("/booking/remembered/{reservation_id}/release")
+async def release(request: Request, reservation_id: int) -> Response:
+    token = await _remembered_token(request, reservation_id)
     return redirect(next_path(request) if await write(public.release_own, token) else f"/booking/{token}")
 
 
-def _remembered_tokens(request: Request) -> list[str]:
-    cookie = request.cookies.get(identity.cookie_name("bookings"), "")
-    return [token for token in cookie.split(".") if token][-REMEMBERED_BOOKINGS:]
+async def _remembered_token(request: Request, reservation_id: int) -> str:
+    await checked_form(request)
+    return await read(remembered.token_of, reservation_id, _receipts(request), credentials(request).key or "")
+
+
+def _receipts(request: Request) -> list[str]:
+    return remembered.receipts_in(request.cookies.get(identity.cookie_name("bookings"), ""))
 
 
 async def _own_bookings(request: Request, slug: str) -> list[public.OwnBooking]:
     """What this browser has just booked, so that a visitor who comes back finds their own place."""
-    return await read(public.standing_bookings, slug, _remembered_tokens(request))
+    return await read(remembered.standing_bookings, slug, _receipts(request))
 
 
 async def _details(

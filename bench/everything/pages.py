@@ -43,8 +43,8 @@ _NEEDING_NOTHING = (
     "/healthz",
     "/readyz",
 )
-_NOT_PAGES = {"/providers/{kind}/callback", "/booking/{token}/pay"}
-"""These only redirect."""
+_NOT_PAGES = {"/providers/{kind}/callback"}
+"""It only redirects."""
 
 
 def _own_pages(stage: Stage) -> None:

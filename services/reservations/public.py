@@ -1,6 +1,5 @@
 """What a visitor can do without an account: see free slots, book, and look after their own booking."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
@@ -25,7 +24,7 @@ from services.reservations.booking import BookingRequest, admit, earlier_attempt
 from services.reservations.catalogue import Offer, offers_of, whole_number
 from services.reservations.changes import call_off, locked_reservation
 from services.reservations.listing import Booked, Customer, describe
-from services.reservations.rule import Rule, Slot, blocks
+from services.reservations.rule import Rule, Slot
 from services.reservations.slots import DAY, check_year, days_window
 
 VIEWS_A_MINUTE = 120
@@ -76,14 +75,14 @@ async def count_booking(address: str, email: str) -> None:
 
 
 def storefront(db: Db, slug: str) -> Storefront:
-    organisation = _open_organisation(db, slug)
+    organisation = open_organisation(db, slug)
     services = [kind for kind, resources in offers_of(db, organisation.id) if kind.is_public and resources]
     return Storefront(organisation, services, _takes_payments(organisation))
 
 
 def free_week(db: Db, slug: str, type_id: int, zone: ZoneInfo | None, day: date | None) -> Week:
     """The free slots in the week of `day`, or else in the first week that has any. Weeks count from today."""
-    organisation = _open_organisation(db, slug)
+    organisation = open_organisation(db, slug)
     offer = _public_offer(db, organisation, type_id)
     zone = zone or organisation.zone
     today = today_in(zone)
@@ -100,7 +99,7 @@ def free_week(db: Db, slug: str, type_id: int, zone: ZoneInfo | None, day: date 
 
 def free_slot(db: Db, slug: str, type_id: int, start: datetime) -> tuple[Organisation, ResourceType, Slot]:
     """The slot at `start`, where `free` is what one visitor may take."""
-    organisation = _open_organisation(db, slug)
+    organisation = open_organisation(db, slug)
     offer = _public_offer(db, organisation, type_id)
     slot = _slot_at(db, organisation, offer, start)
     return organisation, offer.kind, slot._replace(free=min(slot.free, MAX_PARTY))
@@ -127,8 +126,8 @@ def price_tag(kind: ResourceType) -> str:
 
 def reserve_for_visitor(db: Db, request: Request) -> tuple[Reservation, bool]:
     """The reservation, and whether the caller must now hold it for a payment."""
-    lock(db, Organisation, _open_organisation(db, request.slug).id)
-    organisation = _open_organisation(db, request.slug)
+    lock(db, Organisation, open_organisation(db, request.slug).id)
+    organisation = open_organisation(db, request.slug)
     offer = _public_offer(db, organisation, request.type_id)
     booking = BookingRequest(
         type_id=request.type_id,
@@ -162,19 +161,7 @@ def reservation_by_token(db: Db, token: str) -> Reservation:
 
 
 def own_booking(db: Db, token: str) -> OwnBooking:
-    return _as_own(db, reservation_by_token(db, token))
-
-
-def standing_bookings(db: Db, slug: str, tokens: Sequence[str]) -> list[OwnBooking]:
-    """Those of a visitor's bookings with this organisation that still have their place."""
-    if not tokens:
-        return []
-    query = select(Reservation).where(
-        Reservation.organisation_id == _open_organisation(db, slug).id,
-        col(Reservation.token_hash).in_([hash_token(token) for token in tokens]),
-        blocks(),
-    )
-    return [_as_own(db, each) for each in db.exec(query.order_by(col(Reservation.starts_at))).all()]
+    return as_own(db, reservation_by_token(db, token))
 
 
 def own_calendar_file(db: Db, token: str) -> str:
@@ -201,7 +188,7 @@ def _awaits_checkout(reservation: Reservation) -> bool:
     return reservation.is_held and reservation.payment_status == PaymentStatus.PENDING
 
 
-def _as_own(db: Db, reservation: Reservation) -> OwnBooking:
+def as_own(db: Db, reservation: Reservation) -> OwnBooking:
     return OwnBooking(
         organisation=db.get_one(Organisation, reservation.organisation_id),
         booked=describe(db, [reservation], messages.customer_zone(db, reservation), None)[0],
@@ -215,7 +202,7 @@ def _as_own(db: Db, reservation: Reservation) -> OwnBooking:
     )
 
 
-def _open_organisation(db: Db, slug: str) -> Organisation:
+def open_organisation(db: Db, slug: str) -> Organisation:
     staffed = select(OrganisationMember).where(OrganisationMember.organisation_id == Organisation.id).exists()
     query = select(Organisation).where(
         Organisation.slug == slug.lower().replace("\0", ""), col(Organisation.public_booking), staffed

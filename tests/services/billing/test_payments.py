@@ -261,20 +261,36 @@ def body_of(mail):
     return mail.get_body().get_content()
 
 
-async def test_a_visitor_who_comes_back_from_checkout_can_continue_or_release_the_place(
-    check_out, visitor, venue, massage, run_jobs
-):
-    session = await check_out()
+BROWSER_KEY = "a" * 64
+
+
+@pytest.fixture
+async def returned(visitor, venue, massage, stripe):
+    """The page of a slot whose Checkout the visitor has left, and the fields that their browser posts."""
     details = f"/book/{venue.slug}/{massage}/{at(9).timestamp():.0f}?tz=UTC"
+    form = await visitor.form(details) | {"browser_key": BROWSER_KEY}
+    await visitor.book(venue, massage, at(9), form=form)
+    return details, form
+
+
+async def actions_on(visitor, path):
+    return re.findall('action="(.*?)"', (await visitor.get(path)).text)
+
+
+async def test_a_visitor_who_comes_back_from_checkout_can_continue_or_release_the_place(
+    returned, visitor, venue, massage, stripe, run_jobs
+):
+    (details, form), session = returned, stripe.last_session
     for path in (f"/book/{venue.slug}", f"/book/{venue.slug}/{massage}", details):
         page = (await visitor.get(path)).text
         assert ("keeping your place" in page, "no longer free" in page) == (True, False)
-    (pay,), (release,) = re.findall('href="(.*/pay)"', page), re.findall('action="(.*/release.*)"', page)
-    assert (await visitor.get(pay)).headers["location"] == session["url"]
+    pay, release = await actions_on(visitor, details)
+    assert (await visitor.http.post(pay, data=form)).headers["location"] == session["url"]
     stranger = await visitor.get(details, headers={"Cookie": "kalends_bookings=guess..%00"})
     assert ("no longer free" in stranger.text, "/booking/" in stranger.text) == (True, False)
-    assert (await visitor.http.post(release, data={"csrf_token": "x"})).status_code == 403
-    assert (await visitor.http.post(release, data=await visitor.form(details))).headers["location"] == details
+    form |= await visitor.form(details)
+    assert (await visitor.http.post(release, data=form | {"csrf_token": "x"})).status_code == 403
+    assert (await visitor.http.post(release, data=form)).headers["location"] == details
     await run_jobs()
     assert (venue.free_at(massage, at(9)), session["status"]) == (1, "expired")
     assert "keeping your place" not in (await visitor.get(details)).text
@@ -282,15 +298,33 @@ async def test_a_visitor_who_comes_back_from_checkout_can_continue_or_release_th
 
 @pytest.mark.parametrize(("at_once", "state"), [(True, PAID), (False, DEBITING)])
 async def test_releasing_leaves_a_place_that_was_paid_meanwhile(
-    check_out, visitor, venue, stripe, massage, at_once, state
+    returned, visitor, venue, stripe, at_once, state
 ):
-    session = await check_out()
-    details = f"/book/{venue.slug}/{massage}/{at(9).timestamp():.0f}"
-    form = await visitor.form(details)
+    (details, form), session = returned, stripe.last_session
+    _, release = await actions_on(visitor, details)
     await stripe.deliver(stripe.pay(session, at_once=at_once))
-    await visitor.http.post(f"{session['cancel_url']}/release", data=form)
+    await visitor.http.post(release, data=form)
     assert venue.states() == [state]
     assert "You have 1 place at this time" in (await visitor.get(details)).text
+    (see,) = await actions_on(visitor, details)
+    assert session["cancel_url"].endswith((await visitor.http.post(see, data=form)).headers["location"])
+
+
+async def test_the_cookies_that_another_port_receives_neither_open_nor_change_a_booking(
+    returned, visitor, venue, stripe
+):
+    (details, form), session = returned, stripe.last_session
+    token, checkout = session["cancel_url"].rpartition("/")[2], session["url"]
+    assert token not in "".join(visitor.http.cookies.values())
+    for state in (HELD, PAID):
+        page = (await visitor.get(details)).text
+        assert [secret for secret in (token, checkout, "Grace", "grace@") if secret in page] == []
+        actions = await actions_on(visitor, details)
+        for action, key in itertools.product(actions, ("", "b" * 64)):
+            assert (await visitor.http.post(action, data=form | {"browser_key": key})).status_code == 403
+        assert (venue.states(), bool(actions)) == ([state], True)
+        if state == HELD:
+            await stripe.deliver(stripe.pay(session))
 
 
 async def test_cancelling_decides_on_the_payment_s_present_state(

@@ -152,7 +152,7 @@ async def test_a_payment_that_lands_behind_the_dialog_is_decided_on_and_outlasts
     await phone.wait_for_url("**/pay/*")
     await phone.go_back()
     await expect(phone.get_by_role("button", name="Release it")).to_be_visible()
-    await press(phone, "Continue to payment", "link")
+    await press(phone, "Continue to payment")
 
     await visit(f"/organisations/{venue.id}?day={at(9).date()}")
     await press(page, "Grace, 09:00–10:00, in checkout")
