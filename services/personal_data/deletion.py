@@ -3,7 +3,9 @@
 import asyncio
 import time
 from datetime import timedelta
+from math import inf
 
+from sqlalchemy import ColumnElement, func
 from sqlalchemy import select as select_columns
 from sqlmodel import SQLModel, col, delete, select
 
@@ -26,6 +28,7 @@ from services.personal_data.ownership import belongs_to
 from services.syncs.scheduling import restart
 
 SYNC_PATIENCE_SECONDS = 45
+"""How long deleting waits while no copy is removed."""
 _WAY_OUT = "Try again later, or delete that sync on the Syncs page and give up on its copies there."
 # What a job is about is the first of these in its payload.
 _JOB_SUBJECTS = {
@@ -88,27 +91,37 @@ async def _require_copies_in_reach(actor: Actor) -> None:
 
 
 async def _remove_synced_copies(actor: Actor) -> None:
-    """Delete the user's syncs, and wait for their jobs to remove the copies while credentials remain."""
-    ended = await write(_end_syncs, actor)
-    deadline = time.monotonic() + SYNC_PATIENCE_SECONDS
-    while failures := await read(_failures_of_syncs, actor):
-        if any(failures):
-            await write(_restore_syncs, ended)
+    """Delete the user's syncs while credentials remain. If the user then cannot go, the syncs come back."""
+    ended: list[Sync] = []
+    is_stopped = col(Sync.paused_by).is_not(None) | col(Sync.held).is_not(None)
+    try:
+        # Stopped syncs go last, because they would not make their copies again.
+        for chosen in (~is_stopped, is_stopped):
+            ended += await write(_end_syncs, actor, chosen)
+            await _wait_for_removal(actor)
+            await write(_rehearse, actor)
+    except BaseException:
+        await write(_restore_syncs, ended)
+        raise
+
+
+async def _wait_for_removal(actor: Actor) -> None:
+    """Wait for the jobs of the user's deleted syncs, for as long as they make progress."""
+    fewest, deadline = inf, inf
+    while failures := await read(_failures_of_deleted_syncs, actor):
+        if (copies := await read(_count_copies, actor)) < fewest:
+            fewest, deadline = copies, time.monotonic() + SYNC_PATIENCE_SECONDS
+        if any(failures) or time.monotonic() > deadline:
             raise Conflict(
                 f"Some copies that your syncs made could not be removed, so your account and "
                 f"your syncs stay. {_WAY_OUT}"
             )
-        if time.monotonic() > deadline:
-            raise Conflict(
-                "Your syncs are ending, but some of their copies are not removed yet, so your account is "
-                "still here. Wait for them on the Syncs page, or give up on them there, then try again."
-            )
         await asyncio.sleep(0.2)
 
 
-def _end_syncs(db: Db, actor: Actor) -> list[Sync]:
-    """Delete the user's syncs, and return them as they were."""
-    running = select(Sync).where(Sync.user_id == actor.user.id, ~col(Sync.removing))
+def _end_syncs(db: Db, actor: Actor, chosen: ColumnElement[bool]) -> list[Sync]:
+    """Delete the chosen syncs of the user, and return them as they were."""
+    running = select(Sync).where(Sync.user_id == actor.user.id, ~col(Sync.removing), chosen)
     ended = [Sync(**dict(sync)) for sync in db.exec(running.order_by(col(Sync.id)))]
     for sync in ended:
         syncs.delete_sync(db, actor, sync.id)
@@ -123,8 +136,12 @@ def _restore_syncs(db: Db, ended: list[Sync]) -> None:
         restart(db, sync)
 
 
-def _failures_of_syncs(db: Db, actor: Actor) -> list[int]:
-    return list(db.exec(select(Sync.failures).where(Sync.user_id == actor.user.id)))
+def _failures_of_deleted_syncs(db: Db, actor: Actor) -> list[int]:
+    return list(db.exec(select(Sync.failures).where(Sync.user_id == actor.user.id, col(Sync.removing))))
+
+
+def _count_copies(db: Db, actor: Actor) -> int:
+    return db.exec(select(func.count(col(SyncCopy.id))).join(Sync).where(Sync.user_id == actor.user.id)).one()
 
 
 def _outside_accounts(db: Db, actor: Actor) -> list[int]:

@@ -1,15 +1,17 @@
 import io
 import json
 from datetime import timedelta
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import httpx
 import pytest
-from sqlmodel import update
+from sqlmodel import delete, select, update
 
-from models.system.database import add, reading, transaction
+from models.system.database import add, reading, transaction, write
 from models.tables.organisations import OrganisationMember
 from models.tables.reservations import Reservation
+from models.tables.syncs import Sync, SyncCopy
 from models.tables.tasks import Task
 from models.tables.users import User
 from models.values.clock import now
@@ -102,6 +104,74 @@ async def test_the_account_stays_while_synced_copies_are_not_removed(bea, make_c
     with pytest.raises(Conflict, match="Syncs page"):
         await delete_user(actor, bea.password)
     assert bea.actor.calendars.keys() == actor.calendars.keys()
+    assert [sync["removing"] for sync in all_rows()["calendar_sync"]] == [False]
+
+
+@pytest.fixture
+async def synced(user, bea, work, personal, outside, run_jobs):
+    """The ids of two syncs, to a built-in calendar and to a server, with three copies each."""
+    for hour in (9, 11, 13):
+        work.add("Meeting", tomorrow_at(hour))
+    actor = user.actor
+    with transaction() as db:
+        db.exec(update(User).values(is_admin=True))
+        for target in (personal, outside):
+            syncs.create_sync(db, actor, syncs.Route(work.id, target.id, False), syncs.Options())
+    await run_jobs()
+    return [sync["id"] for sync in all_rows()["calendar_sync"]]
+
+
+def running_syncs():
+    return jobs.Worker(each for each in SYNC_JOBS if not each.every).in_background()
+
+
+async def test_a_refusal_that_arises_while_copies_are_removed_leaves_syncs_and_accounts(
+    user, synced, run_jobs, monkeypatch
+):
+    def end_as_last_admin(db, *arguments, end=deletion._end_syncs):
+        db.exec(update(User).where(User.id != user.id).values(is_admin=False))
+        return end(db, *arguments)
+
+    monkeypatch.setattr(deletion, "_end_syncs", end_as_last_admin)
+    before = all_rows()
+    async with running_syncs():
+        with pytest.raises(Conflict, match="admin"):
+            await delete_user(user.actor, user.password)
+    await run_jobs()
+    for table in ("account", "calendar_sync", "sync_copy"):
+        assert len(all_rows()[table]) == len(before[table])
+
+
+async def test_a_paused_sync_keeps_its_copies_when_another_stops_the_deletion(
+    user, synced, personal, outside, monkeypatch
+):
+    async def down(*_):
+        raise ProviderError("The server is down.")
+
+    actor = user.actor
+    with transaction() as db:
+        db.exec(update(Sync).where(Sync.id == synced[0]).values(paused_by="user"))
+    monkeypatch.setattr(type(await provider_for(actor.calendars[outside.id])), "delete", down)
+    async with running_syncs():
+        with pytest.raises(Conflict, match="syncs stay"):
+            await delete_user(actor, user.password)
+    assert personal.text().count("BEGIN:VEVENT") == 3
+
+
+async def test_deleting_waits_for_as_long_as_copies_are_being_removed(user, synced, monkeypatch):
+    def remove_one_in_a_minute(db):
+        clock[0] += 60
+        copy = db.exec(select(SyncCopy)).first()
+        db.delete(copy) if copy else db.exec(delete(Sync))
+
+    async def work_slowly(_):
+        await write(remove_one_in_a_minute)
+
+    clock = [0]
+    monkeypatch.setattr(deletion, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(deletion, "asyncio", SimpleNamespace(sleep=work_slowly))
+    await delete_user(user.actor, user.password)
+    assert user.id not in [each["id"] for each in all_rows()["user_account"]]
 
 
 @pytest.mark.parametrize("failing", ["read", "delete"])
@@ -121,7 +191,7 @@ async def test_a_deletion_that_a_failing_server_stops_leaves_every_sync(
     before = all_rows()
     with monkeypatch.context() as patch:
         patch.setattr(type(await provider_for(actor.calendars[outside.id])), failing, down)
-        async with jobs.Worker(each for each in SYNC_JOBS if not each.every).in_background():
+        async with running_syncs():
             with pytest.raises(
                 Conflict, match="Nothing was deleted: Outside" if failing == "read" else "syncs stay"
             ):
