@@ -10,6 +10,9 @@ from models.values.clock import now
 
 _NO_ACCESS = text("access_id IS NULL")
 
+RULE_WRITE = "automation_rule"
+"""The `tool` of a row for what a rule wrote."""
+
 
 class AuditEntry(Row, table=True):
     """One row of the audit log. It holds no arguments, event content or search text."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import islice
 
+from models.tables.audit import RULE_WRITE
 from models.values.actor import AccessibleCalendar, Actor
 from services.audit.browsing import EXPORT_BATCH, Entry, all_entries
 from services.audit.filters import AuditFilter
@@ -44,7 +45,7 @@ def _cells(actor: Actor, entry: Entry, calendars: tuple[str, str]) -> tuple[obje
     return (
         entry.at.astimezone(actor.user.zone).isoformat(timespec="seconds"),
         _as_text(entry.access_name or ""),
-        "user" if entry.in_person else "assistant",
+        "user" if entry.in_person else "rule" if entry.tool == RULE_WRITE else "assistant",
         entry.tool,
         *calendars,
         entry.outcome,

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from models.system.database import Db, read, write
+from models.tables.audit import RULE_WRITE
 from models.tables.automation import AutomationRule
 from models.values.actor import Actor, Trail
 from models.values.clock import now
@@ -109,7 +110,7 @@ class Run:
         if self.subject and self.subject.calendar.id not in assistant.calendars:
             raise Forbidden("The access no longer has this calendar.")
         actor = replace(assistant, trail=Trail())
-        async with audited(actor, edits.AUDITED_AS, writes=True):
+        async with audited(actor, RULE_WRITE, writes=True):
             yield actor
 
     async def _tell(self, action: Action) -> Outcome:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from models.system.database import read, write
+from models.tables.audit import RULE_WRITE
 from models.values.actor import Actor, Trail
 from models.values.errors import Conflict, Invalid
 from models.values.events import EventChange, Scope
@@ -26,7 +27,6 @@ from services.events.write.validation import MAX_LINE
 
 _FIELD_NAMES = {"set_color": "color", "add_tag": "tags"}
 _TRIES = 3
-AUDITED_AS = "automation_rule"
 
 
 @dataclass
@@ -98,7 +98,7 @@ async def _writing(actor: Actor) -> AsyncIterator[Actor]:
         yield actor
         return
     writer = replace(actor, trail=Trail())
-    async with audited(writer, AUDITED_AS, writes=True):
+    async with audited(writer, RULE_WRITE, writes=True):
         yield writer
 
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from math import inf
 from typing import NamedTuple
 
 from sqlmodel import col, select
@@ -135,18 +136,32 @@ async def event_named_in(data: Data, owner: Actor, definition: Definition) -> Fo
 
 
 async def find_again(owner: Actor, event_id: str) -> Subject | None:
-    """Find the event of an earlier run, also in another built-in calendar, where it has a new id."""
-    handle_id, _ = split_event_id(event_id)
+    """Find the event of an earlier run, or the nearest date of its series if its own date is gone.
+
+    Its id may have changed: it names the original start, and a move to another built-in calendar renews it.
+    """
+    handle_id, recurrence_id = split_event_id(event_id)
     builtin_ids = [each.id for each in owner.calendars.values() if each.is_builtin]
     ref = select(EventHandle.ref).where(EventHandle.id == handle_id).correlate(None)
-    same = select(EventHandle.id).where(
-        col(EventHandle.calendar_id).in_(builtin_ids), col(EventHandle.ref).in_(ref)
-    )
-    for each in dict.fromkeys([handle_id, *await read(lambda db: db.exec(same).all())]):
+    moved = col(EventHandle.calendar_id).in_(builtin_ids) & col(EventHandle.ref).in_(ref)
+    same = select(EventHandle.id, EventHandle.calendar_id).where(moved | (EventHandle.id == handle_id))
+    calendar_ids = dict(await read(lambda db: db.exec(same).all()))
+    for each in sorted(calendar_ids, key=lambda each: each != handle_id):
         moved_id = f"{each}{event_id.removeprefix(str(handle_id))}"
         if subject := await live_subject(owner, moved_id, Scope.OCCURRENCE):
             return subject
-    return None
+    start = datetime.fromisoformat(recurrence_id).replace(tzinfo=UTC) if recurrence_id else now()
+    by_object = await _objects_around(owner, calendar_ids.values(), start)
+    return min(
+        (subject for each in calendar_ids for subject in by_object.get(each, [])),
+        key=lambda subject: abs(subject.event.starts_at - start.timestamp()) if subject.event else inf,
+        default=None,
+    )
+
+
+def is_other_date(found: VisibleEvent, event_id: str) -> bool:
+    """Whether `find_again` gave another date of the series than the one that `event_id` names."""
+    return found.recurring and split_event_id(found.key)[1] != split_event_id(event_id)[1]
 
 
 async def as_series(owner: Actor, subject: Subject) -> Subject:
@@ -156,15 +171,19 @@ async def as_series(owner: Actor, subject: Subject) -> Subject:
     if not subject.event.recurring:
         return subject
     start = datetime.fromtimestamp(subject.event.starts_at, owner.user.zone)
-    around = days_from(start - timedelta(days=MAX_SPAN_DAYS), 2 * MAX_SPAN_DAYS, owner)
-    found = await overlapping(owner, [subject.calendar.id], around)
-    occurrences = _by_object(found.subjects).get(subject.record.handle.id, [])
+    occurrences = (await _objects_around(owner, [subject.calendar.id], start)).get(
+        subject.record.handle.id, []
+    )
     return _representative([subject, *(each for each in occurrences if each.event_id != subject.event_id)])
 
 
-def _by_object(subjects: Iterable[Subject]) -> dict[int, list[Subject]]:
+async def _objects_around(
+    owner: Actor, calendar_ids: Iterable[int], start: datetime
+) -> dict[int, list[Subject]]:
+    """By handle id, the occurrences in the months before and after `start`."""
+    around = days_from(start - timedelta(days=MAX_SPAN_DAYS), 2 * MAX_SPAN_DAYS, owner)
     grouped: dict[int, list[Subject]] = {}
-    for subject in subjects:
+    for subject in (await overlapping(owner, calendar_ids, around)).subjects:
         assert subject.record is not None
         grouped.setdefault(subject.record.handle.id, []).append(subject)
     return grouped

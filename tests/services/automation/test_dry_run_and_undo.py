@@ -1,5 +1,6 @@
 """A run does what its dry run shows, and what it changes is audited and can be undone."""
 
+import csv
 from datetime import timedelta
 
 import pytest
@@ -8,9 +9,11 @@ from sqlmodel import select
 from models.system.database import read, write
 from models.tables.audit import AuditEntry
 from models.values.errors import Conflict, ProviderError
-from models.values.events import EventChange, Window
+from models.values.events import EventChange, Scope, Window
 from providers.ical.details import COPY_MARKER
 from services import automation
+from services.audit.export import as_csv
+from services.audit.filters import AuditFilter
 from services.automation import Condition, Trigger
 from services.automation.running.dry_run import dry_run
 from services.automation.running.subjects import find_again, overlapping
@@ -192,3 +195,25 @@ async def test_a_runs_event_is_found_in_the_calendar_that_it_moved_to(work, pers
     [view] = await rule.runs()
     found = await find_again(user.actor, view.run.event_id)
     assert (found.calendar.id, found.event.start) == (personal.id, tomorrow_at(9))
+
+
+@on_both_kinds
+@pytest.mark.parametrize("days_later", [0, 1])
+async def test_a_runs_event_is_found_after_its_series_has_got_new_times(watched, make_rule, user, days_later):
+    watched.add("Training", at(-18, 9), WEEKLY)
+    watched.add("Lunch", at(10, 9))
+    rule = make_rule("created", [watched], do("notify", "Seen"), when=TRAINING)
+    [_, second, *_] = (await preview(rule)).matches
+    change = EventChange(start=at(10 + days_later, 14), end=at(10 + days_later, 15))
+    await operations.update_event(user.actor, second.event.key, change, Scope.SERIES)
+    found = await find_again(user.actor, second.event.key)
+    assert (found.event.title, found.event.start) == ("Training", change.start)
+    await operations.delete_event(user.actor, found.event_id, Scope.SERIES)
+    assert await find_again(user.actor, second.event.key) is None
+
+
+async def test_the_exported_log_says_that_a_rule_made_its_change(work, make_rule, user):
+    work.add("Training", tomorrow_at(9))
+    await automation.trigger_rule(user.actor, make_rule("created", [work], do("cancel")).id)
+    rows = csv.DictReader("".join(as_csv(user.actor, AuditFilter(who="others"))).splitlines())
+    assert [(row["assistant"], row["by"]) for row in rows] == [("Rule “A rule”", "rule")]

@@ -2,7 +2,11 @@
 
 from playwright.async_api import expect
 
+from models.values.events import EventChange, Scope
+from services import automation
+from services.events.write import operations
 from tests.browsing import press
+from tests.fixtures.automation import do
 from tests.fixtures.browser import ready
 from tests.fixtures.calendars import at, tomorrow_at
 
@@ -92,3 +96,18 @@ async def test_a_recipe_becomes_a_rule_with_an_address_and_is_deleted(page, visi
     await page.get_by_role("menuitem", name="Delete").click()
     await press(page, "Delete rule")
     await expect(page.get_by_text("No rules yet")).to_be_visible()
+
+
+async def test_a_runs_link_shows_the_nearest_date_of_a_series_that_has_new_times(
+    page, visit, user, outside, make_rule
+):
+    outside.add("Training", at(25, 9), "RRULE:FREQ=WEEKLY;COUNT=3")
+    rule = make_rule("created", [outside], do("notify", "Seen"))
+    await automation.trigger_rule(user.actor, rule.id)
+    [view] = await rule.runs()
+    change = EventChange(start=at(25, 14), end=at(25, 15))
+    await operations.update_event(user.actor, view.run.event_id, change, Scope.SERIES)
+    await visit(f"/automation/rules/{rule.id}")
+    await page.get_by_role("button", name="Event", exact=True).click()
+    await expect(page.get_by_role("dialog", name="Training")).to_contain_text("14:00")
+    await expect(page.get_by_text("nearest date of its series")).to_be_visible()

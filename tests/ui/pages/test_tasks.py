@@ -8,6 +8,7 @@ from services import tasks
 from services.tasks import TaskFields, household
 from services.tasks.household import ItemFields
 from tests.browsing import press, submit
+from tests.fixtures.browser import load
 from tests.fixtures.calendars import at, day
 from tests.fixtures.tasks import notices_of
 
@@ -184,3 +185,16 @@ async def test_stock_is_added_used_and_bought_again(page, visit, user):
     await press(coffee, "Restocked")
     await expect(coffee.locator(".k-amount")).to_have_text("2")
     assert (await stored(user))["Restock Coffee"].task.is_done
+
+
+async def test_each_member_has_their_own_reminder_of_a_groups_task(page, new_page, user, ben, group_id):
+    await write(tasks.create_task, user.actor, TaskFields(title="Bins", group_id=group_id, due=at(3, 18)))
+    for tab, wanted in ((await new_page(ben), True), (page, False)):
+        await load(tab, "/tasks")
+        await tab.get_by_role("button", name="Bins", exact=True).click()
+        remind = tab.get_by_role("checkbox", name="Remind me when it is due")
+        await expect(remind).not_to_be_checked()
+        await (remind.click() if wanted else tab.get_by_label("Due time").fill("19:00"))
+        await submit(tab, "Save task")
+    task = (await stored(user))["Bins"].task
+    assert (task.due, task.reminds(ben.id), task.reminds(user.id)) == (at(3, 19), True, False)

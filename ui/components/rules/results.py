@@ -15,7 +15,7 @@ from services.automation.rules.definition import CHANGE_TRIGGERS, Definition, Tr
 from services.automation.rules.wording import ACTIONS, TRIGGERS, Names
 from services.automation.running.dry_run import DryRun, Match
 from services.automation.running.outcomes import Outcome
-from services.automation.running.subjects import find_again
+from services.automation.running.subjects import find_again, is_other_date
 from services.automation.triggers.by_hand import MAX_EVENTS
 from services.events import VisibleEvent
 from ui.components import (
@@ -142,10 +142,13 @@ async def _show_event(page: Page, event_id: str) -> None:
     async def load(actor: Actor) -> tuple[AccessibleCalendar, VisibleEvent]:
         subject = await find_again(actor, event_id)
         if subject is None or subject.event is None:
-            raise NotFound("This event has since been cancelled or deleted, or its series has new times.")
+            raise NotFound("This event has since been cancelled or deleted.")
         return subject.calendar, subject.event
 
-    await show_event(page, *await page.call(load))
+    calendar, event = await page.call(load)
+    if is_other_date(event, event_id):
+        toast("The run’s own date was moved or cancelled. This is the nearest date of its series.")
+    await show_event(page, calendar, event)
 
 
 def calendar_names(_: Db, actor: Actor) -> Names:
