@@ -284,6 +284,7 @@ async def test_a_visitor_who_comes_back_from_checkout_can_continue_or_release_th
     for path in (f"/book/{venue.slug}", f"/book/{venue.slug}/{massage}", details):
         page = (await visitor.get(path)).text
         assert ("keeping your place" in page, "no longer free" in page) == (True, False)
+    assert "€45.00 a place" in page
     pay, release = await actions_on(visitor, details)
     assert (await visitor.http.post(pay, data=form)).headers["location"] == session["url"]
     stranger = await visitor.get(details, headers={"Cookie": "kalends_bookings=guess..%00"})
