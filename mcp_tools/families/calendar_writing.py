@@ -1,4 +1,4 @@
-"""The short-named tools that change calendars."""
+"""The short-named tools that change calendars. A batch uses their arguments and `request` too."""
 
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -57,30 +57,31 @@ class CreateEvent(Arguments):
         None, max_length=200, description="Repeat it to retry without a duplicate."
     )
 
+    def request(self, call: Call) -> events.Create:
+        zone = _zone(call, self.time_zone)
+        start, end = written_start(self.start, zone), written_end(self.end, zone)
+        if self.all_day:
+            require_dates(start, end)
+        draft = EventDraft(
+            title=self.title,
+            start=start,
+            end=end,
+            time_zone=self.time_zone,
+            location=self.location,
+            description=self.description,
+            rule=self.recurrence,
+            reminder_minutes=self.reminder_minutes,
+            attendees=tuple(self.attendees),
+            online_meeting=self.online_meeting,
+        )
+        return events.new_event(call.actor, self.calendar_id, draft, self.request_id)
+
 
 @tool("create_event", action="calendar.write", only_on=SHORT_NAMES_PATH)
 async def create_event(call: Call, args: CreateEvent) -> dict[str, object]:
     """Create an event. An overlap does not prevent it, but comes back as a warning: tell the user. No
     warning does not mean that the day is empty; a series is checked for 92 days."""
-    zone = _zone(call, args.time_zone)
-    start, end = written_start(args.start, zone), written_end(args.end, zone)
-    if args.all_day:
-        require_dates(start, end)
-    draft = EventDraft(
-        title=args.title,
-        start=start,
-        end=end,
-        time_zone=args.time_zone,
-        location=args.location,
-        description=args.description,
-        rule=args.recurrence,
-        reminder_minutes=args.reminder_minutes,
-        attendees=tuple(args.attendees),
-        online_meeting=args.online_meeting,
-    )
-    return _answer(
-        "created", await events.create_event(call.actor, args.calendar_id, draft, request_id=args.request_id)
-    )
+    return _answer("created", await events.write_event(call.actor, args.request(call)))
 
 
 class UpdateEvent(Arguments):
@@ -105,49 +106,53 @@ class UpdateEvent(Arguments):
         [], description="Fields to empty."
     )
 
+    def request(self, call: Call) -> events.Update:
+        zone = _zone(call, self.time_zone)
+        change = EventChange(
+            title=self.title,
+            start=written_start(self.start, zone) if self.start else None,
+            end=written_end(self.end, zone) if self.end else None,
+            time_zone=self.time_zone,
+            location=self.location,
+            description=self.description,
+            append_description=self.append_description,
+            rule=self.recurrence,
+            reminder_minutes=self.reminder_minutes,
+            add_attendees=(*self.attendees, *self.add_attendees),
+            remove_attendees=tuple(self.remove_attendees),
+            clear=frozenset(_CLEARABLE[name] for name in self.clear),
+        )
+        return events.Update(
+            event_id=self.event_id,
+            change=change,
+            scope=self.scope,
+            all_day=self.all_day,
+            replace_description=self.replace_description,
+            calendar_id=self.calendar_id,
+        )
+
 
 @tool("update_event", action="calendar.write", destructive=True, only_on=SHORT_NAMES_PATH)
 async def update_event(call: Call, args: UpdateEvent) -> dict[str, object]:
     """Change only the named fields of an event that you created, or of one in a calendar with can_manage.
     With scope series, new times describe the addressed occurrence and the series moves alike. Use the
     returned event_id afterwards."""
-    zone = _zone(call, args.time_zone)
-    change = EventChange(
-        title=args.title,
-        start=written_start(args.start, zone) if args.start else None,
-        end=written_end(args.end, zone) if args.end else None,
-        time_zone=args.time_zone,
-        location=args.location,
-        description=args.description,
-        append_description=args.append_description,
-        rule=args.recurrence,
-        reminder_minutes=args.reminder_minutes,
-        add_attendees=(*args.attendees, *args.add_attendees),
-        remove_attendees=tuple(args.remove_attendees),
-        clear=frozenset(_CLEARABLE[name] for name in args.clear),
-    )
-    outcome = await events.update_event(
-        call.actor,
-        args.event_id,
-        change,
-        args.scope,
-        all_day=args.all_day,
-        replace_description=args.replace_description,
-        calendar_id=args.calendar_id,
-    )
-    return _answer("updated", outcome)
+    return _answer("updated", await events.write_event(call.actor, args.request(call)))
 
 
 class DeleteEvent(Arguments):
     event_id: str
     scope: Annotated[Scope, Keyword] | None = Field(None, description=_SCOPE)
 
+    def request(self, call: Call) -> events.Delete:
+        return events.Delete(event_id=self.event_id, scope=self.scope)
+
 
 @tool("delete_event", action="calendar.write", destructive=True, only_on=SHORT_NAMES_PATH)
 async def delete_event(call: Call, args: DeleteEvent) -> dict[str, object]:
     """Delete an event that you created, or one in a calendar with can_manage. Not for someone else's
     invitation."""
-    return _answer("deleted", await events.delete_event(call.actor, args.event_id, args.scope))
+    return _answer("deleted", await events.write_event(call.actor, args.request(call)))
 
 
 class RespondToEvent(Arguments):

@@ -11,6 +11,7 @@ from models.values.events import WEEKDAY_NAMES
 from models.values.text import named_zone
 from models.values.time_of_day import clock_time
 from services import planning
+from services.access.actions import PLANNING
 from services.events import parse_window
 
 Weekday = Annotated[
@@ -35,7 +36,7 @@ class FindFreeTime(Arguments):
     limit: int = Field(100, ge=1, le=1000)
 
 
-@tool("find_free_time", action="planning.freeTime")
+@tool("find_free_time", action=PLANNING)
 async def find_free_time(call: Call, args: FindFreeTime) -> dict[str, object]:
     """Find the free gaps of at least duration_minutes across the shared calendars, within the user's working
     hours unless told otherwise. Each slot is a whole gap. If complete is false, something is missing: say

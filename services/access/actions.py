@@ -33,9 +33,13 @@ def _change(key: str, wording: str, *, explicit: bool = False) -> Action:
     return Action(key, wording, writes=True, explicit=explicit)
 
 
+PLANNING = "planning.freeTime"
+"""The one key of all planning tools. They allow nothing beyond the calendars' levels and switches, so an
+access that holds it also gets those that are added later. Stored grants name it after the first of them."""
+
 _FAMILIES = (
     _family(
-        "planning", "Planning", None, Action("planning.freeTime", "Find free time in the shared calendars")
+        "planning", "Planning", None, Action(PLANNING, "Find free time and plan in the shared calendars")
     ),
     _family(
         "sync",

@@ -24,10 +24,13 @@ from services.events.write.operations import (
     Held,
     create_event,
     delete_event,
+    new_event,
     respond_to_event,
     update_event,
+    write_event,
 )
 from services.events.write.plan import is_kept_in_step
+from services.events.write.requests import Create, Delete, Update
 from services.events.write.undo import Author, Undoable
 from services.events.write.validation import require_dates, shown_end, written_end, written_start
 from services.events.write.wall_clock import WallClock
@@ -62,6 +65,11 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "delete_event",
     "respond_to_event",
     "move_event",
+    "write_event",
+    "new_event",
+    "Create",
+    "Update",
+    "Delete",
     "Applied",
     "Held",
     "get_editable_event",

@@ -11,6 +11,7 @@ from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Invalid
 from models.values.events import Caveat, Window
+from services.access.actions import PLANNING
 from services.events.read.agenda import read_events
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
@@ -40,7 +41,7 @@ class FreeTime(NamedTuple):
 
 
 async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
-    actor.require("planning.freeTime")
+    actor.require(PLANNING)
     within, buffer = _still_ahead(Span.of(*query.window)), query.buffer_minutes * 60
     allowed = _allowed(actor, query, within)
     # An event just outside the window reaches into it with its buffer.

@@ -4,6 +4,8 @@
 """
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from operator import attrgetter
 from uuid import uuid4
 from weakref import WeakValueDictionary
@@ -15,7 +17,7 @@ from models.system.runtime import runtime
 from models.system.secrets import checksum
 from models.tables.calendars import EventHandle
 from models.values.actor import Actor
-from models.values.errors import Conflict, Invalid, NotFound
+from models.values.errors import Conflict, NotFound
 from models.values.events import Caveat, EventChange, EventDraft, Response, Scope
 from models.values.occurrence import Occurrence
 from services.events.handles import split_event_id
@@ -40,10 +42,13 @@ async def create_event(
     cause: str | None = None,
 ) -> Applied | Held:
     """Create an event. `calendar_id` may be None if only one calendar is writable."""
+    return await write_event(actor, new_event(actor, calendar_id, draft, request_id), cause)
+
+
+def new_event(actor: Actor, calendar_id: int | None, draft: EventDraft, request_id: str | None) -> Create:
+    """The request to create an event."""
     key = checksum("request", actor.user.id, actor.access_id, request_id) if request_id else uuid4().hex
-    if request_id and (first := await _created_before(actor, key)):
-        return first
-    return await _plan_and_write(actor, Create(calendar_id=calendar_id, draft=draft, key=key), cause)
+    return Create(calendar_id=calendar_id, draft=draft, key=key, has_request_id=bool(request_id))
 
 
 async def update_event(
@@ -68,13 +73,10 @@ async def update_event(
         scope=scope,
         all_day=all_day,
         replace_description=replace_description,
+        calendar_id=calendar_id,
     )
     async with turn_for(actor, request):
         existing = await find_editable(actor, event_id)
-        if calendar_id is not None and actor.calendar(calendar_id).id != existing.calendar.id:
-            raise Invalid(
-                "An event cannot be moved to another calendar. Create it there, then delete this one."
-            )
         planned = await plan_edit(actor, request, existing)
         if based_on and _TEXTS(existing.record.occurrence) != _TEXTS(based_on):
             raise Conflict("The event was changed meanwhile.")
@@ -84,31 +86,39 @@ async def update_event(
 async def delete_event(
     actor: Actor, event_id: str, scope: Scope | None = None, *, cause: str | None = None
 ) -> Applied | Held:
-    return await _plan_and_write(actor, Delete(event_id=event_id, scope=scope), cause)
+    return await write_event(actor, Delete(event_id=event_id, scope=scope), cause)
 
 
 async def respond_to_event(
     actor: Actor, event_id: str, response: Response, scope: Scope | None = None, comment: str | None = None
 ) -> Applied | Held:
     request = Reply(event_id=event_id, response=response, scope=scope, comment=comment)
-    return await _plan_and_write(actor, request, None)
+    return await write_event(actor, request)
 
 
-def _turns() -> WeakValueDictionary[tuple[int, int], asyncio.Lock]:
+async def write_event(actor: Actor, request: Request, cause: str | None = None) -> Applied | Held:
+    async with turn_for(actor, request):
+        if first := await created_before(actor, request):
+            return first
+        return await _hold_or_apply(actor, await plan(actor, request), cause)
+
+
+def _turns() -> WeakValueDictionary[tuple[int, str], asyncio.Lock]:
     return WeakValueDictionary()
 
 
-def turn_for(actor: Actor, request: Request) -> asyncio.Lock:
-    """The lock to hold from planning to writing, because parallel writes to one series would conflict."""
-    if isinstance(request, Create):
-        return asyncio.Lock()
-    key = actor.user.id, split_event_id(request.event_id)[0]
-    return runtime().shared(_turns).setdefault(key, asyncio.Lock())
-
-
-async def _plan_and_write(actor: Actor, request: Request, cause: str | None) -> Applied | Held:
-    async with turn_for(actor, request):
-        return await _hold_or_apply(actor, await plan(actor, request), cause)
+@asynccontextmanager
+async def turn_for(actor: Actor, *requests: Request) -> AsyncIterator[None]:
+    """Hold this from planning to writing: parallel writes to one series, or under one key, would conflict."""
+    names = {
+        each.key if isinstance(each, Create) else str(split_event_id(each.event_id)[0]) for each in requests
+    }
+    turns = runtime().shared(_turns)
+    async with AsyncExitStack() as held:
+        # In one order, so that two batches cannot wait for each other.
+        for name in sorted(names):
+            await held.enter_async_context(turns.setdefault((actor.user.id, name), asyncio.Lock()))
+        yield
 
 
 async def _hold_or_apply(actor: Actor, planned: Plan, cause: str | None) -> Applied | Held:
@@ -117,7 +127,11 @@ async def _hold_or_apply(actor: Actor, planned: Plan, cause: str | None) -> Appl
     return await apply(actor, planned, cause)
 
 
-async def _created_before(actor: Actor, key: str) -> Applied | None:
+async def created_before(actor: Actor, request: Request) -> Applied | None:
+    """The event that an earlier call with the same `request_id` made, in whichever calendar."""
+    if not (isinstance(request, Create) and request.has_request_id):
+        return None
+    key = request.key
     handle_id = await read(
         lambda db: db.exec(select(EventHandle.id).where(EventHandle.request_key == key)).first()
     )

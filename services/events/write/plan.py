@@ -79,6 +79,8 @@ def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
     assert planned.existing is not None
     occurrence = planned.existing.record.occurrence
     change = checked_change(request.change, occurrence, request.all_day, actor.user.zone)
+    if request.calendar_id is not None and actor.calendar(request.calendar_id).id != planned.calendar.id:
+        raise Invalid("An event cannot be moved to another calendar. Create it there, then delete this one.")
     if request.changes_guests:
         _require_people(planned.calendar)
     if planned.scope is Scope.OCCURRENCE and request.changes_rule:

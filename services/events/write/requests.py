@@ -18,6 +18,7 @@ class Create:
     draft: EventDraft
     key: str
     """The same for a repeated `request_id`, and otherwise random."""
+    has_request_id: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,8 @@ class Update:
     scope: Scope | None = None
     all_day: bool | None = None
     replace_description: bool = False
+    calendar_id: int | None = None
+    """If given, it must be the event's own."""
 
     @property
     def changes_guests(self) -> bool:
