@@ -65,7 +65,7 @@ class RefreshToken(Row, table=True):
     authorization_id: int = owned_by("oauth_authorization")
     token_hash: str = Field(unique=True)
     used_at: datetime | None = None
-    """When it was replaced, by its own first use or by that of another token of its family."""
+    """When it was first used, and so replaced."""
     expires_at: datetime = Field(index=True)
 
 

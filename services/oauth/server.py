@@ -55,9 +55,6 @@ class Server(AuthorizationServer[Client, int, Reply]):
     def save_token(self, token: dict[str, Any], request: AnyRequest) -> None:
         requested_audience(request)
         presented = request.authorization_code or request.refresh_token
-        # A repeated use retires nothing, since the client may have kept the answer to any of the uses.
-        if request.refresh_token and request.refresh_token.row.used_at is None:
-            tokens.retire_refresh_tokens(self.db, presented.family)
         tokens.store_pair(self.db, token, presented.family, request.client.row)
 
     def create_oauth2_request(self, request: Request) -> Request:
@@ -192,7 +189,8 @@ class _RefreshGrant(grants.RefreshTokenGrant[Client, int, Token]):
         return refresh_token.family.access_id
 
     def revoke_old_credential(self, refresh_token: Token) -> None:
-        """`Server.save_token` has retired it, before storing its successor."""
+        row = cast(RefreshToken, refresh_token.row)
+        row.used_at = row.used_at or now()
 
 
 class _Revocation(RevocationEndpoint[Client, int, Token]):

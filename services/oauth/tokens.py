@@ -9,7 +9,7 @@ from typing import Any
 
 from authlib.oauth2.rfc6749 import TokenMixin
 from sqlalchemy import ColumnElement
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, delete, select
 
 from models.system.database import Db
 from models.system.runtime import settings
@@ -69,16 +69,6 @@ def store_pair(db: Db, pair: dict[str, Any], family: Authorization, client: OAut
         authorization_id=family.id, token_hash=hash_token(pair["refresh_token"]), expires_at=family.expires_at
     )
     db.add_all([access_token, refresh_token])
-
-
-def retire_refresh_tokens(db: Db, family: Authorization) -> None:
-    """Start the grace period of all the family's refresh tokens that have not had one.
-
-    A token that is used again within its grace gets a successor of its own. Retiring only the presented
-    token would let a thief keep such a line for good, with no reuse ever seen.
-    """
-    current = (col(RefreshToken.authorization_id) == family.id, col(RefreshToken.used_at).is_(None))
-    db.exec(update(RefreshToken).where(*current).values(used_at=now()))
 
 
 def locked_family(db: Db, which: ColumnElement[bool]) -> Authorization | None:

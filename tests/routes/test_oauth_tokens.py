@@ -1,7 +1,6 @@
 import asyncio
 from datetime import timedelta
 
-import pytest
 import time_machine
 from sqlmodel import select
 
@@ -130,30 +129,13 @@ async def test_parallel_refreshes_all_work_and_later_reuse_ends_the_family(oauth
 
 
 @both_databases
-async def test_a_copy_made_within_the_hour_is_noticed_once_it_falls_an_hour_behind(oauth_app):
+async def test_parallel_processes_with_pairs_of_their_own_may_idle_for_days(oauth_app):
     first = await oauth_app.tokens()
-    copied = (await oauth_app.refresh(first)).json()
-    with later(minutes=30):
-        own = (await oauth_app.refresh(first)).json()
-    with later(minutes=60):
-        copied = (await oauth_app.refresh(copied)).json()
-    with later(minutes=90):
-        own = (await oauth_app.refresh(own)).raise_for_status().json()
-    with later(hours=5):
-        copied = (await oauth_app.refresh(copied)).raise_for_status().json()
-    with later(hours=7):
-        assert error_of(await oauth_app.refresh(own)) == "invalid_grant"
-        assert error_of(await oauth_app.refresh(copied)) == "invalid_grant"
-
-
-@pytest.mark.parametrize("kept", [0, 1])
-async def test_a_client_may_keep_either_answer_to_parallel_refreshes(oauth_app, kept):
-    first = await oauth_app.tokens()
-    tokens = [(await oauth_app.refresh(first)).json() for _ in range(2)][kept]
-    for days in (1, 2):
-        with later(days=days):
-            tokens = (await oauth_app.refresh(tokens)).json()
-            assert await oauth_app.works(tokens)
+    pairs = [(await oauth_app.refresh(first)).json() for _ in range(2)]
+    for day, process in enumerate((0, 0, 1, 0, 1), start=1):
+        with later(days=day):
+            pairs[process] = (await oauth_app.refresh(pairs[process])).raise_for_status().json()
+            assert await oauth_app.works(pairs[process])
 
 
 @both_databases
