@@ -26,7 +26,7 @@ from services.syncs.content import Content
 from services.syncs.ledger import trails_of
 from services.syncs.options import rolling_window
 from services.syncs.reading import read_span
-from services.syncs.trails import Stamp
+from services.syncs.trails import stamped
 
 DAYS_BACK, DAYS_AHEAD = 92, 366
 FETCHES_A_MINUTE = 60
@@ -35,8 +35,7 @@ _INCOMPLETE = "A calendar of this feed cannot be read completely just now. Try a
 
 class Entry(NamedTuple):
     content: Content
-    trail: str | None
-    """The trail with which it, or its original, came from another feed."""
+    trail: str
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,9 @@ class Edition:
     version: str
 
     def as_file(self) -> bytes:
-        owner, stamp = Owner(self.zone), Stamp.own()
+        owner = Owner(self.zone)
         objects = (
-            build(content.as_draft(trail=stamp.added_to(trail, uid)), uid, owner)
-            for uid, (content, trail) in self.events.items()
+            build(content.as_draft(trail=trail), uid, owner) for uid, (content, trail) in self.events.items()
         )
         return write_file(self.name, objects)
 
@@ -160,7 +158,7 @@ def _edition(feed: PublishedFeed, reader: Actor, parts: dict[int, _Part], trails
             checksum("feed", feed.id, event.key),
             Entry(
                 Content.shown(event, "Busy"),
-                trails.get(record.occurrence.copy_marker or "", record.occurrence.trail),
+                stamped(trails.get(record.occurrence.copy_marker or "", record.occurrence.trail), event.key),
             ),
         )
         for record, event in events.values()

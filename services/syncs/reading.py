@@ -16,7 +16,7 @@ from services.events.visibility.gate import VisibleEvent, visibility_for, visibl
 from services.syncs.content import Content
 from services.syncs.options import Options, rolling_window
 from services.syncs.planning import Found, Known
-from services.syncs.trails import Stamp
+from services.syncs.trails import was_relayed
 
 # Months take a provider longer than the weeks that tools ask for.
 _PATIENCE_SECONDS = 50
@@ -62,12 +62,11 @@ def originals(actor: Actor, source: AccessibleCalendar, span: Span, options: Opt
     copying = own._replace(level=min(options.level, own.level), switches=frozenset(), reads_tasks=False)
     keywords = [folded(word) for word in options.skip_keywords]
     bounds, present = (span.window.start.timestamp(), span.window.end.timestamp()), now().timestamp()
-    stamp = Stamp.own()
     events = [
         visible(record, copying)
         for record in span.contents.records
         if not record.is_copy
-        and not (record.occurrence.trail and stamp.was_relayed(record.occurrence.trail))
+        and not was_relayed(record.occurrence.trail)
         and (seen := visible(record, own)).overlaps(*bounds)
         and not _is_skipped(seen, options, keywords)
     ]

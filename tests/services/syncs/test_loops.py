@@ -1,12 +1,13 @@
 """Users who sync each other's published feeds."""
 
 import re
-from base64 import b64decode
+from functools import partial
 
 import httpx
 import pytest
 
 from models.system.database import write
+from models.system.secrets import checksum
 from models.values.grants import Level
 from services import feeds
 from services.accounts import outside
@@ -83,23 +84,24 @@ async def test_a_busy_feed_does_not_tell_copies_from_originals(publishers):
         re.sub(r"[\w+/=]", "x", each) for each in re.findall(r"(?s)BEGIN:VEVENT.*?END:VEVENT", files[1])
     )
     assert copy == own
-    found = re.findall(r"X-KALENDS-TRAIL:(\S+)", "".join(files))
-    pieces = [data[place : place + 8] for data in map(b64decode, found) for place in range(len(data) - 8)]
-    assert (len(found), len(set(pieces))) == (3, len(pieces))
+    stamps = re.findall(r".{12}", "".join(re.findall(r"X-KALENDS-TRAIL:(\S+)", files[1])))
+    assert len(set(stamps)) == 2 * trails.LENGTH
     assert (await ends[1].copies())[0].copy_marker not in files[1]
 
 
-def test_an_event_is_recognised_when_it_returns_through_other_installations():
-    here, *others = (trails.Stamp(bytes([number]) * 32) for number in range(1, trails.LENGTH + 1))
-    trail = here.added_to(None, "first")
-    assert not here.was_relayed(trail)
-    for other in others:
-        trail = other.added_to(trail, "next")
-        assert (here.was_relayed(trail), other.was_relayed(trail)) == (True, False)
+def test_every_installation_on_its_way_recognises_an_event_that_returns(instance, monkeypatch):
+    def at_installation(number, function, *arguments):
+        monkeypatch.setattr(trails, "checksum", partial(checksum, number))
+        return function(*arguments)
+
+    trail, installations = None, range(trails.LENGTH - 1)
+    for latest in installations:
+        trail = at_installation(latest, trails.stamped, trail, "key")
+        recognising = [each for each in installations if at_installation(each, trails.was_relayed, trail)]
+        assert recognising == list(range(latest))
 
 
-@pytest.mark.parametrize("trail", ["", "é", "AAAA", "A" * 299 + "=", "A" * 10_000])
-def test_a_malformed_trail_counts_as_none(trail):
-    stamp = trails.Stamp(b"k" * 32)
-    assert not stamp.was_relayed(trail)
-    assert stamp.added_to(trail, "uid") == stamp.added_to(None, "uid")
+@pytest.mark.parametrize("trail", ["", "é", "aaaa", "a" * 83 + "\n", "a" * 10_000])
+def test_a_malformed_trail_counts_as_none(instance, trail):
+    assert (trails.well_formed(trail), trails.was_relayed(trail)) == (None, False)
+    assert trails.stamped(trail, "key") == trails.stamped(None, "key")
