@@ -18,7 +18,14 @@ from providers.ical.document import FOOTER, HEADER
 from providers.ical.free_busy import busy_events
 from providers.ical.lines import Line, escape, fold, unescape, unfold
 from providers.ical.parsing import read_sequence
-from providers.ical.repairs import appended_page, calendar_zone, named_after_owner, repair, split_character
+from providers.ical.repairs import (
+    appended_page,
+    calendar_zone,
+    named_after_owner,
+    raw_line_breaks,
+    repair,
+    split_character,
+)
 from providers.ical.zone_names import is_iana, understood_zone
 from providers.ical.zone_writing import definition, definition_as
 from providers.ical.zones import without_zones, zone_id
@@ -161,7 +168,8 @@ def _calendars(text: str, room: int) -> list[_Calendar]:
         raise NotACalendar
     if text.count("\nBEGIN:VEVENT") > room:
         raise _too_many()
-    text = appended_page.repair(unfold(text[opening.end() :]).replace("\0", ""))
+    text = unfold(text[opening.end() :]).replace("\0", "")
+    text = appended_page.repair(raw_line_breaks.repair_ends(text))
     calendars, calendar, outside = [], _Calendar(), []
     inside, begun, is_open = "", 0, True
     for count, edge in enumerate(_EDGE.finditer(text)):

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-_OFFSET = r"(?:UTC|GMT)? ?([+-]) ?(0?[0-9]|1[0-4])(?:[:.]?([0-5][0-9]))?"
+_OFFSET = r"(?:UTC|GMT)? ?([+\N{MINUS SIGN}-]) ?(0?[0-9]|1[0-4])(?:[:.]?([0-5][0-9])(?::00)?)?"
 _SPELLED_OFFSET = re.compile(rf"\(?{_OFFSET}\)?", re.IGNORECASE)
 _DISPLAY_NAME = re.compile(rf"(\((?:{_OFFSET}|UTC|GMT)\))?(.*)", re.IGNORECASE)
 # The places in Windows' display names that are no city of the IANA database.
@@ -22,6 +22,7 @@ _PLACES = {
     "atlantic time": "America/Halifax",
     "baja california": "America/Tijuana",
     "beijing": "Asia/Shanghai",
+    "bougainville island": "Pacific/Bougainville",
     "brasilia": "America/Sao_Paulo",
     "cabo verde is.": "Atlantic/Cape_Verde",
     "cape verde is.": "Atlantic/Cape_Verde",
@@ -29,8 +30,11 @@ _PLACES = {
     "central time": "America/Chicago",
     "chatham islands": "Pacific/Chatham",
     "chennai": "Asia/Kolkata",
+    "chetumal": "America/Cancun",
+    "chokurdakh": "Asia/Srednekolymsk",
     "city of buenos aires": "America/Argentina/Buenos_Aires",
     "coordinated universal time": "UTC",
+    "e. europe": "Europe/Chisinau",
     "easter island": "Pacific/Easter",
     "eastern time": "America/New_York",
     "ekaterinburg": "Asia/Yekaterinburg",
@@ -58,6 +62,7 @@ _PLACES = {
     "turks and caicos": "America/Grand_Turk",
     "west central africa": "Africa/Lagos",
     "yukon": "America/Whitehorse",
+    "z": "UTC",
 }
 
 
@@ -97,7 +102,7 @@ def understood_zone(name: str) -> tzinfo | None:
 
 
 def _offset(sign: str | None, hours: str | None, minutes: str | None) -> timedelta:
-    return timedelta(hours=int(hours or 0), minutes=int(minutes or 0)) * (-1 if sign == "-" else 1)
+    return timedelta(hours=int(hours or 0), minutes=int(minutes or 0)) * (1 if sign == "+" else -1)
 
 
 @cache
@@ -105,7 +110,11 @@ def _zones_by_place() -> Mapping[str, str]:
     names = sorted(name for name in _iana_names().values() if "/" in name and not name.startswith("Etc/"))
     # `Canada/Eastern` and its like name no city.
     cities = (name for name in names if not name.startswith(("US/", "Canada/", "Brazil/", "Mexico/")))
-    windows = {name.lower(): zone for name, zone in WINDOWS_TO_OLSON.items()}
+    windows = {
+        name.lower().replace("standard", season): zone
+        for name, zone in WINDOWS_TO_OLSON.items()
+        for season in ("standard", "daylight")
+    }
     return {name.rpartition("/")[2].replace("_", " ").lower(): name for name in cities} | windows | _PLACES
 
 

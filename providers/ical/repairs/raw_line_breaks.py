@@ -5,6 +5,8 @@ import re
 from providers.ical.lines import escape
 
 SIGN = re.compile(r"\n(?:(?![A-Z0-9-]++(?:;|:(?! ))|\Z)|(?:BEGIN|END):(?!V(?:EVENT|ALARM|CALENDAR)\n))")
+# From an event's BEGIN up to that of the next component.
+_EVENT = re.compile(r"\nBEGIN:VEVENT(?:\n(?!BEGIN:V(?:EVENT|CALENDAR|FREEBUSY|TIMEZONE|TODO|JOURNAL)).*+)*+")
 _HEAD = re.compile(r"([A-Z0-9_-]+)[ \t]*(?::|;[A-Z0-9-]+=)", re.IGNORECASE)
 _TEXTS = frozenset({"SUMMARY", "DESCRIPTION", "LOCATION", "COMMENT", "X-ALT-DESC"})
 _COMPONENTS = frozenset({"VCALENDAR", "VEVENT", "VALARM", "VTODO", "VJOURNAL", "VFREEBUSY"})
@@ -34,6 +36,36 @@ def repair(text: str) -> str:
             kept.append([line])
             continued = kept[-1] if name.upper() in _TEXTS else None
     return "\n".join(map(_joined, kept))
+
+
+def repair_ends(file: str) -> str:
+    """Join lines such as `END:VEVENT` to the text that they continue, before they can end its event."""
+    return _EVENT.sub(_with_ends_joined, file)
+
+
+def _with_ends_joined(found: re.Match[str]) -> str:
+    block = found[0]
+    if block.count("\nEND:V") <= block.count("\nBEGIN:V"):
+        return block
+    body, end, rest = block.rpartition("\nEND:VEVENT")
+    # The last END may instead belong to an event that lacks its BEGIN, or to a page after the calendar.
+    is_in_page = found.end() == len(found.string) and "\nEND:VCALENDAR" not in rest
+    if not end or is_in_page or body.count("\nDTSTART") > 1:
+        return block
+    _, opening, *lines = body.split("\n")
+    pieces, text_line, begun = [f"\n{opening}"], "", set()
+    for line in lines:
+        name = head[1] if (head := _HEAD.match(line)) else ""
+        component = line.partition(":")[2].strip()
+        is_prose_end = name == "END" and text_line and component not in begun
+        pieces.append(("\\n" if is_prose_end else "\n") + line)
+        if name == "BEGIN":
+            begun.add(component)
+        elif name == "END":
+            begun.discard(component)
+        if not is_prose_end and _is_property(name, line, text_line):
+            text_line = line if name.upper() in _TEXTS else ""
+    return "".join((*pieces, end, rest))
 
 
 def _joined(lines: list[str]) -> str:

@@ -2,9 +2,13 @@
 
 import re
 
-SIGN = re.compile(r';TZID=[^":;\n]*+:[0-9]{2}(?![0-9])', re.IGNORECASE)
+from providers.ical.repairs.common import TIME_LINE
+
+_DAY = r"[ \t]*[0-9]{4}-?[0-9]{2}-?[0-9]{2}"
+SIGN = re.compile(rf';TZID=[^":;\n]*+:(?!{_DAY})', re.IGNORECASE)
 _ZONE = re.compile(
-    r'(;TZID=)([^":;\n]*+:[0-9]{2}(?![0-9])[^";\n]{0,200}?)(?=;|:[0-9]{4}-?[0-9]{2}-?[0-9]{2})', re.IGNORECASE
+    rf'({TIME_LINE}(?:;(?!TZID)[^;:\n]*+)*+;TZID=)([^":;\n]*+:(?!{_DAY})[^";\n]{{0,200}}?)(?=;|:{_DAY})',
+    re.IGNORECASE,
 )
 
 
