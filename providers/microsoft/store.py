@@ -1,7 +1,6 @@
 """Requests to Microsoft Graph."""
 
 import asyncio
-import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -24,12 +23,6 @@ _AS_TEXT = {"Prefer": f'{_PREFER}, outlook.body-content-type="text"'}
 _MARKER = f"singleValueExtendedProperties($filter=id eq '{COPY_MARKER}')"
 _EVERYTHING: Query = {"$select": ALL_FIELDS, "$expand": _MARKER}
 _ACTIONS = {"accepted": "accept", "declined": "decline", "tentative": "tentativelyAccept"}
-# Graph has no flag for these; they are read-only, and named in the mailbox's language.
-_NEVER_BLOCKING = re.compile(
-    r"holidays|birthdays|feiertage|geburtstage|jours fériés|anniversaires|festivos|cumpleaños|festività"
-    r"|compleanni|feestdagen|verjaardagen|feriados|aniversários",
-    re.IGNORECASE,
-)
 
 STYLE = ApiStyle(
     name="Microsoft",
@@ -244,5 +237,4 @@ def _calendar(entry: Json) -> RemoteCalendar:
         color=entry.get("hexColor") or None,
         writable=writable,
         delivers_mail=writable,
-        never_blocks=not writable and bool(_NEVER_BLOCKING.search(name)),
     )

@@ -16,13 +16,13 @@ def remote(at_microsoft):
     return at_microsoft
 
 
-async def test_calendars_are_listed_with_holidays_marked(remote, microsoft):
-    microsoft.add_calendar(remote.owner, "United States holidays", canEdit=False)
+async def test_calendars_are_listed_and_block_time_whatever_their_name(remote, microsoft):
+    microsoft.add_calendar(remote.owner, "Team holidays", canEdit=False)
     microsoft.add_calendar(remote.owner, "Our holidays", hexColor="#e3a100")
     found = await remote.provider.list_calendars()
     assert [(x.writable, x.never_blocks, x.color) for x in found.calendars] == [
         (True, False, None),
-        (False, True, None),
+        (False, False, None),
         (True, False, "#e3a100"),
     ]
     assert found.addresses == {remote.owner}
