@@ -278,3 +278,39 @@ async def test_turns_go_on_after_a_member_who_leaves_and_are_counted(team, assis
         (cleo.id, "skipped"): 1,
         (cleo.id, "open"): 1,
     }
+
+
+async def test_a_run_that_was_skipped_days_ahead_and_taken_back_on_its_day_counts_as_a_turn(
+    team, assistant, set_clock, run_jobs
+):
+    adas = assistant(allow=[f"routines={team.id}", f"tasks={team.id}"])
+    routine = (await cloned(adas, "Evening routine", groupId=team.id))["id"]
+    await adas.call(SKIP, id=routine, date="2027-03-23")
+    for day in range(22, 25):
+        set_clock(f"2027-03-{day}T19:00")
+        await run_jobs()
+        if day == 23:
+            act(team.owner, routines.take_back_skip, routine, date(2027, 3, 23))
+    assert [who for _, who in await runs(adas)] == [team.owner.id, team.admin.id, team.member.id]
+
+
+async def test_a_run_started_after_a_skip_stands_in_for_that_days_run(family, user, set_clock, run_jobs):
+    routine = (await cloned(family.adas, "Evening routine", groupId=family.id))["id"]
+    for tool in (START, SKIP, START):
+        await family.adas.call(tool, id=routine)
+    for day in (22, 23):
+        set_clock(f"2027-03-{day}T19:00")
+        await run_jobs()
+    assert await runs(family.adas) == [("2027-03-22", user.id), ("2027-03-23", family.ben.id)]
+
+
+async def test_taking_back_a_skip_keeps_the_one_run_of_a_day_whose_time_is_still_to_come(
+    family, user, set_clock, run_jobs
+):
+    routine = (await cloned(family.adas, "Evening routine", groupId=family.id))["id"]
+    for tool in (START, SKIP):
+        await family.adas.call(tool, id=routine)
+    act(user, routines.take_back_skip, routine, date(2027, 3, 22))
+    set_clock("2027-03-22T19:00")
+    await run_jobs()
+    assert await runs(family.adas) == [("2027-03-22", user.id)]

@@ -83,3 +83,11 @@ def test_an_unticked_task_has_its_earlier_status(user, status):
     task = act(user, tasks.create_task, TaskFields(title="Paint", status=status))
     act(user, tasks.update_task, task.id, TaskFields(status="done"))
     assert act(user, tasks.reopen_task, task.id).task.status == status
+
+
+def test_a_date_entered_after_unticking_replaces_the_old_one_at_the_next_tick(milk):
+    milk.tick()
+    milk.untick()
+    milk.edit(expiry_date=NEW)
+    milk.tick()
+    assert milk.stock == (4, NEW)

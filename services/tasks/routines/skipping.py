@@ -73,8 +73,13 @@ def take_back_skip(db: Db, actor: Actor, routine_id: int, day: date) -> None:
         raise Conflict("This run is over, or is no longer skipped.")
     if run.due_day and (day > today_of(db, routine.user_id) or day == routine.next_day):
         db.delete(run)
-    else:
+    elif run.task_count:
         start(db, routine, run, done=db.exec(select(Task.title).where(Task.run_id == run.id)).all())
+    else:
+        # Turns follow the order of the rows, and this one may be older than runs that took place before it.
+        db.delete(run)
+        db.flush()
+        start(db, routine, RoutineRun(routine_id=routine.id, day=day, due_day=run.due_day))
 
 
 def pause(db: Db, actor: Actor, routine_id: int, first: date | None, last: date | None) -> None:
