@@ -26,11 +26,8 @@ _PRINCIPAL = (_HOMES, ADDRESSES)
 _CALENDAR = (_TYPE, _NAME, _APPLE_COLOR, _COMPONENTS, _PRIVILEGES, _TRANSPARENCY)
 _COLOR = re.compile(r"(#[0-9a-f]{6})([0-9a-f]{2})?")
 _NEXTCLOUD_PAGE = re.compile(r"/(index\.php|remote\.php|apps|login)(/.*)?$")
-_GENERATED = ("contact_birthdays", "birthdays")
-_BIRTHDAYS = r"(contacts?'? )?birthdays( of contacts)?|geburtstage( von kontakten)?|geburtstagskalender"
-# A plain "Holidays" is often the owner's own time off, which does block.
-_HOLIDAYS = r"(.* )?((public|bank|national|us|uk) holidays|feiertage|jours fériés)( .*)?|holidays in \D+"
-_NEVER_BLOCKS = re.compile(f"{_BIRTHDAYS}|{_HOLIDAYS}")
+_BIRTHDAYS = "contact_birthdays"
+"""The folder of the calendar that Nextcloud generates from the contacts."""
 
 
 @dataclass(frozen=True)
@@ -156,16 +153,14 @@ def _calendar(url: httpx2.URL, found: PropfindResult, schedules: bool) -> Remote
     folder = url.path.rstrip("/").rpartition("/")[2]
     name = value(found, _NAME) or folder or "Calendar"
     color = _COLOR.fullmatch(value(found, _APPLE_COLOR).lower())
-    writable = _is_writable(found) and folder != "contact_birthdays"
+    writable = _is_writable(found) and folder != _BIRTHDAYS
     return RemoteCalendar(
         ref=_collection(url),
         name=name,
         color=color[1] if color else None,
         writable=writable,
         delivers_mail=schedules and writable,
-        never_blocks=value(found, _TRANSPARENCY) == f"{CALDAV}transparent"
-        or folder in _GENERATED
-        or bool(_NEVER_BLOCKS.fullmatch(name.lower())),
+        never_blocks=value(found, _TRANSPARENCY) == f"{CALDAV}transparent" or folder == _BIRTHDAYS,
     )
 
 

@@ -120,13 +120,13 @@ async def test_privileges_decide_what_is_writable(radicale, dav_proxy, caldav_pr
     assert (await calendars(caldav_provider(radicale, url=dav_proxy.url)))["Work"].writable is writable
 
 
-async def test_birthdays_and_public_holidays_never_block_but_time_off_does(radicale, caldav_provider):
-    generated = ["Birthdays", "Deutsche Feiertage", "Holidays in Ireland", "UK Holidays"]
-    for name in [*generated, "Holidays", "Birthday parties", "Holidays in 2027"]:
+async def test_generated_birthdays_never_block_but_a_name_decides_nothing(radicale, caldav_provider):
+    for name in ("Deutsche Feiertage", "Holidays in Ireland", "UK Holidays"):
         radicale.calendar(name)
+    radicale.calendar("Birthdays", slug="birthdays")
     radicale.calendar("Verjaardagen", slug="contact_birthdays")
     found = await calendars(caldav_provider(radicale))
-    assert {name for name in found if found[name].never_blocks} == {*generated, "Verjaardagen"}
+    assert {name for name in found if found[name].never_blocks} == {"Verjaardagen"}
     assert not found["Verjaardagen"].writable
 
 
