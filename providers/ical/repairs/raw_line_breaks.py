@@ -8,7 +8,8 @@ SIGN = re.compile(r"\n(?:(?![A-Z0-9-]++(?:;|:(?! ))|\Z)|(?:BEGIN|END):(?!V(?:EVE
 # From an event's BEGIN up to that of the next component.
 _EVENT = re.compile(r"\nBEGIN:VEVENT(?:\n(?!BEGIN:V(?:EVENT|CALENDAR|FREEBUSY|TIMEZONE|TODO|JOURNAL)).*+)*+")
 _HEAD = re.compile(r"([A-Z0-9_-]+)[ \t]*(?::|;[A-Z0-9-]+=)", re.IGNORECASE)
-_TEXTS = frozenset({"SUMMARY", "DESCRIPTION", "LOCATION", "COMMENT", "X-ALT-DESC"})
+_LONG_TEXTS = frozenset({"DESCRIPTION", "COMMENT", "X-ALT-DESC"})
+_TEXTS = _LONG_TEXTS | {"SUMMARY", "LOCATION"}
 _COMPONENTS = frozenset({"VCALENDAR", "VEVENT", "VALARM", "VTODO", "VJOURNAL", "VFREEBUSY"})
 _PROPERTY = re.compile(
     r"X-.*|ACKNOWLEDGED|ACTION|ATTACH|ATTENDEE|CATEGORIES|CLASS|COLOR|COMMENT|CONFERENCE|CONTACT|CREATED"
@@ -64,7 +65,7 @@ def _with_ends_joined(found: re.Match[str]) -> str:
         elif name == "END":
             begun.discard(component)
         if not is_prose_end and _is_property(name, line, text_line):
-            text_line = line if name.upper() in _TEXTS else ""
+            text_line = line if name.upper() in _LONG_TEXTS else ""
     return "".join((*pieces, end, rest))
 
 
