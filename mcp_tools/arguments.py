@@ -1,6 +1,6 @@
 """Tool arguments: read leniently, as clients really send them, and refused with a message a model can use."""
 
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -78,7 +78,10 @@ def names_of(attribute: str, field: FieldInfo) -> list[str]:
     return [str(alias or attribute)]
 
 
-def parse(model: type[Arguments], given: dict[str, Any] | None) -> Arguments:
+A = TypeVar("A", bound=Arguments)
+
+
+def parse(model: type[A], given: dict[str, Any] | None) -> A:
     meant = {name: value for name, value in (given or {}).items() if not _added_by_client(name, value)}
     try:
         return model.model_validate(meant)

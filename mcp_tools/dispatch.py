@@ -58,6 +58,8 @@ async def _guarded(
             result = await _run(declared, actor, parse(declared.arguments, given))
             if isinstance(result, Mapping) and result.get("pending"):
                 outcome.name = "pending"
+            elif declared.writes and isinstance(result, Mapping) and result.get("complete") is False:
+                outcome.name = "incomplete"
             return result
     except KalendsError:
         raise

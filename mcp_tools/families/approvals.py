@@ -11,6 +11,6 @@ class GetApproval(Arguments):
 
 @tool("get_approval", action="calendar.approvals")
 def get_approval(call: Call, args: GetApproval) -> dict[str, object]:
-    """What became of a write that answered pending: its status is pending, approved, rejected, failed or
+    """What became of a write that answered pending: pending, approved, partly_approved, rejected, failed or
     expired. Only approved means done; pass on its warnings. Do not poll; ask once the user has decided."""
     return decisions.outcome_for_assistant(call.db, call.actor, args.approval_id)

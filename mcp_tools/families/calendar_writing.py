@@ -35,6 +35,7 @@ def _answer(verb: str, outcome: events.Applied | events.Held) -> dict[str, objec
         verb: True,
         "event_id": outcome.event_id,
         "calendar_id": outcome.calendar_id,
+        **({"change_id": outcome.change_id} if outcome.change_id else {}),
         **(span_json(outcome.event) if outcome.event else {}),
         "warnings": [warning.as_json() for warning in outcome.warnings],
     }

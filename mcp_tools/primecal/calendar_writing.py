@@ -71,6 +71,7 @@ def _answer(zone: ZoneInfo, verb: str, outcome: events.Applied | events.Held) ->
         return camel_keys(outcome.as_json())
     stored = event_json(outcome.event, zone) if outcome.event else {}
     done = {verb: True, "warnings": warnings_json(outcome.warnings)}
+    done |= {"changeId": outcome.change_id} if outcome.change_id else {}
     return {"id": outcome.event_id, "calendarId": outcome.calendar_id, **stored, **done}
 
 

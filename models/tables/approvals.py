@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import JSON, Column
 from sqlmodel import Field
 
 from models.system.secrets import Encrypted
@@ -25,6 +26,10 @@ class UndoRecord(Row, table=True):
     created_at: datetime = Field(default_factory=now, index=True)
     difference: dict[str, Any] = Field(sa_type=Encrypted)
     steps: list[dict[str, Any]] = Field(sa_type=Encrypted)
+    change_id: str | None = Field(default=None, index=True)
+    """Shared by all that one call of an assistant wrote."""
+    rights: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    """What that assistant's right to make the change rested on."""
 
 
 class Approval(Row, table=True):
@@ -32,7 +37,7 @@ class Approval(Row, table=True):
     access_id: int = owned_by("access")
     calendar_id: int = owned_by("calendar")
     kind: str
-    """`created`, `updated`, `deleted` or `answered`."""
+    """`created`, `updated`, `deleted`, `answered` or `undone`."""
     status: str = "pending"
     """Then `applying`, and at last `approved`, `rejected`, `failed`, `expired` or `withdrawn`."""
     fingerprint: str
@@ -47,3 +52,8 @@ class Approval(Row, table=True):
     failure: str | None = Field(default=None, sa_type=Encrypted)
     warnings: list[dict[str, Any]] | None = Field(default=None, sa_type=Encrypted)
     """Of the approved write, for the assistant."""
+    change_id: str | None = None
+    batch_id: int | None = Field(default=None, index=True)
+    """A batch has a row for each change, and goes by the id of its first row."""
+    position: int | None = None
+    """The change's index in the batch."""

@@ -15,6 +15,8 @@ from services.events.read.windows import DAY, SEARCH_DAYS_BACK, parse_moment, pa
 from services.events.startup import warm_up
 from services.events.visibility.gate import SHORT_DESCRIPTION, VisibleEvent
 from services.events.write import decisions, undo
+from services.events.write.batch_checks import Refused
+from services.events.write.batches import MAX_CHANGES, BatchResult, Foreseen, Outcome, change_events
 from services.events.write.decisions import ApprovalItem, Overlaps, Subject
 from services.events.write.difference import Difference
 from services.events.write.editable import get_editable_event
@@ -29,6 +31,7 @@ from services.events.write.operations import (
     update_event,
     write_event,
 )
+from services.events.write.own_undo import undo_change
 from services.events.write.plan import is_kept_in_step
 from services.events.write.requests import Create, Delete, Update
 from services.events.write.undo import Author, Undoable
@@ -70,6 +73,12 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Create",
     "Update",
     "Delete",
+    "change_events",
+    "MAX_CHANGES",
+    "BatchResult",
+    "Outcome",
+    "Foreseen",
+    "Refused",
     "Applied",
     "Held",
     "get_editable_event",
@@ -86,6 +95,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Overlaps",
     "Subject",
     "undo",
+    "undo_change",
     "Undoable",
     "Author",
     "Difference",

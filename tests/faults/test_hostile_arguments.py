@@ -17,7 +17,7 @@ from tests.fixtures.instance import both_databases
 
 SEED, ROUNDS = os.environ.get("FUZZ_SEED", "1"), int(os.environ.get("FUZZ_ROUNDS", 5))
 
-_ANSWERED = re.compile(r'"(event_id|sync_id|approval_id|confirmation_token)":"?([^",}]+)')
+_ANSWERED = re.compile(r'"(event_id|sync_id|approval_id|change_id|confirmation_token)":"?([^",}]+)')
 _SHORT = reprlib.Repr()
 _SHORT.maxdict, _SHORT.maxstring = 30, 60
 

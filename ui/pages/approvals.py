@@ -1,13 +1,14 @@
 """Changes that wait for the user's yes or no."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nicegui import ui
 
 from models.system.database import Db
 from models.values.actor import Actor
-from models.values.text import counted
-from services.events import ApprovalItem, Difference, Overlaps, decisions
+from services.events import ApprovalItem, Overlaps, decisions
 from ui.components import (
     ListRow,
     Live,
@@ -28,12 +29,12 @@ from ui.components import (
     shell_page,
     toast,
 )
+from ui.components.audit.batch import BatchChoice, overlaps_view
 from ui.components.audit.difference import ASKS_TO, add_difference_styles, difference_view, subject_of
 
 _POLL_SECONDS = 3
 _SETTLE_SECONDS = 1
 """Longer than a double click."""
-_OVERLAPS_NAMED = 5
 _OUTCOMES: dict[str, tuple[str, Tone]] = {
     "applying": ("Under way", "accent"),
     "approved": ("Approved", "good"),
@@ -72,6 +73,7 @@ class _Approvals:
     def __init__(self, page: Page, first_id: int) -> None:
         self._page, self._first_id, self._deciding = page, first_id, False
         self._state: _State | None = None
+        self._left_out: set[int] = set()
         self._latest = _Shown([], {})
         self._shown: _Shown | None = None
         self._list = Live(self._load, self._draw)
@@ -103,69 +105,92 @@ class _Approvals:
     def _draw(self, shown: _Shown) -> None:
         is_redrawn, self._shown = self._shown is not None, shown
         choices: list[ui.button] = []
-        for item in sorted(shown.items, key=lambda item: item.id != self._first_id):
-            if item.difference:
-                choices += self._draw_waiting(item, item.difference, shown.overlaps.get(item.id))
+        waiting = _by_request(item for item in shown.items if item.difference)
+        for items in sorted(waiting, key=lambda items: items[0].request_id != self._first_id):
+            choices += self._draw_waiting(items, shown.overlaps)
         if not choices:
             purpose = "Where “Ask me first” is on, an assistant’s changes to your events show up here."
             with empty_state("fact_check", "Nothing waits for you", purpose):
                 link_button("Go to assistants", "/assistants")
         elif is_redrawn:
             _disable_briefly(choices)
-        if decided := [item for item in shown.items if not item.difference]:
+        if decided := _by_request(item for item in shown.items if not item.difference):
             with Section("Decided lately"), rows():
-                for item in decided[:20]:
-                    self._draw_decided(item)
+                for items in decided[:20]:
+                    self._draw_decided(items)
 
-    def _draw_waiting(
-        self, item: ApprovalItem, change: Difference, overlaps: Overlaps | None
-    ) -> list[ui.button]:
-        title = f"{item.assistant} asks to {ASKS_TO[change.kind]} {subject_of(change)}"
-        asked = f"{item.calendar} · {self._page.when(item.created_at)}"
-        with Section(title, f"{asked} · expires {format_relative(item.expires_at)}"):
-            difference_view(change)
-            if overlaps:
-                _draw_overlaps(overlaps)
-            if change.involves_others:
+    def _draw_waiting(self, items: list[ApprovalItem], overlaps: dict[int, Overlaps]) -> list[ui.button]:
+        first = items[0]
+        asked = f"{_calendars(items)} · {self._page.when(first.created_at)}"
+        with Section(
+            f"{first.assistant} asks to {_wish(items)}",
+            f"{asked} · expires {format_relative(first.expires_at)}",
+        ):
+            batch = BatchChoice(items, overlaps, self._left_out) if len(items) > 1 else None
+            if batch is None and first.difference:
+                difference_view(first.difference)
+                if found := overlaps.get(first.id):
+                    overlaps_view(found.events)
+            if unchecked := dict.fromkeys(
+                name for item in items if item.id in overlaps for name in overlaps[item.id].unchecked
+            ):
+                callout(f"Could not check for overlaps in: {', '.join(unchecked)}.", "warn")
+            if any(item.difference and item.difference.involves_others for item in items):
                 callout("Other people may get mail about this, which cannot be taken back.", "warn")
             with box("k-actions justify-end"):
-                return [
-                    button("Reject", lambda: self._reject(item)),
-                    button("Approve", lambda: self._approve(item), kind="primary"),
-                ]
+                reject = button("Reject all" if batch else "Reject", lambda: self._reject(first))
+                approve = button("Approve", lambda: self._approve(items), kind="primary")
+            if batch:
+                batch.count_on(approve)
+            return [reject, approve]
 
-    def _draw_decided(self, item: ApprovalItem) -> None:
-        subject = subject_of(item.subject) if item.subject else "an event"
-        asked = f"asked {self._page.when(item.created_at)}"
-        details = (item.subject and item.subject.when, item.calendar, asked, item.failure)
-        title = f"{item.assistant} asked to {ASKS_TO[item.kind]} {subject}"
+    def _draw_decided(self, items: list[ApprovalItem]) -> None:
+        first = min(items, key=lambda item: item.id)
+        when = first.subject.when if first.subject and len(items) == 1 else None
+        failure = next(
+            (item.failure for item in sorted(items, key=lambda item: item.id) if item.failure), None
+        )
+        details = (when, _calendars(items), f"asked {self._page.when(first.created_at)}", failure)
+        title = f"{first.assistant} asked to {_wish(items)}"
+        statuses = Counter(item.status for item in items)
         with ListRow(title, " · ".join(filter(None, details))).badges:
-            badge(*_OUTCOMES[item.status])
+            for status, count in sorted(statuses.items()):
+                text, tone = _OUTCOMES[status]
+                badge(f"{count} {text.lower()}" if len(statuses) > 1 else text, tone)
 
     async def _reject(self, item: ApprovalItem) -> None:
-        await self._page.write(decisions.reject, item.id)
+        await self._page.write(decisions.reject, item.request_id)
         toast("Rejected")
         await self.refresh()
 
-    async def _approve(self, item: ApprovalItem) -> None:
+    async def _approve(self, items: list[ApprovalItem]) -> None:
+        left_out = self._left_out & {item.id for item in items} if len(items) > 1 else set()
         self._deciding = True
         try:
-            warnings = await self._page.call(decisions.approve, item.id)
+            warnings = await self._page.call(decisions.approve, items[0].request_id, left_out)
         finally:
             self._deciding = False
         toast(" ".join(["Done.", *dict.fromkeys(warnings)]))
         await self.refresh()
 
 
-def _draw_overlaps(overlaps: Overlaps) -> None:
-    if events := overlaps.events:
-        lines = [f"It would overlap {counted(len(events), 'event')}:", *events[:_OVERLAPS_NAMED]]
-        if len(events) > _OVERLAPS_NAMED:
-            lines.append(f"and {len(events) - _OVERLAPS_NAMED} more")
-        with box("w-full whitespace-pre-line"):
-            callout("\n".join(lines), "warn")
-    if overlaps.unchecked:
-        callout(f"Could not check for overlaps in: {', '.join(overlaps.unchecked)}.", "warn")
+def _by_request(items: Iterable[ApprovalItem]) -> list[list[ApprovalItem]]:
+    requests = defaultdict[int, list[ApprovalItem]](list)
+    for item in items:
+        requests[item.request_id].append(item)
+    return list(requests.values())
+
+
+def _wish(items: list[ApprovalItem]) -> str:
+    first = items[0]
+    if len(items) > 1:
+        return f"{'undo' if first.kind == 'undone' else 'make'} {len(items)} changes"
+    subject = first.difference or first.subject
+    return f"{ASKS_TO[first.kind]} {subject_of(subject) if subject else 'an event'}"
+
+
+def _calendars(items: list[ApprovalItem]) -> str:
+    return ", ".join(dict.fromkeys(item.calendar for item in items))
 
 
 def _disable_briefly(choices: list[ui.button]) -> None:

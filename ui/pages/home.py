@@ -61,7 +61,7 @@ def _latest(db: Db, actor: Actor) -> list[Entry]:
 def _state(db: Db, actor: Actor) -> _State:
     days = [today(actor) - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
     counts = browsing.calls_per_day(db, actor, AuditFilter(), days)
-    waiting = sum(item.difference is not None for item in decisions.list_approvals(db, actor))
+    waiting = len({item.request_id for item in decisions.list_approvals(db, actor) if item.difference})
     return _State(actor.calendars, consent.list_accesses(db, actor), _latest(db, actor), counts, waiting)
 
 

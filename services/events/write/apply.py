@@ -17,12 +17,14 @@ from services import audit
 from services.accounts.changes import CalendarChanged, EventChanged, publish, raise_version
 from services.accounts.health import note_failure
 from services.accounts.pool import provider_for
-from services.events.handles import Handle, Record, handle_row, write_in_progress
+from services.events.handles import Handle, Record, handle_row, split_event_id, write_in_progress
 from services.events.visibility.gate import VisibleEvent, visibility_for, visible
 from services.events.visibility.hiding import line_checksums, lines_of
+from services.events.write.change_ids import change_id_of
 from services.events.write.deleted_events import fields_for_rules
 from services.events.write.overlaps import clashes
 from services.events.write.ownership import checksum_after_edit, content_checksum
+from services.events.write.request_ids import claim_request_id
 from services.events.write.requests import Create, Delete, Plan, Reply, Update
 from services.events.write.unconfirmed import (
     LONGEST_WRITE,
@@ -45,25 +47,35 @@ class Applied:
     event: VisibleEvent | None
     """What the provider stored; None once it is gone."""
     warnings: list[Caveat] = field(default_factory=list)
+    change_id: str | None = None
 
 
 async def apply(actor: Actor, plan: Plan, cause: str | None) -> Applied:
-    calendar = plan.calendar
-    # A caller that hangs up must not leave a write that cannot be undone.
-    written, event_id, record = await asyncio.shield(_write_and_record(actor, plan, cause))
-    event = visible(record, visibility_for(actor, calendar)) if record else None
-    warnings = _caveats(plan, written)
+    """Write, then warn of overlaps."""
+    applied = await store(actor, plan, cause)
     # Nobody reads a rule's warnings, so its writes spare the providers the live check.
-    if record and event and cause is None and _takes_new_time(plan):
-        warnings += await clashes(
-            actor,
-            event,
-            whole_series=bool(record.occurrence.recurrence_id) and plan.scope is not Scope.OCCURRENCE,
-            new_title=plan.request.draft.title if isinstance(plan.request, Create) else None,
+    if applied.event and cause is None and _takes_new_time(plan):
+        is_series = split_event_id(applied.event_id)[1] is not None
+        applied.warnings.extend(
+            await clashes(
+                actor,
+                applied.event,
+                whole_series=is_series and plan.scope is not Scope.OCCURRENCE,
+                new_title=plan.request.draft.title if isinstance(plan.request, Create) else None,
+            )
         )
         # The audit row of a write names the calendar written, not all that were checked for overlaps.
-        actor.trail.calendar_ids = {calendar.id}
-    return Applied(event_id, calendar.id, event, warnings)
+        actor.trail.calendar_ids = {plan.calendar.id}
+    return applied
+
+
+async def store(actor: Actor, plan: Plan, cause: str | None) -> Applied:
+    """Write without looking for overlaps."""
+    # A caller that hangs up must not leave a write that cannot be undone.
+    written, event_id, record = await asyncio.shield(_write_and_record(actor, plan, cause))
+    event = visible(record, visibility_for(actor, plan.calendar)) if record else None
+    change_id = change_id_of(actor, is_reply=isinstance(plan.request, Reply))
+    return Applied(event_id, plan.calendar.id, event, _caveats(plan, written), change_id)
 
 
 @dataclass
@@ -125,6 +137,7 @@ async def _send_and_record(
 def _record_intent(db: Db, attempt: _Attempt) -> Note | None:
     """Store what must be known of the write if the process dies before recording it."""
     actor = attempt.actor
+    claim_request_id(db, actor, attempt.plan)
     if actor.trail.entry_id is not None:
         audit.note_calendars(db, actor)
     if not attempt.needs_states:

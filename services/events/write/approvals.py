@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlmodel import col, select
@@ -11,7 +11,7 @@ from models.system.database import Db, add, write
 from models.system.runtime import settings
 from models.system.secrets import checksum
 from models.tables.approvals import Approval
-from models.values.actor import Actor
+from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
 from models.values.errors import RateLimited
 from models.values.events import Moment, Scope, Window, instant
@@ -27,11 +27,21 @@ from services.notices import raise_notice
 
 HOLD_TIME = timedelta(hours=24)
 MAX_WAITING = 100
+MAX_WAITING_IN_BATCHES = 500
 _PREVIEW_SPAN = MAX_SPAN_DAYS * DAY
 
 
+@dataclass(frozen=True, kw_only=True)
+class Undo:
+    """An assistant's request to take back one of its changes."""
+
+    kind: Literal["undone"] = "undone"
+    record_id: int
+    event_id: str
+
+
 class HeldWrite(BaseModel):
-    request: Annotated[Request, Field(discriminator="kind")]
+    request: Annotated[Request | Undo, Field(discriminator="kind")]
     etag: str | None
     difference: Difference
     cause: str | None
@@ -39,6 +49,15 @@ class HeldWrite(BaseModel):
     """As `touched_by` gave it. None in a request from release 0.1.0, which has only the etag to go by."""
     placement: Placement | None = None
     """None where the write takes up no new time."""
+
+
+class Item(NamedTuple):
+    """One change of a request."""
+
+    calendar: AccessibleCalendar
+    held: HeldWrite
+    position: int | None = None
+    """Its index, in a batch."""
 
 
 @dataclass(frozen=True)
@@ -77,18 +96,24 @@ def _part(event: Occurrence) -> Part:
 
 async def hold(actor: Actor, plan: Plan, cause: str | None) -> Held:
     foreseen = await preview(actor, plan)
-    held = HeldWrite(
+    held = held_write(actor, plan, foreseen, placement_of(actor, plan, foreseen), cause)
+    return await write(keep_request, actor, [Item(plan.calendar, held)])
+
+
+def held_write(
+    actor: Actor, plan: Plan, foreseen: Preview, placement: Placement | None, cause: str | None = None
+) -> HeldWrite:
+    return HeldWrite(
         request=plan.request,
         etag=plan.existing.record.occurrence.etag if plan.existing else None,
         difference=difference_of(plan, foreseen.written, actor.user.zone),
         cause=cause,
         touched=touched_by(plan),
-        placement=_placement(actor, plan, foreseen),
+        placement=placement,
     )
-    return await write(_keep, actor, plan, held)
 
 
-def _placement(actor: Actor, plan: Plan, foreseen: Preview) -> Placement | None:
+def placement_of(actor: Actor, plan: Plan, foreseen: Preview) -> Placement | None:
     request, zone = plan.request, actor.user.zone
     if isinstance(request, Update) and not request.takes_new_time:
         return None
@@ -101,39 +126,50 @@ def _placement(actor: Actor, plan: Plan, foreseen: Preview) -> Placement | None:
     return Placement(spans, event_id, plan.scope) if spans else None
 
 
-def _keep(db: Db, actor: Actor, plan: Plan, held: HeldWrite) -> Held:
+def keep_request(db: Db, actor: Actor, items: list[Item]) -> Held:
+    """Store one request for the user to decide on, unless the same one waits already."""
     assert actor.access_id is not None
-    # A request_id makes one event, even if the repeated call words it differently.
-    asked = held.model_dump_json(include={"request", "cause", "touched"})
-    fingerprint = checksum("approval", plan.request.key if isinstance(plan.request, Create) else asked)
-    waiting = dict(
-        db.exec(
-            select(Approval.fingerprint, Approval.id).where(
-                Approval.access_id == actor.access_id,
-                col(Approval.status).in_(("pending", "applying")),
-                Approval.expires_at > now(),
-            )
-        ).all()
-    )
-    if fingerprint in waiting:
-        return Held(waiting[fingerprint])
-    if len(waiting) >= MAX_WAITING:
-        raise RateLimited(
-            f"{MAX_WAITING} changes already wait for approval. Ask the user to decide on them first."
+    fingerprint = checksum("approval", *(_asked(item.held) for item in items))
+    waiting = db.exec(
+        select(Approval.fingerprint, Approval.id, Approval.batch_id).where(
+            Approval.access_id == actor.access_id,
+            col(Approval.status).in_(("pending", "applying")),
+            Approval.expires_at > now(),
         )
-    approval = Approval(
-        user_id=actor.user.id,
-        access_id=actor.access_id,
-        calendar_id=plan.calendar.id,
-        kind=plan.request.kind,
-        fingerprint=fingerprint,
-        expires_at=now() + HOLD_TIME,
-        held=held.model_dump_json(),
-    )
-    add(db, approval)
-    text = f"{actor.access_name} asks to make a change in {plan.calendar.name}."
-    raise_notice(db, actor.user.id, text, link=f"/approvals?id={approval.id}", key=f"approval:{approval.id}")
-    return Held(approval.id)
+    ).all()
+    requests = {each: batch_id or row_id for each, row_id, batch_id in waiting}
+    if fingerprint in requests:
+        return Held(requests[fingerprint])
+    if len(requests) >= MAX_WAITING or len(waiting) + len(items) > MAX_WAITING_IN_BATCHES:
+        raise RateLimited(
+            f"{len(waiting)} changes already wait for approval. Ask the user to decide on them first."
+        )
+    rows, expires_at = [], now() + HOLD_TIME
+    for calendar, held, position in items:
+        row = Approval(
+            user_id=actor.user.id,
+            access_id=actor.access_id,
+            calendar_id=calendar.id,
+            kind=held.request.kind,
+            fingerprint=fingerprint,
+            expires_at=expires_at,
+            held=held.model_dump_json(),
+            position=position,
+        )
+        rows.append(add(db, row))
+        row.batch_id = None if position is None else rows[0].id
+    what = "a change" if len(items) == 1 else f"{len(items)} changes"
+    where = ", ".join(dict.fromkeys(item.calendar.name for item in items))
+    text, request_id = f"{actor.access_name} asks to make {what} in {where}.", rows[0].id
+    raise_notice(db, actor.user.id, text, link=f"/approvals?id={request_id}", key=f"approval:{request_id}")
+    return Held(request_id)
+
+
+def _asked(held: HeldWrite) -> str:
+    """A request_id makes one event, even if the repeated call words it differently."""
+    if isinstance(held.request, Create):
+        return held.request.key
+    return held.model_dump_json(include={"request", "cause", "touched"})
 
 
 async def preview(actor: Actor, plan: Plan) -> Preview:

@@ -26,6 +26,7 @@ from services.events.write.apply import Applied, apply
 from services.events.write.approvals import Held, hold
 from services.events.write.editable import find_editable
 from services.events.write.plan import plan, plan_edit
+from services.events.write.request_ids import change_that_created
 from services.events.write.requests import Create, Delete, Plan, Reply, Request, Update
 
 __all__ = ["Applied", "Held", "create_event", "delete_event", "respond_to_event", "turn_for", "update_event"]
@@ -145,5 +146,6 @@ async def created_before(actor: Actor, request: Request) -> Applied | None:
             field="request_id",
             advice="For another, use a new one.",
         ) from None
+    change_id = await read(change_that_created, actor, handle_id)
     repeated = Caveat("already_created", "This request was sent before; this is the event made then.")
-    return Applied(first.record.event_id, first.calendar.id, first.event, warnings=[repeated])
+    return Applied(first.record.event_id, first.calendar.id, first.event, [repeated], change_id)

@@ -2,9 +2,10 @@
 
 import asyncio
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import accumulate
+from itertools import accumulate, combinations, starmap
 from typing import NamedTuple
 
 from models.values.actor import Actor
@@ -18,6 +19,8 @@ from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
 
 MAX_NAMED = 10
+SAVED = "It was saved anyway; tell the user."
+_SHARED_READ = (366 * DAY).total_seconds()
 _PREVIEW_SPAN = (MAX_SPAN_DAYS * DAY).total_seconds()
 
 
@@ -30,7 +33,7 @@ class Placement(NamedTuple):
     """The time that a write would take up, and the dates that it would move there."""
 
     spans: list[Span]
-    """By start."""
+    """By start. Empty for a change in a batch that only frees time."""
     event_id: str | None
     scope: Scope
 
@@ -42,32 +45,69 @@ class Placement(NamedTuple):
 
     def moves(self, event: VisibleEvent) -> bool:
         """Whether the write moves this event, or the original that it is a synced copy of."""
-        handle, date = split_event_id(event.copy_of or event.key)
-        own_handle, own_date = split_event_id(self.event_id or "")
-        if handle != own_handle or self.scope is Scope.SERIES:
-            return handle == own_handle
-        return date == own_date if self.scope is Scope.OCCURRENCE else (date or "") >= (own_date or "")
+        return reaches(self.event_id or "", self.scope, event.copy_of or event.key)
+
+
+def reaches(event_id: str, scope: Scope, other_id: str) -> bool:
+    """Whether a write to `event_id` with this scope also changes the date that `other_id` names."""
+    handle, date = split_event_id(other_id)
+    own_handle, own_date = split_event_id(event_id)
+    if handle != own_handle or scope is Scope.SERIES:
+        return handle == own_handle
+    return date == own_date if scope is Scope.OCCURRENCE else (date or "") >= (own_date or "")
+
+
+async def agendas_around(
+    actor: Actor, extents: dict[int, Span], *, live: bool = False
+) -> list[tuple[Agenda, list[int]]]:
+    """Read the events around these spans. Those within a year share a read, which comes with their keys."""
+    earliest = earliest_readable(actor).timestamp()
+    reads: list[tuple[Span, list[int]]] = []
+    for (start, end), key in sorted((extent, key) for key, extent in extents.items()):
+        if end <= (start := max(start, earliest)):
+            continue
+        if reads and start <= reads[-1][0].starts_at + _SHARED_READ:
+            (begin, last), keys = reads.pop()
+            reads.append((Span(begin, max(last, end)), [*keys, key]))
+        else:
+            reads.append((Span(start, end), [key]))
+    agendas = await asyncio.gather(*(read_events(actor, _window(*span), live=live) for span, _ in reads))
+    return [(_without_copies(agenda), keys) for agenda, (_, keys) in zip(agendas, reads, strict=True)]
+
+
+def _without_copies(agenda: Agenda) -> Agenda:
+    """A synced copy would name its original's overlap a second time."""
+    originals = {event.key for event in agenda.events if event.blocks_time}
+    return replace(agenda, events=[event for event in agenda.events if event.copy_of not in originals])
 
 
 async def overlaps_ahead(actor: Actor, placements: dict[int, Placement]) -> dict[int, Agenda]:
-    """For each placement, the events that it would overlap. Placements near each other share one read."""
-    reads: list[tuple[Span, list[int]]] = []
-    for extent, key in sorted((placement.extent, key) for key, placement in placements.items()):
-        if reads and extent.starts_at <= reads[-1][0].starts_at + _PREVIEW_SPAN:
-            (begin, end), keys = reads.pop()
-            reads.append((Span(begin, max(end, extent.ends_at)), [*keys, key]))
-        else:
-            reads.append((extent, [key]))
-    agendas = await asyncio.gather(*(read_events(actor, _window(*span)) for span, _ in reads))
+    """For each placement that takes up time, the events that it would overlap."""
+    extents = {key: placement.extent for key, placement in placements.items() if placement.spans}
     found = {}
-    for (_, keys), agenda in zip(reads, agendas, strict=True):
-        # A synced copy would name its original's overlap a second time.
-        originals = {event.key for event in agenda.events if event.blocks_time}
-        events = [event for event in agenda.events if event.copy_of not in originals]
+    for agenda, keys in await agendas_around(actor, extents):
         for key in keys:
-            others = [event for event in events if not placements[key].moves(event)]
-            found[key] = replace(agenda, events=_overlapping(placements[key].spans, others))
+            met = await asyncio.to_thread(overlapping, placements[key].spans, agenda.events)
+            found[key] = replace(agenda, events=[event for event in met if not placements[key].moves(event)])
     return found
+
+
+def overlaps_among(placements: dict[int, Placement]) -> dict[int, list[int]]:
+    """For each placement of a batch, the others that it overlaps."""
+    found: dict[int, list[int]] = {key: [] for key in placements}
+    for (key, one), (other_key, other) in combinations(placements.items(), 2):
+        if not _share_dates(one, other) and any(starmap(_meets(one.spans), other.spans)):
+            found[key].append(other_key)
+            found[other_key].append(key)
+    return found
+
+
+def _share_dates(one: Placement, other: Placement) -> bool:
+    if one.event_id is None or other.event_id is None:
+        return False
+    return reaches(one.event_id, one.scope, other.event_id) or reaches(
+        other.event_id, other.scope, one.event_id
+    )
 
 
 async def clashes(
@@ -90,31 +130,39 @@ async def clashes(
     # Other dates of the same series count, unless they are what was written.
     itself = {other.key for other in same_object if whole_series or (other.copy_of or other.key) == event.key}
     others = [other for other in agenda.events if other.key not in itself]
-    overlapping = _overlapping(
-        [Span(each.starts_at, each.ends_at) for each in written if each.blocks_time], others
-    )
-    warnings = [_about(actor, "overlap", "It overlaps", other) for other in overlapping[:MAX_NAMED]]
-    if len(overlapping) > MAX_NAMED:
-        warnings.append(Caveat("overlap", f"It overlaps {len(overlapping) - MAX_NAMED} more events."))
-    if new_title and (twin := next((other for other in others if _repeats(other, event, new_title)), None)):
-        warnings.append(_about(actor, "duplicate", "It has the same title and time as", twin))
+    met = overlapping([Span(each.starts_at, each.ends_at) for each in written if each.blocks_time], others)
+    warnings = overlap_warnings(actor, met, MAX_NAMED) + duplicate_warnings(actor, event, new_title, others)
     return warnings + agenda.warnings
+
+
+def overlap_warnings(actor: Actor, met: list[VisibleEvent], named: int, outcome: str = SAVED) -> list[Caveat]:
+    warnings = [_about(actor, "overlap", "It overlaps", other, outcome) for other in met[:named]]
+    if len(met) > named:
+        warnings.append(Caveat("overlap", f"It overlaps {len(met) - named} more events."))
+    return warnings
+
+
+def duplicate_warnings(
+    actor: Actor, event: VisibleEvent, title: str | None, others: list[VisibleEvent], outcome: str = SAVED
+) -> list[Caveat]:
+    twin = next((other for other in others if _repeats(other, event, title)), None) if title else None
+    return [_about(actor, "duplicate", "It has the same title and time as", twin, outcome)] if twin else []
 
 
 def _window(begin: float, end: float) -> Window:
     return Window(datetime.fromtimestamp(begin, UTC), datetime.fromtimestamp(end, UTC))
 
 
-def _overlapping(written: list[Span], others: list[VisibleEvent]) -> list[VisibleEvent]:
-    starts = [each.starts_at for each in written]
-    latest_end = list(accumulate((each.ends_at for each in written), max))
-    return [
-        other
-        for other in others
-        if other.blocks_time
-        and (begun := bisect_left(starts, other.ends_at))
-        and latest_end[begun - 1] > other.starts_at
-    ]
+def overlapping(written: list[Span], others: list[VisibleEvent]) -> list[VisibleEvent]:
+    meets = _meets(written)
+    return [other for other in others if other.blocks_time and meets(other.starts_at, other.ends_at)]
+
+
+def _meets(spans: list[Span]) -> Callable[[float, float], bool]:
+    """A test of whether a period overlaps one of the spans, which are sorted by start."""
+    starts = [each.starts_at for each in spans]
+    latest_end = list(accumulate((each.ends_at for each in spans), max))
+    return lambda start, end: (begun := bisect_left(starts, end)) > 0 and latest_end[begun - 1] > start
 
 
 def _repeats(other: VisibleEvent, event: VisibleEvent, title: str) -> bool:
@@ -122,7 +170,7 @@ def _repeats(other: VisibleEvent, event: VisibleEvent, title: str) -> bool:
     return same_time and folded(other.title or "") == folded(title)
 
 
-def _about(actor: Actor, code: str, opening: str, other: VisibleEvent) -> Caveat:
+def _about(actor: Actor, code: str, opening: str, other: VisibleEvent, outcome: str) -> Caveat:
     details: dict[str, object] = {
         "calendar_id": other.calendar_id,
         "start": other.start.isoformat(),
@@ -132,4 +180,4 @@ def _about(actor: Actor, code: str, opening: str, other: VisibleEvent) -> Caveat
         name: value for name, value in (("title", other.title), ("event_id", other.event_id)) if value
     }
     where = actor.calendars[other.calendar_id].name
-    return Caveat(code, f"{opening} an event in {where}. It was saved anyway; tell the user.", details)
+    return Caveat(code, f"{opening} an event in {where}. {outcome}", details)

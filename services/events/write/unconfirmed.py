@@ -361,4 +361,6 @@ def _keep_for_undo(
         rule=draft.get("rule"),
         calendar_id=row.calendar_id,
         at=row.created_at,
+        change_id=draft.get("change_id"),
+        rights=draft.get("rights"),
     )

@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple, cast
 
-from sqlalchemy import ColumnElement, false
+from sqlalchemy import ColumnElement, String, false
+from sqlalchemy import cast as sql_cast
 from sqlmodel import col, delete, func, select
 
 from models.system.database import Db, lock, read, write
@@ -25,6 +26,9 @@ from services.events.write.ownership import content_checksum
 from services.events.write.undo_records import UNDO_TIME, Step, serves, serves_another
 from services.events.write.withholding import as_busy, withheld_handles
 
+Steps = list[tuple[AccessibleCalendar, str, Step]]
+"""Each with its calendar and ref."""
+
 _AUTHOR_NAME = func.coalesce(Access.name, UndoRecord.rule_name)
 
 
@@ -38,18 +42,24 @@ class Undoable(NamedTuple):
     """The zone of the difference's times, where the assistant's user lives in another one."""
     still_exists: dict[int, bool]
     """By handle id, whether the change left that object in place. Empty in the user's own calendars."""
+    change_id: str | None = None
+    """The same for all changes of a batch."""
 
     @property
     def limits(self) -> list[str]:
         """What undoing it cannot take back."""
-        change, limits = self.difference, []
-        if change.involves_others:
-            limits.append("Mail that guests already got cannot be recalled, and undoing may send them more.")
-        if change.kind == "deleted" and change.involves_others:
-            limits.append("The guests' answers may be lost.")
-        if change.kind == "deleted" and change.has_meeting_link:
-            limits.append("The meeting link may no longer work.")
-        return limits
+        return limits_of(self.difference)
+
+
+def limits_of(change: Difference) -> list[str]:
+    limits = []
+    if change.involves_others:
+        limits.append("Mail that guests already got cannot be recalled, and undoing may send them more.")
+    if change.kind == "deleted" and change.involves_others:
+        limits.append("The guests' answers may be lost.")
+    if change.kind == "deleted" and change.has_meeting_link:
+        limits.append("The meeting link may no longer work.")
+    return limits
 
 
 class Author(NamedTuple):
@@ -77,7 +87,10 @@ def list_undoable(
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[Undoable]:
-    """What the user's assistants and rules did, and anyone's in the user's calendars. Newest first."""
+    """What the user's assistants and rules did, and anyone's in the user's calendars. Newest first.
+
+    For `limit`, a batch counts as one.
+    """
     query = select(UndoRecord, _AUTHOR_NAME, User).select_from(UndoRecord).outerjoin(Access)
     query = query.join(User, col(User.id) == UndoRecord.user_id).where(*_undoable_by(actor))
     if access_id is not None:
@@ -86,6 +99,10 @@ def list_undoable(
         query = query.where(UndoRecord.rule_id == rule_id)
     if since is not None:
         query = query.where(UndoRecord.created_at >= since)
+    if limit is not None:
+        batch = func.coalesce(UndoRecord.change_id, sql_cast(col(UndoRecord.id), String))
+        latest = query.with_only_columns(batch).group_by(batch).order_by(func.max(UndoRecord.id).desc())
+        query = query.where(batch.in_(db.connection().scalars(latest.limit(limit)).all()))
     return [
         Undoable(
             row.id,
@@ -97,8 +114,9 @@ def list_undoable(
             {step["handle_id"]: step["revision"] is not None for step in row.steps}
             if actor.calendars[row.calendar_id].owner_id != actor.user.id
             else {},
+            row.change_id,
         )
-        for row, name, user in db.exec(query.order_by(col(UndoRecord.id).desc()).limit(limit))
+        for row, name, user in db.exec(query.order_by(col(UndoRecord.id).desc()))
     ]
 
 
@@ -140,7 +158,10 @@ def loss_from_turning_off(db: Db, actor: Actor) -> Loss:
 
 async def undo(actor: Actor, record_id: int) -> None:
     """Put back what one change replaced. Refuses if the event was edited since."""
-    steps = await read(_load, actor, record_id)
+    await put_back(actor, record_id, await read(_load, actor, record_id))
+
+
+async def require_unchanged(steps: Steps) -> None:
     for calendar, ref, step in steps:
         present = await (await provider_for(calendar)).snapshot(calendar.ref, ref)
         if (present.revision if present else None) != step["revision"]:
@@ -148,10 +169,15 @@ async def undo(actor: Actor, record_id: int) -> None:
                 "This event was changed again later, and undoing would overwrite that. "
                 "If an assistant or a rule did it, undo the newer change first."
             )
+
+
+async def put_back(actor: Actor, record_id: int, steps: Steps) -> None:
+    """Carry out the steps of a record, which the caller has found the actor entitled to."""
+    await require_unchanged(steps)
     try:
         # The old object is restored before its replacement is removed, so a failure loses no date.
         for calendar, ref, step in steps:
-            await write(_step_done, record_id, step, *await _put_back(calendar, ref, step))
+            await write(_step_done, record_id, step, *await _restore(calendar, ref, step))
         await write(_finish, actor, record_id)
     finally:
         calendar_ids = sorted({calendar.id for calendar, _, _ in steps})
@@ -183,7 +209,7 @@ def _author_name(actor: Actor, name: str, user: User) -> str:
     return name if user.id == actor.user.id else f"{name} ({user.name})"
 
 
-def _load(db: Db, actor: Actor, record_id: int) -> list[tuple[AccessibleCalendar, str, Step]]:
+def _load(db: Db, actor: Actor, record_id: int) -> Steps:
     record = db.exec(select(UndoRecord).where(UndoRecord.id == record_id, *_undoable_by(actor))).first()
     if record is None:
         raise NotFound("This change was undone already, or is more than seven days old.")
@@ -202,7 +228,7 @@ def _load(db: Db, actor: Actor, record_id: int) -> list[tuple[AccessibleCalendar
     return steps
 
 
-async def _put_back(calendar: AccessibleCalendar, ref: str, step: Step) -> tuple[str, Snapshot | None]:
+async def _restore(calendar: AccessibleCalendar, ref: str, step: Step) -> tuple[str, Snapshot | None]:
     """The object's ref and state afterwards."""
     provider = await provider_for(calendar)
     earlier = None if step["earlier"] is None else Snapshot(step["earlier"], step["earlier_revision"] or "")
@@ -229,6 +255,9 @@ def _finish(db: Db, actor: Actor, record_id: int) -> None:
     if record is None:
         return
     db.delete(record)
+    if actor.is_assistant:
+        # Its call has an audit row of its own.
+        return
     if record.access_id and record.user_id == actor.user.id:
         record_about(db, record.access_id, "change.undone", [record.calendar_id])
     else:

@@ -11,13 +11,16 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
 from models.system.database import Db
+from models.system.secrets import checksum
 from models.tables.approvals import UndoRecord
 from models.tables.calendars import Calendar, EventHandle, UnconfirmedWrite
 from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
+from models.values.grants import Switch
 from providers.base import Snapshot, Written
 from services.events.handles import handle_row
+from services.events.write.change_ids import change_id_of
 from services.events.write.difference import Difference, difference_before, difference_of
 from services.events.write.ownership import content_checksum
 from services.events.write.requests import Plan, Reply
@@ -43,6 +46,16 @@ class Step(Earlier):
     """After the write."""
 
 
+class Rights(TypedDict):
+    """What an assistant's right to make a change rested on."""
+
+    calendar_id: int
+    is_own: bool
+    saw_private: bool
+    hidden_words: list[str]
+    """As `word_checksums` gives them."""
+
+
 class UndoDraft(TypedDict):
     difference: dict[str, Any]
     """As `difference_before` gave it, with its times in `zone`."""
@@ -50,6 +63,21 @@ class UndoDraft(TypedDict):
     earlier: Earlier | None
     rule: NotRequired[tuple[int, str] | None]
     """The id and name of the rule that wrote with its owner's rights."""
+    change_id: NotRequired[str | None]
+    rights: NotRequired[Rights]
+
+
+def word_checksums(actor: Actor) -> list[str]:
+    return [checksum("hidden word", word) for word in actor.hidden_words]
+
+
+def _rights(actor: Actor, plan: Plan) -> Rights:
+    return Rights(
+        calendar_id=plan.calendar.id,
+        is_own=plan.existing is None or plan.existing.is_own,
+        saw_private=plan.calendar.allows(Switch.PRIVATE),
+        hidden_words=word_checksums(actor),
+    )
 
 
 def earlier_state(handle: EventHandle, snapshot: Snapshot | None) -> Earlier:
@@ -82,6 +110,8 @@ def keep(
     rule: tuple[int, str] | None,
     calendar_id: int,
     at: datetime,
+    change_id: str | None,
+    rights: Rights | None,
 ) -> None:
     if is_wanted(db, user_id, calendar_id):
         db.add(
@@ -95,6 +125,8 @@ def keep(
                 handle_ids=f",{','.join(str(step['handle_id']) for step in steps)},",
                 difference=difference,
                 steps=[dict(step) for step in steps],
+                change_id=change_id,
+                rights=dict(rights) if change_id and rights else None,
             )
         )
 
@@ -143,7 +175,7 @@ def keep_move_for_undo(
         update={"kind": "moved", "before": before, "after": after, "involves_others": False}
     )
     steps = [_step(db, leaving.calendar.id, ref, moved, None), _step(db, target.id, ref, None, moved)]
-    _keep(db, actor, listed_in.id, difference, steps)
+    _keep(db, actor, leaving, listed_in.id, difference, steps)
 
 
 def keep_for_undo(
@@ -159,7 +191,7 @@ def keep_for_undo(
         _step(db, plan.calendar.id, ref, earlier if ref == changed_ref else None, snapshot)
         for ref, snapshot in after.items()
     ]
-    _keep(db, actor, plan.calendar.id, difference_of(plan, written, actor.user.zone), steps)
+    _keep(db, actor, plan, plan.calendar.id, difference_of(plan, written, actor.user.zone), steps)
 
 
 def undo_draft(db: Db, actor: Actor, plan: Plan, earlier: Snapshot | None) -> UndoDraft | None:
@@ -172,6 +204,8 @@ def undo_draft(db: Db, actor: Actor, plan: Plan, earlier: Snapshot | None) -> Un
         zone=actor.user.zone.key,
         earlier=earlier_state(changed, earlier) if changed else None,
         rule=_rule_of(actor),
+        change_id=change_id_of(actor),
+        rights=_rights(actor, plan),
     )
 
 
@@ -184,7 +218,9 @@ def _step(db: Db, calendar_id: int, ref: str, earlier: Snapshot | None, after: S
     return step_of(handle, earlier_state(handle, earlier), after)
 
 
-def _keep(db: Db, actor: Actor, calendar_id: int, difference: Difference, steps: list[Step]) -> None:
+def _keep(
+    db: Db, actor: Actor, plan: Plan, calendar_id: int, difference: Difference, steps: list[Step]
+) -> None:
     keep(
         db,
         difference.model_dump(mode="json"),
@@ -194,4 +230,6 @@ def _keep(db: Db, actor: Actor, calendar_id: int, difference: Difference, steps:
         rule=_rule_of(actor),
         calendar_id=calendar_id,
         at=now(),
+        change_id=change_id_of(actor),
+        rights=_rights(actor, plan),
     )

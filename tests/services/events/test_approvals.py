@@ -3,6 +3,7 @@ import json
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import ANY
 
 import pytest
 import time_machine
@@ -52,6 +53,7 @@ async def test_a_change_reaches_no_provider_until_it_is_approved(assistant, user
     await decisions.approve(user.actor, asked["approval_id"])
     assert (await events(claude))[0].items() >= SPAN.items()
     assert await claude.call("get_approval", approval_id=asked["approval_id"]) == {
+        "change_id": ANY,
         "approval_id": asked["approval_id"],
         "status": "approved",
         "event_id": event_id,

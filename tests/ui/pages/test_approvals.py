@@ -112,3 +112,32 @@ async def test_two_clicks_of_a_real_mouse_decide_one_request(assistant, work, pa
     await expect(buttons).to_be_enabled()
     outcomes = [await claude.call("get_approval", approval_id=each["approval_id"]) for each in asked]
     assert [each["status"] for each in outcomes] == ["rejected", "pending"]
+
+
+async def test_a_batch_is_approved_in_part_and_undone_as_one(assistant, work, page, visit):
+    for title, hour in (("Review", 9), ("Dentist", 11)):
+        work.add(title, tomorrow_at(hour))
+    claude = assistant(work.shared("full+manage+approve"), allow=["planning"])
+    review, dentist = before = await events(claude)
+    lunch = {"title": "Lunch <b>out</b>", "start": at(1, 13).isoformat(), "end": at(1, 14).isoformat()}
+    changes = [
+        {"action": "update", "event_id": review["event_id"], "start": dentist["start"], "location": "Lab"},
+        {"action": "delete", "event_id": dentist["event_id"]},
+        {"action": "create", **lunch},
+    ]
+    await claude.call("change_events", changes=changes)
+    await visit("/approvals")
+    await expect(page.get_by_text("Claude asks to make 3 changes")).to_be_visible()
+    await expect(page.get_by_text("It would overlap")).to_be_hidden()
+    await page.get_by_role("checkbox", name="Delete “Dentist”").click()
+    await expect(page.get_by_text("It would overlap 1 event")).to_be_visible()
+    await page.get_by_role("button", name="Approve 2 of 3").click()
+    await expect(page.get_by_text("1 rejected")).to_be_visible()
+    assert len(await events(claude)) == 3
+
+    await visit("/audit")
+    await expect(page.get_by_text("Claude made 2 changes at once")).to_be_visible()
+    await page.get_by_role("button", name="Undo…").click()
+    await page.get_by_role("button", name="Undo 2 changes").click()
+    await expect(page.get_by_text("Changes you can undo")).to_be_hidden()
+    assert await events(claude) == before

@@ -1,5 +1,7 @@
 """An assistant's change, before and after."""
 
+from textwrap import shorten
+
 from nicegui import ui
 
 from services.events import Difference, Subject
@@ -10,7 +12,13 @@ _SCOPES = {
     "following": "this and all later dates",
     "series": "the whole series",
 }
-ASKS_TO = {"created": "create", "updated": "change", "deleted": "delete", "answered": "answer"}
+ASKS_TO = {
+    "created": "create",
+    "updated": "change",
+    "deleted": "delete",
+    "answered": "answer",
+    "undone": "undo its change to",
+}
 DID = {"created": "created", "updated": "changed", "deleted": "deleted", "moved": "moved"}
 
 
@@ -20,6 +28,21 @@ def add_difference_styles() -> None:
 
 def subject_of(change: Difference | Subject) -> str:
     return f"“{change.title}”" + (f", {_SCOPES[change.scope]}" if change.scope else "")
+
+
+def summary_of(change: Difference) -> str:
+    """One line: when the event is, and what changes."""
+    before, after = change.before, change.after
+    when = (before or after).get("When", "")
+    if before and after:
+        when += f" → {after['When']}" if after["When"] != when else ""
+        named = [label for label in before | after if before.get(label) != after.get(label)]
+    else:
+        named = [label for label in after if label != "Title"]
+    values = {label: after.get(label, "removed") for label in named if label != "When"}
+    return " · ".join(
+        [when, *(f"{label}: {shorten(value, 60, placeholder='…')}" for label, value in values.items())]
+    )
 
 
 def difference_view(change: Difference) -> None:

@@ -1,5 +1,6 @@
 """The audit page's list of changes that can be undone."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
 
 from nicegui import ui
@@ -21,7 +22,7 @@ from ui.components import (
     rows,
     toast,
 )
-from ui.components.audit.difference import DID, add_difference_styles, difference_view, subject_of
+from ui.components.audit.difference import DID, add_difference_styles, difference_view, subject_of, summary_of
 
 _FIRST_ROWS = 3
 _MORE_ROWS = 20
@@ -50,8 +51,14 @@ class UndoList:
         total = sum(author.changes for author in authors)
         with Section("Changes you can undo", f"{counted(total, 'change')} in the last seven days") as section:
             with rows():
+                batches = defaultdict[str | int, list[Undoable]](list)
                 for change in changes:
-                    self._draw_change(change)
+                    batches[change.change_id or change.id].append(change)
+                for batch in batches.values():
+                    if len(batch) > 1:
+                        self._draw_batch(batch)
+                    else:
+                        self._draw_change(batch[0])
             if total > len(changes):
                 button("Show more", self._show_more, kind="quiet")
         with section.actions:
@@ -60,6 +67,12 @@ class UndoList:
     def _draw_change(self, change: Undoable) -> None:
         with ListRow(_sentence(change), f"{change.calendar} · {self._page.when(change.at)}"):
             button("Undo…", lambda: self._review(change))
+
+    def _draw_batch(self, changes: list[Undoable]) -> None:
+        calendars = ", ".join(dict.fromkeys(change.calendar for change in changes))
+        title = f"{changes[0].assistant} made {len(changes)} changes at once"
+        with ListRow(title, f"{calendars} · {self._page.when(changes[0].at)}"):
+            button("Undo…", lambda: self._confirm_all(changes))
 
     async def _show_more(self) -> None:
         self._limit += _MORE_ROWS
@@ -112,7 +125,7 @@ class UndoList:
             wide=True,
         ) as form:
             for change in changes[:_MORE_ROWS]:
-                with ui.expansion(_sentence(change)).classes("w-full"):
+                with ui.expansion(_sentence(change), caption=summary_of(change.difference)).classes("w-full"):
                     _draw_difference(change)
             if len(changes) > _MORE_ROWS:
                 muted(f"And {len(changes) - _MORE_ROWS} earlier ones.")

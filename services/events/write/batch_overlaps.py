@@ -1,0 +1,109 @@
+"""What the changes of a batch overlap once all of them are made, from one read of the calendars."""
+
+from asyncio import to_thread
+from typing import NamedTuple
+
+from models.values.actor import Actor
+from models.values.events import Caveat, Scope
+from services.events.handles import Handle, Record
+from services.events.read.agenda import Agenda
+from services.events.visibility.gate import VisibleEvent, visibility_for, visible
+from services.events.write.approvals import placement_of
+from services.events.write.batch_checks import Batch, Checked
+from services.events.write.overlaps import (
+    Placement,
+    Span,
+    agendas_around,
+    duplicate_warnings,
+    overlap_warnings,
+    overlapping,
+    overlaps_among,
+    reaches,
+)
+from services.events.write.requests import Create, Update
+
+_NAMED = 3
+"""Fewer than for a single write, so that the answer to 100 changes stays small."""
+_OUTCOME = "Tell the user."
+
+
+class Warnings(NamedTuple):
+    by_index: dict[int, list[Caveat]]
+    unread: list[Caveat]
+    """About calendars that could not be read in full."""
+
+
+def foreseen_event(actor: Actor, change: Checked) -> VisibleEvent | None:
+    """The event as the change would leave it, and as the actor may see it."""
+    plan, occurrence = change.plan, change.foreseen.written.occurrence
+    handle = plan.existing.record.handle if plan.existing else Handle(0)
+    return visible(Record(occurrence, handle), visibility_for(actor, plan.calendar)) if occurrence else None
+
+
+def placement_in_batch(actor: Actor, change: Checked) -> Placement | None:
+    """Like `placement_of`, but a change that only frees time has one too."""
+    plan, dates = change.plan, change.foreseen.dates
+    if (placement := placement_of(actor, plan, change.foreseen)) or plan.existing is None:
+        return placement
+    stays = isinstance(plan.request, Update) and not plan.request.takes_new_time
+    if stays and not (dates and all(each.free or each.cancelled for each in dates)):
+        return None
+    return Placement([], plan.existing.record.event_id, plan.scope)
+
+
+async def warnings_for(actor: Actor, batch: Batch, numbers: list[int]) -> Warnings:
+    """`numbers` holds the index under which the assistant knows each change."""
+    changes = {index: each for index, each in batch.items() if isinstance(each, Checked)}
+    placements = _final(
+        {i: found for i, each in changes.items() if (found := placement_in_batch(actor, each))}
+    )
+    new = {
+        i: event
+        for i, each in changes.items()
+        if not each.plan.existing and (event := foreseen_event(actor, each))
+    }
+    extents = {
+        index: Placement([Span(event.starts_at, event.ends_at)], None, changes[index].plan.scope).extent
+        for index, event in new.items()
+    }
+    extents |= {index: placement.extent for index, placement in placements.items() if placement.spans}
+    written_to = set(actor.trail.calendar_ids)
+    reads = await agendas_around(actor, extents, live=True)
+    # The audit row of a write names the calendars written, not all that were checked for overlaps.
+    actor.trail.calendar_ids = written_to
+
+    def against(agenda: Agenda, index: int) -> list[Caveat]:
+        def staying(events: list[VisibleEvent]) -> list[VisibleEvent]:
+            return [event for event in events if not any(each.moves(event) for each in placements.values())]
+
+        met = staying(overlapping(placements[index].spans, agenda.events)) if index in placements else []
+        warnings = overlap_warnings(actor, met, _NAMED, _OUTCOME)
+        if isinstance(request := changes[index].plan.request, Create) and index in new:
+            alike = staying([event for event in agenda.events if event.starts_at == new[index].starts_at])
+            warnings += duplicate_warnings(actor, new[index], request.draft.title, alike, _OUTCOME)
+        return warnings
+
+    by_index = await to_thread(lambda: {i: against(agenda, i) for agenda, indexes in reads for i in indexes})
+    for index, others in (await to_thread(overlaps_among, placements)).items():
+        if others:
+            message = f"It overlaps other changes of this batch. {_OUTCOME}"
+            details: dict[str, object] = {"changes": [numbers[other] for other in others]}
+            by_index.setdefault(index, []).append(Caveat("overlap", message, details))
+    unread = {warning.message: warning for agenda, _ in reads for warning in agenda.warnings}
+    return Warnings(by_index, list(unread.values()))
+
+
+def _final(placements: dict[int, Placement]) -> dict[int, Placement]:
+    """An event that is moved and then deleted takes up no time."""
+    freeing = {index: each for index, each in placements.items() if not each.spans}
+    return {
+        index: each._replace(spans=[])
+        if any(
+            later > index
+            and reaches(other.event_id or "", other.scope, each.event_id or "")
+            and (other.scope is each.scope or each.scope is Scope.OCCURRENCE)
+            for later, other in freeing.items()
+        )
+        else each
+        for index, each in placements.items()
+    }
