@@ -1,6 +1,7 @@
 """An event as the short-named tools show it."""
 
 from collections.abc import Iterable
+from zoneinfo import ZoneInfo
 
 import orjson
 
@@ -29,8 +30,49 @@ def event_json(event: VisibleEvent, *, whole_description: bool = False) -> orjso
     return event.encoded
 
 
+def brief_json(event: VisibleEvent) -> dict[str, object]:
+    """What it takes to name an event and to change it."""
+    names = ("calendar_id", "start", "end", "all_day", "tentative", "title", "event_id", "recurring")
+    return {name: value for name, value in _fields(event, "").items() if name in names}
+
+
+def changed_event_json(event: VisibleEvent, zone: ZoneInfo) -> orjson.Fragment:
+    shown = _fields(event, event.description[:SHORT_DESCRIPTION]) | _timestamps(event, zone)
+    return orjson.Fragment(orjson.dumps(shown))
+
+
+def whole_event_json(event: VisibleEvent, zone: ZoneInfo) -> dict[str, object]:
+    optional: dict[str, object] = {
+        "rule": event.rule,
+        "time_zone": event.time_zone,
+        "end_time_zone": event.end_time_zone,
+        "private": event.private,
+        "tags": event.tags,
+        "links": [link.url for link in event.links if not link.is_attachment],
+        "attachments": [
+            {name: value for name, value in (("name", link.name), ("url", link.url)) if value}
+            for link in event.links
+            if link.is_attachment
+        ],
+    }
+    shown = _fields(event, event.description) | {name: value for name, value in optional.items() if value}
+    # An empty list says that there are none, which only the level `full` can tell.
+    reminders = {"reminders": event.reminders} if event.level is Level.FULL else {}
+    return shown | reminders | _timestamps(event, zone)
+
+
+def _timestamps(event: VisibleEvent, zone: ZoneInfo) -> dict[str, object]:
+    moments = {"created": event.created, "updated": event.updated}
+    return {name: at.astimezone(zone).isoformat(timespec="seconds") for name, at in moments.items() if at}
+
+
 def _encoded(event: VisibleEvent, description: str) -> orjson.Fragment:
-    """Encode an event, leaving out absent and false fields except `blocks_time`."""
+    # As text, because orjson's own bytes keep a buffer several times their size.
+    return orjson.Fragment(orjson.dumps(_fields(event, description)).decode())
+
+
+def _fields(event: VisibleEvent, description: str) -> dict[str, object]:
+    """The fields of a listing, without absent and false ones except `blocks_time`."""
     optional: dict[str, object] = {
         "all_day": event.all_day,
         "tentative": event.tentative,
@@ -51,9 +93,7 @@ def _encoded(event: VisibleEvent, description: str) -> orjson.Fragment:
             "attendees": [person_json(guest) for guest in event.attendees],
         }
     shown = {"calendar_id": event.calendar_id, **span_json(event), "blocks_time": event.blocks_time}
-    shown |= {name: value for name, value in optional.items() if value}
-    # As text, because orjson's own bytes keep a buffer several times their size.
-    return orjson.Fragment(orjson.dumps(shown).decode())
+    return shown | {name: value for name, value in optional.items() if value}
 
 
 def fitting_page(events: Iterable[orjson.Fragment]) -> list[orjson.Fragment]:

@@ -105,7 +105,8 @@ def _events(parsed: Parsed) -> list[Occurrence]:
 
 
 def _texts(event: Occurrence) -> tuple[str, ...]:
-    return event.title, event.location, event.description
+    people = filter(None, (event.organizer, *event.attendees))
+    return event.title, event.location, event.description, *(f"{each.name} {each.email}" for each in people)
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,8 @@ def _text(name, field, dice, start):
         r"^(end|endTime|latest|scheduledEnd)$": f"{end:%H:%M}" if on_the_clock else end.isoformat(),
         r"[zZ]one$": "America/New_York",
         r"^recurrence": "FREQ=DAILY;COUNT=3",
+        r"^changed_since$": str(day(-dice.randint(1, 14))),
+        r"^person$": dice.choice([*WORDS, f"{dice.choice(WORDS)}@example.org", "example.org"]),
         r"email|attendee": "bo@example.org",
         r"[cC]olor": "#336699",
         r"[cC]urrency": "eur",

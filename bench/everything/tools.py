@@ -21,6 +21,9 @@ _HOUR: dict[str, Any] = {"start": _START, "end": _START + timedelta(hours=1)}
 def calendar_reading(stage: Stage) -> None:
     stage.call("get_availability", **_WEEK)
     stage.call("search_events", query="Dentist")
+    stage.call("search_events", "for the last match", query="Dentist", find="last")
+    stage.call("find_conflicts", **_WEEK)
+    stage.call("sum_event_time", group_by="title", **_WEEK)
     stage.call("find_free_time", duration_minutes=30, **_WEEK)
     stage.call("primecal_calendars_list")
     stage.call("primecal_calendars_get", calendarId=stage.world.calendars[0])
@@ -34,6 +37,7 @@ def calendar_reading(stage: Stage) -> None:
 def calendar_writing(stage: Stage) -> None:
     calendar_id, title = stage.world.calendars[0], stage.world.words()
     event_id = stage.call("create_event", calendar_id=calendar_id, title=title, **_HOUR)["event_id"]
+    stage.call("get_event", event_id=event_id)
     stage.call("update_event", event_id=event_id, start=_START - timedelta(hours=1))
     stage.call("primecal_automation_rules_trigger", ruleId=stage.world.rules[0], eventId=event_id)
     held = stage.call("delete_event", "for approval", key=stage.world.supervised_key, event_id=event_id)

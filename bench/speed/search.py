@@ -1,4 +1,4 @@
-"""A search over all years. It calls the service, because a tool's window is limited to 92 days."""
+"""A search over all years. It calls the service, because a tool's window is limited to a year."""
 
 import asyncio
 import statistics

@@ -5,13 +5,27 @@ the visibility gate lets that actor see them.
 """
 
 from services.events.read.agenda import Agenda, chosen_calendars, read_events
+from services.events.read.criteria import Criteria, people_of, without_guests
+from services.events.read.duplicates import without_copies
 from services.events.read.lookup import get_event, require_in_calendar
+from services.events.read.nearest import Direction, closest_events, nearest_outside
 from services.events.read.paging import MAX_PAGE_EVENTS, cursor_at, resume_index
 from services.events.read.readability import with_current_health
 from services.events.read.search import matching_events, search_events
 from services.events.read.series import collapsed, with_rules
 from services.events.read.task_origins import with_task_origins
-from services.events.read.windows import DAY, SEARCH_DAYS_BACK, parse_moment, parse_window, today
+from services.events.read.windows import (
+    DAY,
+    LONG_SPAN_DAYS,
+    MAX_SPAN_DAYS,
+    SEARCH_DAYS_BACK,
+    parse_bound,
+    parse_moment,
+    parse_open_window,
+    parse_window,
+    reach,
+    today,
+)
 from services.events.startup import warm_up
 from services.events.visibility.gate import SHORT_DESCRIPTION, VisibleEvent
 from services.events.write import decisions, undo
@@ -43,6 +57,13 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "read_events",
     "search_events",
     "matching_events",
+    "closest_events",
+    "nearest_outside",
+    "Criteria",
+    "Direction",
+    "people_of",
+    "without_guests",
+    "without_copies",
     "get_event",
     "Agenda",
     "VisibleEvent",
@@ -55,6 +76,11 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "with_current_health",
     # Windows and pages
     "parse_window",
+    "parse_open_window",
+    "parse_bound",
+    "reach",
+    "MAX_SPAN_DAYS",
+    "LONG_SPAN_DAYS",
     "parse_moment",
     "today",
     "DAY",

@@ -198,5 +198,5 @@ async def test_an_access_without_calendars_is_not_told_that_the_user_is_free(ass
 
 
 async def test_a_search_up_to_a_distant_day_is_refused_and_never_skips_the_coming_weeks(assistant, work):
-    refusal = await assistant(work.shared("full")).error("search_events", query="dentist", to=str(day(200)))
-    assert "92 days" in refusal["message"]
+    refusal = await assistant(work.shared("full")).error("search_events", query="dentist", to=str(day(400)))
+    assert "366 days" in refusal["message"]

@@ -40,9 +40,17 @@ GROUP_TOOL = "primecal_calendar_userGroups_"
 PLAIN_WORDS = WORDS[:-1]
 ROLES = ["REQ-PARTICIPANT", "OPT-PARTICIPANT", "CHAIR"]
 TO_DO_FAMILIES = ["tasks", "routines", "household"]
+WEEK = {"from": "2027-03-24", "to": "2027-03-31"}
 OVERVIEWS = [
-    ("get_availability", {"from": "2027-03-24", "to": "2027-03-31", "limit": 1000}),
+    ("get_availability", WEEK | {"limit": 1000}),
     ("primecal_tasks_list", {"limit": 200}),
+    ("find_conflicts", WEEK),
+    *(("sum_event_time", WEEK | {"group_by": each}) for each in ("person", "calendar", "title", "week")),
+    *(("sum_event_time", WEEK | {name: "alpha"}) for name in ("query", "person")),
+    ("search_events", {"person": "example.org", "find": "next"}),
+    ("search_events", {"changed_since": "2027-03-16"}),
+    *(("search_events", {"query": word, "find": "last"}) for word in WORDS),
+    *(("get_event", {"event_id": str(number)}) for number in range(1, 41, 3)),
 ]
 PLAIN_FAMILIES = [family.key for family in FAMILIES.values() if family.scope is None]
 

@@ -8,7 +8,7 @@ from datetime import date, datetime
 
 from models.values.errors import Forbidden, Reason
 from models.values.grants import Level
-from models.values.text import folded
+from models.values.words import mentions_any
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
 
@@ -67,7 +67,7 @@ def in_words(template: str) -> str:
 
 
 def mentions(texts: Sequence[str], words: Iterable[str]) -> bool:
-    return any(folded(word) in folded(" ".join(texts)) for word in words)
+    return mentions_any(" ".join(texts), tuple(words))
 
 
 def is_from_webhook(name: str) -> bool:

@@ -1,56 +1,47 @@
-"""Searching events by their text, over a span of any length.
+"""Searching events by their text, people and time of change, over a span of any length.
 
 Objects are ruled out by their text before they are expanded. What is left passes the gate first, so that
 hidden text decides nothing: not the events, not the warnings, and not which events get an id.
 """
 
 from asyncio import to_thread
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Iterable
+from functools import partial
 
 from models.system.database import read
-from models.values.actor import AccessibleCalendar, Actor
-from models.values.errors import Invalid
+from models.values.actor import Actor
 from models.values.events import Caveat, Window, instant
 from models.values.grants import Level
 from models.values.occurrence import Occurrence
-from models.values.text import folded
+from models.values.text import counted
 from providers.base import Search
 from providers.kinds import INDEXED
 from services.events.handles import Record, copy_sources, with_known_handles
-from services.events.read.agenda import Agenda, chosen_calendars
+from services.events.read.agenda import Agenda, chosen_calendars, read_events
 from services.events.read.cache import Contents, matching_contents
+from services.events.read.criteria import Criteria, changed_at
+from services.events.read.series import once_per_change
 from services.events.read.windows import DAY
-from services.events.visibility.gate import Visibility, VisibleEvent, visibility_for, visible
-
-MIN_QUERY_LENGTH = 2
-
-_EventTest = Callable[[VisibleEvent], bool]
+from services.events.visibility.gate import Visibility, visibility_for, visible
 
 
 async def search_events(
     actor: Actor, query: str, window: Window, calendar_ids: Iterable[int] | None = None
 ) -> Agenda:
-    """Find the events whose visible title, location or description contains the query."""
-    wanted = folded(query)
-    if len(wanted) < MIN_QUERY_LENGTH:
-        raise Invalid(
-            f"A search needs at least {MIN_QUERY_LENGTH} characters.", advice="Give a longer `query`."
-        )
-    return await matching_events(actor, lambda text: wanted in text, window, calendar_ids)
+    """Find the events that show all words of the query."""
+    return await matching_events(actor, Criteria(query), window, calendar_ids)
 
 
 async def matching_events(
-    actor: Actor, matches: Callable[[str], bool], window: Window, calendar_ids: Iterable[int] | None = None
+    actor: Actor, criteria: Criteria, window: Window, calendar_ids: Iterable[int] | None = None
 ) -> Agenda:
-    """Find the events whose visible text `matches`. The text is folded, with each field on a line of its own.
-
-    `matches` runs in threads, and must hold for a text whenever it holds for some of its lines.
-    """
-    calendars, test = chosen_calendars(actor, calendar_ids), _event_test(matches)
+    """Find the events that meet the criteria. A calendar that cannot be searched makes it incomplete."""
+    if not criteria:
+        return await read_events(actor, window, calendar_ids)
+    calendars = chosen_calendars(actor, calendar_ids)
     actor.trail.calendar_ids.update(calendar.id for calendar in calendars)
     searches = {
-        each.id: Search(matches, partial(_visible_matches, visibility_for(actor, each), test))
+        each.id: Search(criteria.may_match, partial(_visible_matches, visibility_for(actor, each), criteria))
         for each in calendars
         if each.account_kind in INDEXED
     }
@@ -63,28 +54,38 @@ async def matching_events(
             contents.copy_source_ids = frozenset(sources.get(calendar.id, ()))
             originals_in = _span_of_copies(actor, contents) or Window(window.start, window.start)
         await agenda.add(actor, calendar, contents, window, originals_in, {})
-    agenda.events = await to_thread(list, filter(test, agenda.events))
+    agenda.events = await to_thread(list, filter(criteria.matches, agenda.events))
     agenda.finish(actor)
     # A copy or task whose origin could not be read shows as busy, so a match may have been missed.
     agenda.complete &= all(warning.code != "origin_unreadable" for warning in agenda.warnings)
-    agenda.warnings += [_not_searchable(each) for each in calendars if each.level is Level.BUSY]
+    if blind_spots := list(filter(None, map(criteria.blind_spot, calendars))):
+        agenda.warnings += blind_spots
+        agenda.complete = False
+    if criteria.changed_since:
+        _keep_known_changes(agenda)
     return agenda
 
 
-def _event_test(matches: Callable[[str], bool]) -> _EventTest:
-    @cache
-    def texts_match(*texts: str) -> bool:
-        return matches("\n".join(map(folded, texts)))
+def _keep_known_changes(agenda: Agenda) -> None:
+    changes = once_per_change(agenda.events)
+    agenda.events = [event for event in changes if changed_at(event)]
+    if unknown := len(changes) - len(agenda.events):
+        message = f"For {counted(unknown, 'event')}, the calendar does not say when it last changed."
+        agenda.warnings.append(Caveat("changes_unknown", message, {"count": unknown}))
+        agenda.complete = False
+    message = (
+        "Deleted and cancelled events cannot be known, nor what an event was before, nor changes to events "
+        "that show only as busy. A changed series is listed once."
+    )
+    agenda.warnings.append(Caveat("deletions_unknown", message))
 
-    return lambda event: texts_match(event.title or "", event.location, event.description)
 
-
-async def _visible_matches(visibility: Visibility, test: _EventTest, events: list[Occurrence]) -> set[str]:
+async def _visible_matches(visibility: Visibility, criteria: Criteria, events: list[Occurrence]) -> set[str]:
     """The refs of the events that still match behind the gate. A copy's original is checked later."""
 
     def is_match(record: Record) -> bool:
         origin_level = Level.FULL if record.handle.copy_source_id else Level.BUSY
-        return test(visible(record, visibility, origin_level))
+        return criteria.matches(visible(record, visibility, origin_level))
 
     records = await with_known_handles(visibility.calendar_id, events)
     return await to_thread(lambda: {record.occurrence.ref for record in records if is_match(record)})
@@ -95,8 +96,3 @@ def _span_of_copies(actor: Actor, contents: Contents) -> Window | None:
     copies = (record.occurrence for record in contents.records if record.handle.copy_source_id)
     starts = [instant(copy.start, actor.user.zone) for copy in copies]
     return Window(min(starts) - DAY, max(starts) + DAY) if starts else None
-
-
-def _not_searchable(calendar: AccessibleCalendar) -> Caveat:
-    message = f"{calendar.name} is shared without titles. It was not searched, and may hold a match."
-    return Caveat("not_searchable", message, {"calendar_id": calendar.id})

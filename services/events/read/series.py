@@ -9,6 +9,7 @@ from cachetools import TTLCache
 
 from models.system.runtime import runtime
 from models.values.actor import Actor
+from models.values.clock import now
 from models.values.errors import KalendsError
 from models.values.events import Caveat
 from services.events.handles import split_event_id
@@ -30,6 +31,17 @@ def collapsed(events: list[VisibleEvent]) -> list[VisibleEvent]:
             by_series[_series_id(event)].append(event)
     kept = {_first_typical(occurrences).key for occurrences in by_series.values()}
     return [event for event in events if not event.recurring or event.key in kept]
+
+
+def once_per_change(events: list[VisibleEvent]) -> list[VisibleEvent]:
+    """Of the occurrences that one edit changed, keep the next one, or else the latest."""
+    present, kept = now().timestamp(), dict[object, VisibleEvent]()
+    for event in events:
+        edit = (_series_id(event), event.updated) if event.recurring else event.key
+        if edit not in kept or kept[edit].ends_at < present:
+            kept[edit] = event
+    keys = {event.key for event in kept.values()}
+    return [event for event in events if event.key in keys]
 
 
 async def with_rules(actor: Actor, events: list[VisibleEvent]) -> tuple[list[VisibleEvent], list[Caveat]]:

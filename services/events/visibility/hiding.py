@@ -9,6 +9,7 @@ from models.values.actor import Actor
 from models.values.events import instant
 from models.values.occurrence import Occurrence
 from models.values.text import folded
+from models.values.words import mentions_any
 from services.events.handles import Record
 
 _TEXT_FIELDS = ("title", "location", "description")
@@ -50,8 +51,7 @@ def hides_text(actor: Actor, text: str, author_id: int | None) -> bool:
     """Whether a text of a task, routine or item mentions a hiding word of an actor who did not write it."""
     if not actor.hidden_words or (author_id is not None and author_id == actor.access_id):
         return False
-    plain = folded(text)
-    return any(word in plain for word in folded_words(actor.hidden_words))
+    return mentions_any(text, actor.hidden_words)
 
 
 @lru_cache(maxsize=1024)
@@ -78,5 +78,4 @@ def _named(field: str, line: str) -> str:
 
 
 def _mentions(lines: Iterable[tuple[str, str]], words: tuple[str, ...]) -> bool:
-    text = folded(" ".join(line for _, line in lines))
-    return any(word in text for word in words)
+    return mentions_any(" ".join(line for _, line in lines), words)

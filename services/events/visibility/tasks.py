@@ -12,9 +12,10 @@ from models.system.database import Db
 from models.tables.household import HouseholdItem
 from models.tables.routines import Routine, RoutineRun
 from models.tables.spaces import InSpace
-from models.tables.tasks import Label, Task, TaskLabel, TaskOrigin, has_words
+from models.tables.tasks import Label, Task, TaskLabel, TaskOrigin
 from models.values.actor import Actor
-from services.events.visibility.hiding import folded_words, hides_text
+from models.values.words import Words
+from services.events.visibility.hiding import hides_text
 
 
 class TaskVisibility:
@@ -60,26 +61,28 @@ class TaskVisibility:
 
     def _hides_task(self, task: Any) -> ColumnElement[bool]:
         """The condition that a hiding word hides a task. It is SQL, so that paging can stop early."""
-        words = folded_words(self._actor.hidden_words)
-        mentions = or_(*(task.search_text.contains(word, autoescape=True) for word in words))
         labelled = col(TaskLabel.task_id) == task.id, _among(col(TaskLabel.label_id), self._hidden_labels)
         of_routine = (
             col(RoutineRun.id) == task.run_id,
             _among(col(RoutineRun.routine_id), self._hidden(Routine)),
         )
         return or_(
-            mentions & ~_among(task.id, self._own_mentions),
+            self._has_hiding_word(task) & ~_among(task.id, self._own_mentions),
             exists().where(*labelled),
             # Tasks that were made from a hidden routine or household item are hidden too.
             exists().where(*of_routine),
             _among(func.coalesce(task.item_id, 0), self._hidden(HouseholdItem)),
         )
 
+    def _has_hiding_word(self, task: Any) -> ColumnElement[bool]:
+        phrases = (Words(phrase).patterns for phrase in self._actor.hidden_words)
+        return or_(*(and_(true(), *map(task.search_text.regexp_match, patterns)) for patterns in phrases))
+
     @cached_property
     def _own_mentions(self) -> list[int]:
         """The tasks that mention a hiding word only where the actor wrote it."""
         by_assistants = select(Task).where(col(Task.space).in_(self.spaces), col(Task.authors).is_not(None))
-        candidates = or_(*(and_(true(), *has_words(word)) for word in self._actor.hidden_words))
+        candidates = self._has_hiding_word(Task)
         return [
             task.id for task in self._db.exec(by_assistants.where(candidates)) if not self._mentions(task)
         ]
@@ -97,7 +100,9 @@ class TaskVisibility:
         return self._hidden_ids[table]
 
     def _mentions(self, row: InSpace) -> bool:
-        return any(hides_text(self._actor, text, row.author_of(name)) for name, text in row.texts.items())
+        own = self._actor.access_id
+        by_others = (text for name, text in row.texts.items() if own is None or row.author_of(name) != own)
+        return hides_text(self._actor, " ".join(by_others), None)
 
 
 def _among(column: ColumnElement[Any] | Mapped[Any], ids: Collection[int]) -> ColumnElement[bool]:

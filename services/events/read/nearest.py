@@ -1,0 +1,55 @@
+"""Finding the matches that lie closest before or after a moment."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from models.values.actor import Actor
+from models.values.clock import now
+from models.values.events import Window
+from services.events.read.agenda import Agenda
+from services.events.read.criteria import Criteria
+from services.events.read.duplicates import without_copies
+from services.events.read.search import matching_events
+from services.events.read.windows import DAY, MAX_SPAN_DAYS, reach
+
+Direction = Literal["next", "last"]
+
+
+async def closest_events(
+    actor: Actor,
+    criteria: Criteria,
+    direction: Direction,
+    window: Window,
+    calendar_ids: Collection[int] | None,
+    limit: int,
+) -> tuple[Agenda, Window]:
+    """Find the first or last matches in a window, nearest first, and say how much of it was searched.
+
+    An event that is under way now is a next one, and not yet a last one.
+    """
+    length = min(MAX_SPAN_DAYS * DAY, window.end - window.start)
+    is_next, present = direction == "next", now().timestamp()
+    near = Window(window.start, window.start + length) if is_next else Window(window.end - length, window.end)
+    # Most answers are near, and years of a series are costly to expand or download.
+    for searched in dict.fromkeys((near, window)):
+        agenda = await matching_events(actor, criteria, searched, calendar_ids)
+        found = without_copies(agenda.events)
+        if not is_next:
+            found = [event for event in reversed(found) if not event.starts_at <= present < event.ends_at]
+        agenda.events = found[:limit]
+        if len(found) >= limit:
+            break
+    return agenda, searched
+
+
+async def nearest_outside(
+    actor: Actor, criteria: Criteria, window: Window, calendar_ids: Collection[int]
+) -> Agenda:
+    """Find the closest match before a window and the closest after it, as far as the actor may look."""
+    # One search for both sides leaves an index or a cached window that serves every later one.
+    agenda = await matching_events(actor, criteria, reach(actor), calendar_ids)
+    found = without_copies(agenda.events)
+    before = [event for event in found if event.starts_at < window.start.timestamp()][-1:]
+    after = [event for event in found if event.ends_at > window.end.timestamp() and event not in before][:1]
+    agenda.events = before + after
+    return agenda
