@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+from mcp_tools.registry import all_tools
 from tests.fixtures.calendars import at, day
 
 WORDS = ("alpha", "beta", "gamma", "delta", "therapy")
@@ -32,6 +33,10 @@ def _share(name, usual):
 
 
 def _value(name, field, dice, start):
+    if name == "change":
+        # A batch's schema names the arguments of all three actions, but each takes only its own.
+        action = dice.choice(field["properties"]["action"]["enum"])
+        return {"action": action, **arguments_for(all_tools()[f"{action}_event"].listing.input_schema, dice)}
     if "enum" in field:
         return dice.choice(field["enum"])
     match field["type"]:

@@ -118,6 +118,9 @@ def _spoil(arguments, schema, dice):
     name, field = dice.choice(list(schema["properties"].items()))
     if field.get("properties") and dice.random() < 0.8:
         arguments[name] = _spoil(arguments_for(field, dice), field, dice)
+    elif name == "changes" and dice.random() < 0.8:
+        changes = arguments_for(schema, dice)[name]
+        arguments[name] = [_spoil(change, field["items"], dice) for change in changes]
     elif re.search(_MOMENT, name) and dice.random() < 0.4:
         # A span is checked first, so only one that lies wholly at the edge of time gets further.
         edge = dice.choice(DATES)

@@ -111,8 +111,24 @@ def sharing_calls(group_id):
     ]
 
 
+def batch_calls():
+    """New events over all that is stored, in each calendar: chance seldom makes a valid batch."""
+    hours = [(at(n, hour), at(n, hour + 5)) for n in range(1, 6) for hour in (8, 13)]
+    new = [
+        {"action": "create", "title": "alpha", "start": a.isoformat(), "end": b.isoformat()} for a, b in hours
+    ]
+    return [
+        call
+        for calendar_id in (1, 2, 3)
+        for call in (
+            ("change_events", {"changes": [each | {"calendar_id": calendar_id} for each in new]}),
+            ("undo_change", {"change_id": "none"}),
+        )
+    ]
+
+
 async def exercise(assistant, dice, calls_per_tool, *, first=(), besides=()):
-    answers = []
+    answers, change_ids = [], []
     async with assistant.connected() as client:
         tools = (await client.list_tools()).tools
         answers.append(("tools", None, [tool.name for tool in tools], False))
@@ -122,8 +138,11 @@ async def exercise(assistant, dice, calls_per_tool, *, first=(), besides=()):
             if tool.name not in besides
         ]
         for name, arguments in [*first, *drawn]:
+            if name == "undo_change" and change_ids:
+                arguments = {"change_id": change_ids.pop()}
             result = await client.call_tool(name, arguments)
             answers.append((name, arguments, [part.text for part in result.content], result.is_error))
+            change_ids += re.findall(r'"change(?:_id|Id)":"(\w+)"', result.content[0].text)
         templates = (await client.list_resource_templates()).resource_templates
         uris = [str(each.uri) for each in (await client.list_resources()).resources]
         for uri in uris + [
@@ -216,7 +235,7 @@ def world(
 
         start_new_ids_alike()
         answers = await exercise(short, shown, 0, first=OVERVIEWS)
-        on_primecal = await exercise(primecal, shown, rounds, first=sharing_calls(family))
+        on_primecal = await exercise(primecal, shown, rounds, first=sharing_calls(family) + batch_calls())
         answers += on_primecal + await exercise(
             short, shown, rounds, besides={name for name, *_ in on_primecal}
         )
@@ -236,6 +255,7 @@ async def test_changing_what_a_grant_hides_changes_no_answer(world, seed):
         {name for name, _, _, failed in first if wanted or not failed} for wanted in (True, False)
     )
     assert len(answered) > len(asked) / 2
+    assert answered >= {"change_events", "undo_change"}
     assert (f"{GROUP_TOOL}attachCalendars" in answered) == (seed % 2 == 1)
 
 
