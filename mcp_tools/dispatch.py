@@ -15,8 +15,8 @@ from mcp_tools.results import Collection, Result
 from models.system.database import Db, read, write
 from models.system.logs import log_failure
 from models.system.outages import is_outage
-from models.values.errors import KalendsError, Unavailable
-from services.access import Actor, guarded_call
+from models.values.errors import Forbidden, KalendsError, Unavailable
+from services.access import Actor, guarded_call, not_granted
 from services.access.guarded import CALENDAR_ACTIONS
 
 log = logging.getLogger(__name__)
@@ -49,10 +49,9 @@ async def _guarded(
 ) -> Result:
     # An unknown name is the caller's own text, which the audit log never holds.
     name = declared.name if declared else "unknown"
-    granted = declared is not None and declared.is_listed(actor, path)
     try:
         async with guarded_call(
-            actor, name, granted=granted, writes=bool(declared and declared.writes)
+            actor, name, denial=_denial(actor, path, declared), writes=bool(declared and declared.writes)
         ) as outcome:
             assert declared is not None
             result = await _run(declared, actor, parse(declared.arguments, given))
@@ -70,6 +69,12 @@ async def _guarded(
         raise KalendsError(
             "Kalends failed unexpectedly. Check what was stored before you try again."
         ) from None
+
+
+def _denial(actor: Actor, path: str, declared: Declaration | None) -> Forbidden | None:
+    if declared is None or path not in declared.paths:
+        return Forbidden("There is no such tool or resource here. Use one from the list, or reload the list.")
+    return None if declared.is_listed(actor, path) else not_granted(actor, declared.action)
 
 
 async def _run(declared: Declaration, actor: Actor, arguments: Arguments) -> Result:

@@ -7,10 +7,10 @@ login, and `ProviderError` for everything else. A read that cannot be completed 
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 from zoneinfo import ZoneInfo
 
-from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
+from models.values.events import EventChange, EventDraft, EventRef, Moment, Response, Scope, Window
 from models.values.occurrence import Occurrence
 
 MAX_REPLY_BYTES = 50 * 2**20
@@ -141,6 +141,27 @@ class Snapshot:
     """Differs only where someone edited it; see `providers.content`. It holds event text: never store it."""
     parts: Sequence[Occurrence] = ()
     """As `Provider.parts` gives them."""
+
+
+class Outline(NamedTuple):
+    """A whole object in no provider's form, for making it anew at a provider of another kind."""
+
+    parts: Sequence[Occurrence]
+    """The event's or series' own fields with its rule, then each changed occurrence."""
+    cancelled: Sequence[Moment] = ()
+    """The original starts, or the days, that the series leaves out."""
+    omitted: Sequence[str] = ()
+    """What the object holds that `parts` have no field for, each worded like "its travel time"."""
+
+
+@runtime_checkable
+class Movable(Protocol):
+    """What a provider that can be written to adds to `Provider`, so that events can move."""
+
+    async def outline(self, calendar: str, whole: Snapshot) -> Outline: ...
+
+    async def insert_copy(self, calendar: str, whole: Snapshot) -> str:
+        """Store an object from a provider of the same format, or raise. Returns its ref."""
 
 
 class Provider(Protocol):

@@ -19,6 +19,10 @@ GAIN_CALENDARS = ("caldav", "google", "microsoft")
 """A login can get new calendars at any time, whereas a feed is one calendar for good."""
 INDEXED = ("builtin", "caldav", "feed")
 """Their objects are kept in `providers.index`, so they can be searched without expanding them all."""
+STORE_ICALENDAR = ("builtin", "caldav")
+"""An event moves between any two of these as it is stored."""
+KEEP_ONE_REMINDER = ("microsoft",)
+"""There, a new reminder takes the place of the event's present one."""
 KEEP_NO_CANCELLED = ("google", "microsoft")
 """There, cancelling an event means deleting it."""
 SEND_REPLY_COMMENTS = ("google", "microsoft")

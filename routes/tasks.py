@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse
 from models.system.database import read
 from models.values.errors import KalendsError, Unauthorized
 from services import tasks
-from services.access import guarded_call, identify, is_granted
+from services.access import guarded_call, identify, is_granted, not_granted
 from services.events import with_task_origins
 from services.tasks.listing import focus_day
 
@@ -18,8 +18,8 @@ async def focus(request: Request, date: str | None = None, cursor: str | None = 
     headers = {"Cache-Control": "no-store"}
     try:
         actor = await identify(request.headers)
-        granted = is_granted(actor, "tasks.focus.list")
-        async with guarded_call(actor, "GET /api/tasks/focus", granted=granted, writes=False):
+        denial = None if is_granted(actor, "tasks.focus.list") else not_granted(actor, "tasks.focus.list")
+        async with guarded_call(actor, "GET /api/tasks/focus", denial=denial, writes=False):
             day = focus_day(date)
             actor, warnings = await with_task_origins(actor)
             actor.trail.incomplete = bool(warnings)

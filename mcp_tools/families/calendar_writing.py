@@ -1,5 +1,7 @@
 """The short-named tools that change calendars. A batch uses their arguments and `request` too."""
 
+from dataclasses import replace
+from datetime import date
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
@@ -11,7 +13,7 @@ from mcp_tools.registry import SHORT_NAMES_PATH, Call, tool
 from models.values.events import Clearable, EventChange, EventDraft, Response, Scope
 from models.values.text import named_zone
 from services import events
-from services.events import require_dates, written_end, written_start
+from services.events import offset_warnings, require_dates, written_end, written_start
 
 _RESPONSES: dict[str, Response] = {"accept": "accepted", "decline": "declined", "tentative": "tentative"}
 _CLEARABLE: dict[str, Clearable] = {
@@ -48,11 +50,15 @@ class CreateEvent(Arguments):
     calendar_id: Id | None = Field(None, description="Needed where several calendars are writable.")
     all_day: bool = False
     time_zone: str | None = Field(None, description="IANA zone to store it in. Default: the user's.")
+    end_time_zone: str | None = Field(None, description="If it ends in another zone.")
     location: str = ""
     description: str = ""
     recurrence: str | None = Field(None, description="An RRULE, such as FREQ=WEEKLY;COUNT=4.")
+    except_dates: list[date] = Field([], description="Days that the series leaves out.")
     reminder_minutes: int | None = None
-    attendees: list[str] = Field([], description="Email addresses to invite.")
+    blocks_time: bool = Field(True, description="False shows it as free, as for a birthday.")
+    private: bool = False
+    attendees: list[str] = Field([], description="To invite: address, or Name <address>.")
     online_meeting: bool = Field(False, description="Add a Meet or Teams link.")
     request_id: str | None = Field(
         None, max_length=200, description="Repeat it to retry without a duplicate."
@@ -60,7 +66,8 @@ class CreateEvent(Arguments):
 
     def request(self, call: Call) -> events.Create:
         zone = _zone(call, self.time_zone)
-        start, end = written_start(self.start, zone), written_end(self.end, zone)
+        end_zone = _zone(call, self.end_time_zone or self.time_zone)
+        start, end = written_start(self.start, zone), written_end(self.end, end_zone)
         if self.all_day:
             require_dates(start, end)
         draft = EventDraft(
@@ -74,8 +81,13 @@ class CreateEvent(Arguments):
             reminder_minutes=self.reminder_minutes,
             attendees=tuple(self.attendees),
             online_meeting=self.online_meeting,
+            end_time_zone=self.end_time_zone,
+            except_dates=tuple(self.except_dates),
+            free=not self.blocks_time,
+            private=self.private,
         )
-        return events.new_event(call.actor, self.calendar_id, draft, self.request_id)
+        request = events.new_event(call.actor, self.calendar_id, draft, self.request_id)
+        return replace(request, warnings=offset_warnings((start, zone), (end, end_zone)))
 
 
 @tool("create_event", action="calendar.write", only_on=SHORT_NAMES_PATH)
@@ -91,15 +103,20 @@ class UpdateEvent(Arguments):
     title: str | None = None
     start: str | None = Field(None, description="As in create_event. Alone, it keeps the duration.")
     end: str | None = None
-    calendar_id: Id | None = Field(None, description="Cannot be changed.")
+    calendar_id: Id | None = Field(None, description="Moves it there, with its whole series. Give it alone.")
     all_day: bool | None = None
     time_zone: str | None = None
+    end_time_zone: str | None = None
     location: str | None = None
     description: str | None = None
     append_description: str | None = Field(None, description="Adds to the description; prefer it.")
     replace_description: bool = Field(False, description="Allows replacing a long or formatted description.")
     recurrence: str | None = None
-    reminder_minutes: int | None = None
+    except_dates: list[date] = Field([])
+    reminder_minutes: int | None = Field(None, description="Adds one; with clear, replaces all.")
+    blocks_time: bool | None = None
+    private: bool | None = None
+    online_meeting: bool = False
     attendees: list[str] = Field([], description="Like add_attendees: nobody is removed.")
     add_attendees: list[str] = Field([])
     remove_attendees: list[str] = Field([])
@@ -109,16 +126,22 @@ class UpdateEvent(Arguments):
 
     def request(self, call: Call) -> events.Update:
         zone = _zone(call, self.time_zone)
+        end_zone = _zone(call, self.end_time_zone or self.time_zone)
         change = EventChange(
             title=self.title,
             start=written_start(self.start, zone) if self.start else None,
-            end=written_end(self.end, zone) if self.end else None,
+            end=written_end(self.end, end_zone) if self.end else None,
             time_zone=self.time_zone,
             location=self.location,
             description=self.description,
             append_description=self.append_description,
             rule=self.recurrence,
             reminder_minutes=self.reminder_minutes,
+            end_time_zone=self.end_time_zone,
+            except_dates=tuple(self.except_dates),
+            free=None if self.blocks_time is None else not self.blocks_time,
+            private=self.private,
+            online_meeting=self.online_meeting,
             add_attendees=(*self.attendees, *self.add_attendees),
             remove_attendees=tuple(self.remove_attendees),
             clear=frozenset(_CLEARABLE[name] for name in self.clear),
@@ -130,6 +153,7 @@ class UpdateEvent(Arguments):
             all_day=self.all_day,
             replace_description=self.replace_description,
             calendar_id=self.calendar_id,
+            warnings=offset_warnings((change.start, zone), (change.end, end_zone)),
         )
 
 
@@ -137,7 +161,7 @@ class UpdateEvent(Arguments):
 async def update_event(call: Call, args: UpdateEvent) -> dict[str, object]:
     """Change only the named fields of an event that you created, or of one in a calendar with can_manage.
     With scope series, new times describe the addressed occurrence and the series moves alike. Use the
-    returned event_id afterwards."""
+    returned event_id afterwards. On an invitation, only reminders and blocks_time."""
     return _answer("updated", await events.write_event(call.actor, args.request(call)))
 
 
@@ -151,8 +175,8 @@ class DeleteEvent(Arguments):
 
 @tool("delete_event", action="calendar.write", destructive=True, only_on=SHORT_NAMES_PATH)
 async def delete_event(call: Call, args: DeleteEvent) -> dict[str, object]:
-    """Delete an event that you created, or one in a calendar with can_manage. Not for someone else's
-    invitation."""
+    """Delete an event that you created, or one in a calendar with can_manage. An invitation only where it
+    cannot be answered."""
     return _answer("deleted", await events.write_event(call.actor, args.request(call)))
 
 

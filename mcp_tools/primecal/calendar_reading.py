@@ -73,7 +73,7 @@ class ShowEvents(InZone):
 
     def shown(self, actor: Actor, events: Iterable[VisibleEvent]) -> list[Json]:
         zone, whole = actor.user.zone, self.include_full_description
-        described = [event_json(event, zone, whole_description=whole) for event in events]
+        described = [event_json(actor, event, zone, whole_description=whole) for event in events]
         if not self.fields:
             return described
         # A shortened description must never look complete.

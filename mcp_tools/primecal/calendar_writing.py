@@ -18,10 +18,14 @@ from services.events import WallClock
 
 _SCOPE = "Needed for a recurring event. Ask the user; do not guess."
 
-ClearableName = Literal["location", "description", "color", "tags", "recurrenceRule"]
+ClearableName = Literal[
+    "location", "description", "color", "tags", "recurrenceRule", "reminderMinutes", "attendees"
+]
 
 
 def _clearable(name: ClearableName) -> Clearable:
+    if name == "reminderMinutes":
+        return "reminder_minutes"
     return "rule" if name == "recurrenceRule" else name
 
 
@@ -39,6 +43,10 @@ class EventFields(CamelArguments):
     color: str | None = Field(None, description="Such as #3b82f6.")
     tags: list[str] | None = None
     recurrence_rule: str | None = Field(None, description="An RRULE, such as FREQ=WEEKLY;COUNT=4.")
+    attendees: list[str] = Field([], description="To invite: address, or Name <address>.")
+    reminder_minutes: int | None = Field(None, description="Adds a reminder.")
+    blocks_time: bool | None = Field(None, description="False shows it as free.")
+    is_private: bool | None = None
     calendar_id: Id | None = Field(None, description="Needed where several calendars are writable.")
 
     def zone_or(self, default: ZoneInfo) -> ZoneInfo:
@@ -66,10 +74,10 @@ def _one_calendar_id(outer: int | None, inner: int | None) -> int | None:
     return inner if outer is None else outer
 
 
-def _answer(zone: ZoneInfo, verb: str, outcome: events.Applied | events.Held) -> Json:
+def _answer(actor: Actor, zone: ZoneInfo, verb: str, outcome: events.Applied | events.Held) -> Json:
     if isinstance(outcome, events.Held):
         return camel_keys(outcome.as_json())
-    stored = event_json(outcome.event, zone) if outcome.event else {}
+    stored = event_json(actor, outcome.event, zone) if outcome.event else {}
     done = {verb: True, "warnings": warnings_json(outcome.warnings)}
     done |= {"changeId": outcome.change_id} if outcome.change_id else {}
     return {"id": outcome.event_id, "calendarId": outcome.calendar_id, **stored, **done}
@@ -101,16 +109,21 @@ async def create_event(call: Call, args: CreateEvent) -> Json:
         status=given.status or "confirmed",
         color=given.color,
         tags=tuple(given.tags or ()),
+        attendees=tuple(given.attendees),
+        reminder_minutes=given.reminder_minutes,
+        free=given.blocks_time is False,
+        private=bool(given.is_private),
     )
     calendar_id = _one_calendar_id(args.calendar_id, given.calendar_id)
     outcome = await events.create_event(actor, calendar_id, draft, request_id=args.request_id)
-    return _answer(zone, "created", outcome)
+    return _answer(actor, zone, "created", outcome)
 
 
 class UpdateEvent(OneEvent):
     event: EventFields = Field(default_factory=EventFields, description="The fields to change.")
     scope: Scope | None = Field(None, description=_SCOPE)
     clear: list[ClearableName] = Field([], description="Fields to empty.")
+    remove_attendees: list[str] = Field([])
     append_description: str | None = Field(None, description="Adds to the description; prefer it.")
     replace_description: bool = Field(False, description="Allows replacing a long or formatted description.")
 
@@ -130,7 +143,8 @@ async def _new_times(actor: Actor, event_id: str, given: EventFields) -> EventCh
 async def update_event(call: Call, args: UpdateEvent) -> Json:
     """Change only the named fields of an event that you created, or of one in a calendar with canManage.
     A new start alone keeps the duration. With scope series, new times describe the addressed occurrence and
-    the series moves alike. Use the returned id afterwards."""
+    the series moves alike. Another calendarId, alone, moves the event or series there. Use the returned id
+    afterwards."""
     actor, given = args.in_zone(call.actor), args.event
     change = replace(
         await _new_times(actor, args.event_id, given),
@@ -142,6 +156,11 @@ async def update_event(call: Call, args: UpdateEvent) -> Json:
         status=given.status,
         color=given.color,
         tags=tuple(given.tags) if given.tags else None,
+        add_attendees=tuple(given.attendees),
+        remove_attendees=tuple(args.remove_attendees),
+        reminder_minutes=given.reminder_minutes,
+        free=None if given.blocks_time is None else not given.blocks_time,
+        private=given.is_private,
         clear=frozenset(map(_clearable, args.clear)),
     )
     outcome = await events.update_event(
@@ -153,7 +172,7 @@ async def update_event(call: Call, args: UpdateEvent) -> Json:
         replace_description=args.replace_description,
         calendar_id=_one_calendar_id(args.calendar_id, given.calendar_id),
     )
-    return _answer(given.zone_or(actor.user.zone), "updated", outcome)
+    return _answer(actor, given.zone_or(actor.user.zone), "updated", outcome)
 
 
 class DeleteEvent(OneEvent):
@@ -162,8 +181,10 @@ class DeleteEvent(OneEvent):
 
 @tool("primecal_calendars_events_delete", action="calendar.write", destructive=True, only_on=PRIMECAL_PATH)
 async def delete_event(call: Call, args: DeleteEvent) -> Json:
-    """Delete an event that you created, or one in a calendar with canManage. Not for someone else's
-    invitation."""
+    """Delete an event that you created, or one in a calendar with canManage. An invitation only where it
+    cannot be answered."""
     actor = args.in_zone(call.actor)
     await args.check_calendar(actor)
-    return _answer(actor.user.zone, "deleted", await events.delete_event(actor, args.event_id, args.scope))
+    return _answer(
+        actor, actor.user.zone, "deleted", await events.delete_event(actor, args.event_id, args.scope)
+    )

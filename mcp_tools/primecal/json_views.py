@@ -22,7 +22,7 @@ EVENT_FIELDS = (
     "id", "calendarId", "title", "start", "end", "startDate", "startTime", "endDate", "endTime", "isAllDay",
     "timezone", "blocksTime", "tentative", "location", "description", "descriptionTruncated", "status",
     "color", "tags", "isRecurring", "recurrenceRule", "syncedCopy", "invitation", "myResponse", "meetingUrl",
-    "organizer", "attendees",
+    "organizer", "attendees", "reminders", "isPrivate", "createdAt", "updatedAt",
 )  # fmt: skip
 
 
@@ -81,7 +81,9 @@ def _local_zone(name: str | None) -> ZoneInfo | None:
         return None
 
 
-def event_json(event: VisibleEvent, user_zone: ZoneInfo, *, whole_description: bool = False) -> Json:
+def event_json(
+    actor: Actor, event: VisibleEvent, user_zone: ZoneInfo, *, whole_description: bool = False
+) -> Json:
     """Absent and false fields are left out, except `isAllDay` and `blocksTime`."""
     shown: Json = {"id": event.event_id} if event.event_id else {}
     shown["calendarId"] = event.calendar_id
@@ -92,7 +94,9 @@ def event_json(event: VisibleEvent, user_zone: ZoneInfo, *, whole_description: b
     if event.tentative:
         shown["tentative"] = True
     if event.level is Level.FULL:
-        shown |= {name: value for name, value in _details(event, whole_description).items() if value}
+        details = _details(event, user_zone, whole_description)
+        details["color"] = event.color or actor.calendars[event.calendar_id].color
+        shown |= {name: value for name, value in details.items() if value}
     return shown
 
 
@@ -115,14 +119,13 @@ def _times(event: VisibleEvent, user_zone: ZoneInfo) -> Json:
     }
 
 
-def _details(event: VisibleEvent, whole_description: bool) -> Json:
+def _details(event: VisibleEvent, zone: ZoneInfo, whole_description: bool) -> Json:
     description = event.description if whole_description else event.description[:SHORT_DESCRIPTION]
     return {
         "location": event.location,
         "description": description,
         "descriptionTruncated": len(description) < len(event.description),
         "status": "cancelled" if event.cancelled else "tentative" if event.tentative else "confirmed",
-        "color": event.color,
         "tags": event.tags,
         "isRecurring": event.recurring or bool(event.rule),
         "recurrenceRule": event.rule,
@@ -130,6 +133,10 @@ def _details(event: VisibleEvent, whole_description: bool) -> Json:
         "invitation": event.invitation,
         "myResponse": event.my_response,
         "meetingUrl": event.meeting_url,
+        "reminders": event.reminders,
+        "isPrivate": event.private,
+        "createdAt": event.created and event.created.astimezone(zone).isoformat(timespec="seconds"),
+        "updatedAt": event.updated and event.updated.astimezone(zone).isoformat(timespec="seconds"),
         "organizer": event.organizer and person_json(event.organizer),
         "attendees": event.attendees and [person_json(guest) for guest in event.attendees],
     }

@@ -72,7 +72,7 @@ async def get_snapshot(call: Call, args: GetSnapshot) -> Json:
             calendar_json(calendar) | {"readable": calendar.id not in agenda.unreadable_ids}
             for calendar in actor.calendars.values()
         ],
-        "events": [event_json(event, zone) for event in agenda.events[: args.events_limit]],
+        "events": [event_json(actor, event, zone) for event in agenda.events[: args.events_limit]],
         "tasks": found.tasks and [task.as_json() for task in found.tasks.tasks],
         "groups": None if found.groups is None else [group_json(actor, group) for group in found.groups],
     }

@@ -1,6 +1,6 @@
 """The value types for events that callers and providers share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, tzinfo
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -43,6 +43,14 @@ class Person(NamedTuple):
     """None for an ordinary guest, whose presence is required."""
 
 
+def named_guest(text: str) -> Person:
+    """Read `address` or `Name <address>`."""
+    name, bracket, address = text.strip().rpartition("<")
+    if not (bracket and address.endswith(">")):
+        return Person(text.strip())
+    return Person(address[:-1].strip(), name.strip().strip('"').strip())
+
+
 class Link(NamedTuple):
     """A web page that an event points to, or a file that is attached to it."""
 
@@ -67,12 +75,16 @@ class EventDraft:
     end: Moment
     time_zone: str | None = None
     """The IANA zone to store a timed event in; by default the calendar owner's."""
+    end_time_zone: str | None = None
     location: str = ""
     description: str = ""
     rule: str | None = None
     """An RRULE's value, such as `FREQ=WEEKLY;COUNT=4`."""
+    except_dates: tuple[Moment, ...] = ()
+    """The days, or the exact starts, that the series leaves out."""
     reminder_minutes: int | None = None
     attendees: tuple[str, ...] = ()
+    """As `named_guest` reads them."""
     online_meeting: bool = False
     status: Status = "confirmed"
     color: str | None = None
@@ -96,12 +108,18 @@ class EventChange:
     start: Moment | None = None
     end: Moment | None = None
     time_zone: str | None = None
+    end_time_zone: str | None = None
     location: str | None = None
     description: str | None = None
     append_description: str | None = None
     """Plain text to add to the stored description, whatever its format, without rewriting it."""
     rule: str | None = None
+    except_dates: tuple[Moment, ...] = ()
+    """Further dates to leave out."""
     reminder_minutes: int | None = None
+    """Added to the event's reminders, after `clear` has removed them if it names them."""
+    online_meeting: bool = False
+    """Add one, unless the event has one."""
     add_attendees: tuple[str, ...] = ()
     remove_attendees: tuple[str, ...] = ()
     status: Status | None = None
@@ -110,6 +128,12 @@ class EventChange:
     free: bool | None = None
     private: bool | None = None
     clear: frozenset[Clearable] = field(default_factory=frozenset)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it changes only what each guest of a meeting sets for themselves."""
+        rest = replace(self, reminder_minutes=None, free=None, clear=self.clear - {"reminder_minutes"})
+        return rest == EventChange()
 
 
 class Caveat(NamedTuple):

@@ -1,5 +1,8 @@
 """The provider: a CalDAV server as a store of iCalendar objects."""
 
+import re
+from hashlib import sha256
+
 from models.values.errors import Invalid, KalendsError, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.base import ANEW, Connection, Discovery, Reading, Shortcuts, Written
@@ -37,7 +40,9 @@ class CalDavProvider(StoredEvents):
         await self._session.close()
 
     def ref_for(self, calendar: str, uid: str) -> str:
-        return f"{uid}.ics"
+        # The UID of a moved event can be any text, and a ref is stored in the clear.
+        is_own = re.fullmatch("[0-9a-f]+", uid)
+        return f"{uid if is_own else sha256(uid.encode()).hexdigest()[:32]}.ics"
 
     async def load(self, calendar: str, ref: str) -> Stored | None:
         return await objects.load(self._session, calendar, ref)

@@ -2,7 +2,9 @@
 
 import html
 import math
+import secrets
 from datetime import date, datetime
+from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from models.values.errors import Invalid, Reason
@@ -31,6 +33,7 @@ RESPONSES: dict[str, Response] = {
 }
 COPY_MARKER = "kalendsCopy"
 MAX_MARKER_LENGTH = 1024
+MAX_REMINDERS = 5
 MAX_REMINDER_MINUTES = 40_320
 _COLORS = {
     "1": "#7986cb",
@@ -82,6 +85,7 @@ class GoogleFormat(EventFormat):
     name = "Google"
     time_keys = frozenset({"start", "end"})
     personal_keys = frozenset({"reminders", "colorId", "transparency"})
+    without_meeting: ClassVar[Json] = {"conferenceData": None}
     excludes_in_rule = True
 
     def occurrence(self, event: Json) -> Occurrence:
@@ -194,9 +198,11 @@ class GoogleFormat(EventFormat):
             "description": _description(event.get("description", ""), change),
             "status": change.status,
             "colorId": _nearest_color(change.color),
-            "reminders": _reminders(change),
+            "reminders": _reminders(event, change),
             "transparency": {True: "transparent", False: "opaque", None: None}[change.free],
         }
+        if change.online_meeting and not event.get("conferenceData"):
+            fields["conferenceData"] = _meeting_request(secrets.token_hex(16))
         if change.private not in (None, event.get("visibility") in ("private", "confidential")):
             fields["visibility"] = "private" if change.private else "default"
         return {
@@ -222,8 +228,7 @@ class GoogleFormat(EventFormat):
                 raise Invalid(f"Google would cut a marker of more than {MAX_MARKER_LENGTH} characters.")
             fields["extendedProperties"] = {"private": {COPY_MARKER: draft.copy_marker}}
         if draft.online_meeting:
-            request = {"requestId": key, "conferenceSolutionKey": {"type": "hangoutsMeet"}}
-            fields["conferenceData"] = {"createRequest": request}
+            fields["conferenceData"] = _meeting_request(key)
         return fields
 
     def not_stored(self, change: EventChange) -> tuple[str, ...]:
@@ -245,6 +250,14 @@ class GoogleFormat(EventFormat):
 
     def copying_obstacle(self, event: Json) -> str | None:
         return "its special type" if event.get("eventType") in ("fromGmail", "birthday") else None
+
+    def peculiarities(self, event: Json) -> list[str]:
+        reminders = event.get("reminders", {}).get("overrides", ())
+        held = {
+            "its special type": event.get("eventType", "default") != "default",
+            "its reminders by mail": any(each.get("method") == "email" for each in reminders),
+        }
+        return [name for name, is_held in held.items() if is_held]
 
     def _zone(self, time: Json) -> ZoneInfo:
         return zone_named(time.get("timeZone")) or self.zone
@@ -301,8 +314,14 @@ def _guest_entries(event: Json) -> list[Json]:
     ]
 
 
-def _invite(address: str) -> Json:
-    return {"email": address, "responseStatus": "needsAction"}
+def _invite(guest: Person) -> Json:
+    return without_nulls(
+        {"email": guest.email, "displayName": guest.name or None, "responseStatus": "needsAction"}
+    )
+
+
+def _meeting_request(key: str) -> Json:
+    return {"createRequest": {"requestId": key, "conferenceSolutionKey": {"type": "hangoutsMeet"}}}
 
 
 def _meeting_url(event: Json) -> str | None:
@@ -329,19 +348,28 @@ def _description(stored: str, change: EventChange) -> str | None:
 
 
 def _reminder_times(reminders: Json) -> tuple[str, ...]:
-    if reminders.get("useDefault"):
-        return (DEFAULT_REMINDER,)
-    return tuple(str(each["minutes"]) for each in reminders.get("overrides", ()))
+    own = tuple(str(each["minutes"]) for each in reminders.get("overrides", ()))
+    return (DEFAULT_REMINDER, *own) if reminders.get("useDefault") else own
 
 
-def _reminders(change: EventChange) -> Json | None:
-    if "reminder_minutes" in change.clear:
-        return {"useDefault": False, "overrides": []}
+def _reminders(event: Json, change: EventChange) -> Json | None:
+    """Google takes the calendar's reminders or the event's own. `GoogleStore` resolves a wish for both."""
+    clears = "reminder_minutes" in change.clear
     if change.reminder_minutes is None:
-        return None
+        return {"useDefault": False, "overrides": []} if clears else None
     if change.reminder_minutes > MAX_REMINDER_MINUTES:
         raise Invalid(f"Google reminds at most four weeks ({MAX_REMINDER_MINUTES} minutes) ahead.")
-    return {"useDefault": False, "overrides": [{"method": "popup", "minutes": change.reminder_minutes}]}
+    held = {} if clears else event.get("reminders", {})
+    added = {"method": "popup", "minutes": change.reminder_minutes}
+    overrides = joined_reminders(held.get("overrides", []), [added])
+    return {"useDefault": bool(held.get("useDefault")), "overrides": overrides}
+
+
+def joined_reminders(held: list[Json], added: list[Json]) -> list[Json]:
+    joined = [*held, *(each for each in added if each not in held)]
+    if len(joined) > MAX_REMINDERS:
+        raise Invalid(f"Google keeps at most {MAX_REMINDERS} reminders for an event. Clear them first.")
+    return joined
 
 
 def _nearest_color(color: str | None) -> str | None:

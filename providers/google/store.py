@@ -12,7 +12,7 @@ from models.values.clock import now
 from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError, Reason
 from models.values.events import Response, Window, instant
 from providers.base import Connection, Discovery, RemoteCalendar
-from providers.google.events import READ_FIELDS, GoogleFormat, without_nulls
+from providers.google.events import READ_FIELDS, GoogleFormat, joined_reminders, without_nulls
 from providers.google.oauth import google_oauth
 from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path, spans
 from providers.rest.dialect import Store, StoredEvent
@@ -112,15 +112,31 @@ class GoogleStore(Store):
         return stored_event
 
     async def insert(self, calendar: str, fields: Json, key: str) -> Json | None:
-        body = without_nulls(fields) | {"id": key}
+        body = without_nulls(await self._sendable(calendar, fields)) | {"id": key}
         reply = await self.api.send("POST", _events(calendar), _WRITE, body, repeatable=True)
         event = await self.fetch(calendar, key) if reply.status == 409 else self.api.accepted(reply)
+        return await self._with_meeting_link(calendar, event) if event else None
+
+    async def default_reminders(self, calendar: str) -> list[Json]:
+        query: Query = {"maxResults": 1, "fields": "defaultReminders"}
+        listing = self.api.accepted(await self.api.send("GET", _events(calendar), query))
+        return list(listing.get("defaultReminders", ()))
+
+    async def _sendable(self, calendar: str, fields: Json) -> Json:
+        """Spell the calendar's reminders out where one is added to them."""
+        reminders = fields.get("reminders") or {}
+        if not (reminders.get("useDefault") and reminders.get("overrides")):
+            return fields
+        joined = joined_reminders(await self.default_reminders(calendar), reminders["overrides"])
+        return fields | {"reminders": {"useDefault": False, "overrides": joined}}
+
+    async def _with_meeting_link(self, calendar: str, event: Json) -> Json:
         for _ in range(4):
-            if not (event and _awaits_meeting_link(event)):
+            if not _awaits_meeting_link(event):
                 break
             await asyncio.sleep(0.25)
             with suppress(ProviderError):
-                event = await self.fetch(calendar, key) or event
+                event = await self.fetch(calendar, event["id"]) or event
         return event
 
     async def find_inserted(self, calendar: str, key: str, window: Window) -> str | None:
@@ -131,8 +147,9 @@ class GoogleStore(Store):
             raise Invalid(
                 "Google shows only part of this guest list, so it must be changed in Google Calendar."
             )
-        resource = _events(calendar, event["id"])
-        return self.api.accepted(await self.api.send("PATCH", resource, _WRITE, fields, etag=event["etag"]))
+        resource, body = _events(calendar, event["id"]), await self._sendable(calendar, fields)
+        written = self.api.accepted(await self.api.send("PATCH", resource, _WRITE, body, etag=event["etag"]))
+        return await self._with_meeting_link(calendar, written)
 
     async def remove(self, calendar: str, event: Json) -> None:
         resource, query = _events(calendar, event["id"]), {"sendUpdates": "all"}

@@ -36,8 +36,10 @@ def without_old_statuses(text: str, owner: Owner) -> str:
 
 
 def mailed_guests(texts: Sequence[str], owner: Owner) -> set[str]:
-    """The addresses of the guests whom the server is to keep informed."""
-    return {address(line) for text in texts for line in Document(text, owner).guests() if is_mailed(line)}
+    """The addresses of the guests whom the server is to keep informed of the owner's changes."""
+    documents = (Document(text, owner) for text in texts)
+    guests = (line for each in documents if not each.is_invitation for line in each.guests())
+    return {address(line) for line in guests if is_mailed(line)}
 
 
 def were_notified(guests: set[str], stored: Sequence[str], owner: Owner) -> bool | None:

@@ -77,6 +77,11 @@ class Document:
     def master(self) -> Component | None:
         return master_of(self.events)
 
+    @property
+    def is_invitation(self) -> bool:
+        hosts = [line for event in self.events for line in event.all("ORGANIZER") if line.value.strip()]
+        return bool(hosts) and not any(is_owner(line, self.owner) for line in hosts)
+
     def parsed(self) -> Parsed:
         return read_events(self.events, self.zones, "", None, self.owner)
 
@@ -102,11 +107,13 @@ class Document:
     def revise(self, *changed: Component) -> None:
         """Raise the SEQUENCE of the changed events above all others in the object, and stamp them.
 
-        Other apps ignore a change without a higher SEQUENCE, and an import compares the highest.
+        Other apps ignore a change without a higher SEQUENCE, and an import compares the highest. Only a
+        meeting's organiser may raise it: a guest's higher one would make the next update look outdated.
         """
-        number = max(map(sequence, self.events)) + 1
+        number, is_invitation = max(map(sequence, self.events)) + 1, self.is_invitation
         for event in changed:
-            event.set("SEQUENCE", str(number))
+            if not is_invitation:
+                event.set("SEQUENCE", str(number))
             stamp(event)
 
     def drop(self, event: Component) -> None:

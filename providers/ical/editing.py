@@ -9,6 +9,7 @@ from models.values.events import EventChange, EventDraft, Moment, Response, Scop
 from models.values.occurrence import Occurrence
 from providers.ical.details import COPY_MARKER, TRAIL, Owner, is_mailed, is_owner, response_of
 from providers.ical.document import FOOTER, HEADER, Clock, Document, set_times, stamp
+from providers.ical.exclusions import excluded_starts, nothing_left, require_unmoved
 from providers.ical.expansion import find, first_key, is_excluded, occurs
 from providers.ical.fields import apply_fields, inherited, sparing_own_alarms
 from providers.ical.lines import Component, Line
@@ -58,8 +59,10 @@ def build(
         event.set("CREATED", write_utc(created))
     clock = document.clock_named(draft.time_zone, draft.start)
     set_times(event, draft.start, draft.end, clock)
+    _set_end_zone(document, event, draft.end, draft.end_time_zone)
     if draft.rule:
         _set_rule(event, draft.rule, clock.show(draft.start))
+    _leave_out(document, draft.except_dates)
     fields = EventChange(
         title=draft.title,
         location=draft.location,
@@ -78,6 +81,32 @@ def build(
     if draft.trail:
         event.lines.append(Line(TRAIL, "", draft.trail))
     return document.text()
+
+
+def _set_end_zone(document: Document, event: Component, end: Moment, zone: str | None) -> None:
+    if zone:
+        event.put("DTEND", document.clock_named(zone, end).line("DTEND", end))
+
+
+def _leave_out(document: Document, dates: tuple[Moment, ...]) -> list[Moment]:
+    """Exclude these dates from the series. Returns their original starts."""
+    if not dates:
+        return []
+    document.require_sound()
+    parsed, event, zone = document.parsed(), document.master, document.owner.zone
+    master, series = parsed.master, parsed.series
+    if not (event and master and series) or series.onward:
+        raise too_intricate("leaving out dates")
+    keys = excluded_starts(dates, master.occurrence.rule, master.start, zone)
+    for key, override in document.overrides():
+        if key in keys:
+            require_unmoved(key, series.overrides[key].start, master.start, zone)
+            document.drop(override)
+    clock = document.clock_of(event)
+    event.lines += [clock.line("EXDATE", key) for key in keys if not is_excluded(key, master, series)]
+    if first_key(document.parsed()) is None:
+        raise nothing_left()
+    return keys
 
 
 def _set_rule(event: Component, rule: str, start: Moment) -> None:
@@ -155,9 +184,12 @@ class _Editor(_Addressed):
                 advice="Use the scope series or following.",
             )
         event = self.own_event()
-        if self.moves or self.new_rule:
+        change = self.change
+        if self.moves or self.new_rule or change.end_time_zone:
             clock = self._clock(event)
             set_times(event, self.start, self.end, clock)
+            kept_zone = None if change.time_zone else self.current.end_time_zone
+            _set_end_zone(self.document, event, self.end, change.end_time_zone or kept_zone)
             if self.new_rule:
                 _set_rule(event, self.new_rule, clock.show(self.start))
         apply_fields(event, self.change, self.organizer)
@@ -165,6 +197,11 @@ class _Editor(_Addressed):
         return self.current.recurrence_id
 
     def edit_series(self) -> str | None:
+        addressed = self._edit_every_date()
+        left_out = _leave_out(self.document, self.change.except_dates)
+        return None if addressed in set(map(format_recurrence_id, left_out)) else addressed
+
+    def _edit_every_date(self) -> str | None:
         document, master, series = self.document, self.parsed.master, self.parsed.series
         if series is None or (master is None and len(document.events) == 1):
             return self.edit_one()
@@ -253,6 +290,8 @@ def edit(
 
     `new_uid` is for the second object that `Scope.FOLLOWING` may make.
     """
+    if change == EventChange(online_meeting=True):
+        raise Invalid("Only Google and Microsoft calendars can make an online meeting.")
     editor = _Editor(text, recurrence_id, owner, change, organizer)
     scope = editor.narrowest(scope)
     if scope is not Scope.FOLLOWING or editor.key is None:

@@ -6,11 +6,12 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from models.values.errors import Invalid
-from models.values.events import EventChange
+from models.values.events import EventChange, named_guest
 from models.values.occurrence import Occurrence
 from providers.html_text import append_to_html, html_to_text, looks_like_html
 from providers.ical.details import PLAIN_TEXT, address, holds_html
 from providers.ical.lines import Component, Line, escape
+from providers.ical.parsing import reminders_of
 
 _ADDRESS = re.compile(r'[^\s@<>,;:"\\\x00-\x1f]+@[^\s@<>,;:"\\\x00-\x1f]+')
 _CLEARED = {
@@ -89,11 +90,13 @@ def _set_flags(event: Component, change: EventChange) -> None:
 
 
 def _set_reminder(event: Component, change: EventChange) -> None:
-    if change.reminder_minutes is not None or "reminder_minutes" in change.clear:
+    if "reminder_minutes" in change.clear:
         event.children = [child for child in event.children if child.name != "VALARM"]
     if (minutes := change.reminder_minutes) is not None:
         if minutes < 0:
             raise Invalid("A reminder is given in minutes before the start, so it cannot be negative.")
+        if str(minutes) in reminders_of(event):
+            return
         values = {"ACTION": "DISPLAY", "DESCRIPTION": "Reminder", "TRIGGER": f"-PT{minutes}M"}
         event.children.append(Component("VALARM", [Line(name, "", value) for name, value in values.items()]))
 
@@ -108,13 +111,13 @@ def _set_guests(event: Component, change: EventChange, organizer: str) -> None:
     if leaving := {email.strip().lower() for email in change.remove_attendees}:
         event.put("ATTENDEE", *(line for line in event.all("ATTENDEE") if address(line) not in leaving))
     present = set(map(address, event.all("ATTENDEE")))
-    for email in map(str.strip, change.add_attendees):
+    for email, name, *_ in map(named_guest, change.add_attendees):
         if not event.value("ORGANIZER"):
             event.set("ORGANIZER", _mailto(organizer))
         if email.lower() not in present:
             present.add(email.lower())
             options = ";ROLE=REQ-PARTICIPANT;PARTSTAT=NEEDS-ACTION;RSVP=TRUE"
-            event.lines.append(Line("ATTENDEE", options, _mailto(email)))
+            event.lines.append(Line("ATTENDEE", options, _mailto(email)).with_parameter("CN", name or None))
 
 
 def inherited(change: EventChange, override: Occurrence, master: Occurrence) -> EventChange:
@@ -131,7 +134,9 @@ def inherited(change: EventChange, override: Occurrence, master: Occurrence) -> 
     if override.private and not master.private:
         own.add("private")
     kept: dict[str, Any] = dict.fromkeys(own)
-    return replace(change, clear=frozenset(name for name in change.clear if name not in own), **kept)
+    cleared = frozenset(name for name in change.clear if name not in own)
+    # Asking for an online meeting once more would give the override a link of its own.
+    return replace(change, clear=cleared, online_meeting=False, **kept)
 
 
 def sparing_own_alarms(change: EventChange, override: Component, master: Component) -> EventChange:

@@ -118,6 +118,11 @@ def _duration(value: str) -> timedelta:
     return length
 
 
+def reminders_of(event: Component) -> tuple[str, ...]:
+    """As in `Occurrence.reminders`. Apple's apps write an alarm without an action to mean "none"."""
+    return tuple(_reminder(alarm) for alarm in event.named("VALARM") if alarm.value("ACTION") != "NONE")
+
+
 def _reminder(alarm: Component) -> str:
     trigger = alarm.first("TRIGGER")
     if trigger is None:
@@ -177,9 +182,7 @@ class _Reader:
         found = describe(event, in_utc(start), in_utc(start + days) + exact, self.owner)
         found.ref, found.etag = self.ref, self.etag
         if event.children:
-            found.reminders = tuple(
-                _reminder(alarm) for alarm in event.named("VALARM") if alarm.value("ACTION") != "NONE"
-            )
+            found.reminders = reminders_of(event)
         if isinstance(start, datetime):
             found.time_zone = "UTC" if start.tzinfo is UTC else getattr(start.tzinfo, "key", None)
             found.end_time_zone = self._end_zone(event, found.time_zone)

@@ -15,13 +15,14 @@ from models.values.clock import now
 from models.values.errors import Conflict, Invalid, KalendsError, NotFound
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
 from models.values.occurrence import Occurrence
-from providers.base import Preview, Snapshot, Written
+from providers.base import Outline, Preview, Snapshot, Written
 from providers.ical import editing
 from providers.ical.content import content
 from providers.ical.delivery import mailed_guests, were_notified, without_old_statuses
 from providers.ical.details import Owner
 from providers.ical.document import Document
 from providers.ical.expansion import expand, find, gone
+from providers.ical.outline import outline_of
 from providers.ical.parsing import Parsed, parse, sequence
 
 _REPLY_ATTEMPTS = 3
@@ -47,8 +48,8 @@ def _written(parsed: Parsed, recurrence_id: str | None) -> Written:
     return Written(occurrence=find(parsed, recurrence_id), series=series)
 
 
-def _not_stored(draft: EventDraft) -> tuple[str, ...]:
-    return ("online_meeting",) if draft.online_meeting else ()
+def _not_stored(wanted: EventDraft | EventChange) -> tuple[str, ...]:
+    return ("online_meeting",) if wanted.online_meeting else ()
 
 
 def _split_tags(wanted: Sequence[str] | None, written: Written) -> tuple[str, ...]:
@@ -124,9 +125,10 @@ class StoredEvents(ABC):
     ) -> Preview:
         before = await self._current(calendar, target.ref, etag)
         edited = await self._edit(before, target, change, scope, uuid4().hex)
-        return await to_thread(
+        preview = await to_thread(
             self._preview, edited.continuation or edited.text, edited.recurrence_id, scope, window
         )
+        return replace(preview, written=replace(preview.written, not_stored=_not_stored(change)))
 
     def _preview(self, text: str, recurrence_id: str | None, scope: Scope, window: Window) -> Preview:
         parsed = parse(text, "", None, self.owner)
@@ -178,7 +180,7 @@ class StoredEvents(ABC):
         return replace(
             written,
             guests_notified=await self._notified(calendar, [before], results),
-            not_stored=_split_tags(change.tags, written),
+            not_stored=_not_stored(change) + _split_tags(change.tags, written),
         )
 
     async def _send(self, calendar: str, ref: str, text: str, previous: Stored | None) -> Stored:
@@ -274,6 +276,18 @@ class StoredEvents(ABC):
             await self.put(calendar, ref, earlier.data, stored)
         elif stored:
             await self.remove(calendar, ref, stored)
+        return ref
+
+    async def outline(self, calendar: str, whole: Snapshot) -> Outline:
+        return await to_thread(outline_of, whole.data, self.owner)
+
+    async def insert_copy(self, calendar: str, whole: Snapshot) -> str:
+        events = (await to_thread(Document, whole.data, self.owner)).events
+        ref = self.ref_for(calendar, events[0].value("UID").strip() or uuid4().hex)
+        try:
+            await self.put(calendar, ref, whole.data, None)
+        except Conflict:
+            raise Conflict("The other calendar already holds this event.") from None
         return ref
 
     def _superseding(self, text: str, present: str) -> str:

@@ -1,6 +1,7 @@
 """Graph's event resource."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from models.values.errors import Invalid, Reason
@@ -60,6 +61,7 @@ class MicrosoftFormat(EventFormat):
     name = "Microsoft"
     time_keys = frozenset({"start", "end", "isAllDay"})
     personal_keys = frozenset({"showAs", "categories", "isReminderOn", "reminderMinutesBeforeStart"})
+    without_meeting: ClassVar[Json] = {}
     excludes_in_rule = False
 
     def occurrence(self, event: Json) -> Occurrence:
@@ -181,6 +183,8 @@ class MicrosoftFormat(EventFormat):
         }
         if "reminder_minutes" in change.clear or change.reminder_minutes is not None:
             fields["isReminderOn"] = change.reminder_minutes is not None
+        if change.online_meeting and not event.get("isOnlineMeeting"):
+            fields["isOnlineMeeting"] = True
         if change.private not in (None, event.get("sensitivity") in _PRIVATE):
             fields["sensitivity"] = "private" if change.private else "normal"
         guests = edited_guests(_guest_entries(event), change, lambda guest: _person(guest).email, _invite)
@@ -215,6 +219,13 @@ class MicrosoftFormat(EventFormat):
         if event.get("isOnlineMeeting"):
             return "its online meeting"
         return "its attachments" if event.get("hasAttachments") else None
+
+    def peculiarities(self, event: Json) -> list[str]:
+        held = {
+            "its importance": event.get("importance") not in (None, "normal"),
+            "how it shows its time": event.get("showAs") in ("oof", "workingElsewhere"),
+        }
+        return [name for name, is_held in held.items() if is_held]
 
     def _zone(self, name: str | None) -> ZoneInfo:
         """Look up a zone by name. A Windows name covers many zones; the owner's is preferred if it fits."""
@@ -282,8 +293,9 @@ def with_answers(guests: list[Json], event: Json) -> list[Json]:
     ]
 
 
-def _invite(address: str) -> Json:
-    return {"emailAddress": {"address": address}, "type": "required"}
+def _invite(guest: Person) -> Json:
+    name = {"name": guest.name} if guest.name else {}
+    return {"emailAddress": {"address": guest.email, **name}, "type": "required"}
 
 
 def _place(event: Json) -> Json:

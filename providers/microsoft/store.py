@@ -142,6 +142,8 @@ class MicrosoftStore(Store):
         return next((event_id for event_id, its_key in keys.items() if its_key == key), None)
 
     async def patch(self, calendar: str, event: Json, fields: Json) -> Json:
+        if fields.get("isOnlineMeeting"):
+            fields = fields | await self._meeting_provider(calendar)
         if "attendees" in fields:
             fields = fields | {"attendees": with_answers(fields["attendees"], event)}
         reply = await self.api.send(

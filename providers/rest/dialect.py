@@ -47,6 +47,8 @@ class EventFormat(ABC):
     """Fields that are always written together."""
     personal_keys: ClassVar[frozenset[str]]
     """Fields that guests never hear about."""
+    without_meeting: ClassVar[Json]
+    """The fields that take an added online meeting away again, once the description is as it was."""
     excludes_in_rule: ClassVar[bool]
     """Whether cancelled dates can be written along with the rule, in one step."""
 
@@ -101,6 +103,10 @@ class EventFormat(ABC):
     def copying_obstacle(self, event: Json) -> str | None:
         """Name what would be lost by re-creating the event, or return None if nothing would."""
 
+    @abstractmethod
+    def peculiarities(self, event: Json) -> list[str]:
+        """Name what the event holds that only this service has a place for."""
+
     def is_guests_copy(self, organizer: Person, *, has_guests: bool) -> bool:
         """Whether an event that the service says is organised elsewhere is the user's copy of an invitation.
 
@@ -122,6 +128,10 @@ class Store(ABC):
     """Whether a deleted event or occurrence can be brought back under its id."""
 
     api: Api
+
+    async def default_reminders(self, calendar: str) -> list[Json]:
+        """The reminders, each with its `minutes`, of events that follow the calendar's setting."""
+        return []
 
     @abstractmethod
     async def discover(self) -> Discovery: ...

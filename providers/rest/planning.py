@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from models.values.errors import Invalid
 from models.values.events import EventChange, Moment, Window
 from providers.base import MAX_OCCURRENCES
+from providers.ical.exclusions import excluded_starts, nothing_left, require_unmoved
 from providers.ical.fields import inherited
 from providers.ical.moments import add_days, as_ruled, day_of, in_zone_of, wall_clock
 from providers.ical.recurrence import first_match, starts_between
@@ -25,6 +26,8 @@ from providers.ical.rules import (
 )
 from providers.rest.api import Json
 from providers.rest.dialect import EventFormat, StoredEvent, Timing
+
+_LONGEST_SERIES_DAYS = 36_500
 
 
 @dataclass
@@ -91,12 +94,33 @@ class Planner:
         after = self._retimed(before, change)
         if change.rule:
             after = after._replace(rule=validate_rule(change.rule, after.start))
-        times = self._form.timing_fields(after) if after != before or change.time_zone else {}
+        times = (
+            self._form.timing_fields(after)
+            if after != before or change.time_zone or change.end_time_zone
+            else {}
+        )
         return self._form.fields(event) | self._form.detail_fields(event, change) | times
 
     def series(self, stored_event: StoredEvent, addressed: Json, change: EventChange) -> Plan:
         """`change` applied to the series, with its times describing the `addressed` occurrence."""
         return self._changed(stored_event, self._form.timing(stored_event.master), addressed, change)
+
+    def leaving_out(self, plan: Plan, event: Json, dates: tuple[Moment, ...]) -> Plan:
+        """The plan for `event`, with these dates cancelled too."""
+        if not dates:
+            return plan
+        form, master = self._form, self._form.with_fields(event, plan.master)
+        timing = form.timing(master)
+        keys = set(map(format_recurrence_id, excluded_starts(dates, timing.rule, timing.start, form.zone)))
+        for key in keys & plan.changed.keys():
+            present = form.timing(form.with_fields(master, plan.changed[key])).start
+            require_unmoved(parse_recurrence_id(key), present, timing.start, form.zone)
+        cancelled, first = plan.cancelled | keys, day_of(timing.start)
+        starts = starts_between(timing.rule or "", timing.start, first, add_days(first, _LONGEST_SERIES_DAYS))
+        if all(format_recurrence_id(start) in cancelled for start in starts):
+            raise nothing_left()
+        changed = {key: fields for key, fields in plan.changed.items() if key not in keys}
+        return Plan(plan.master, changed, cancelled, None if plan.addressed in keys else plan.addressed)
 
     def head(self, stored_event: StoredEvent, at: str) -> Plan:
         """The series, ended before the occurrence `at`."""
@@ -167,7 +191,9 @@ class Planner:
 
     def _retimed(self, timing: Timing, change: EventChange) -> Timing:
         start = placed(change.start or timing.start, change.time_zone, timing.start, self._form.zone)
-        end = placed(change.end or timing.end, change.time_zone, timing.end, self._form.zone)
+        end = placed(
+            change.end or timing.end, change.end_time_zone or change.time_zone, timing.end, self._form.zone
+        )
         return timing._replace(start=start, end=end)
 
     def _rescheduled(

@@ -12,8 +12,8 @@ import orjson
 
 from models.values.errors import Conflict, Forbidden, Invalid, NotFound, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Response, Scope, Window
-from models.values.occurrence import Occurrence
-from providers.base import ANEW, Discovery, Preview, Reading, Shortcuts, Snapshot, Written
+from models.values.occurrence import DEFAULT_REMINDER, Occurrence
+from providers.base import ANEW, Discovery, Outline, Preview, Reading, Shortcuts, Snapshot, Written
 from providers.content import Part, content_of
 from providers.ical.rules import parse_recurrence_id, validate_rule
 from providers.rest.api import Json, Listing, changed_meanwhile
@@ -73,7 +73,7 @@ class RestProvider:
 
     async def preview_create(self, calendar: str, draft: EventDraft, window: Window) -> Preview:
         key = secrets.token_hex(16)
-        plan = Plan(self._new_fields(draft, key))
+        plan = self._new_plan(draft, key)
         return await asyncio.to_thread(self._preview, {"id": key}, plan, _details_of(draft), window)
 
     async def preview_update(
@@ -109,19 +109,20 @@ class RestProvider:
         return Preview(Written(occurrence=addressed, series=own, not_stored=not_stored), list(map(on, keys)))
 
     async def create(self, calendar: str, draft: EventDraft, key: str) -> Written:
-        editor = self._editor(calendar)
-        created = await editor.insert(self._new_fields(draft, key), key)
-        written = await self._written(editor, created, None, _details_of(draft))
-        if draft.online_meeting and not (written.occurrence and written.occurrence.meeting_url):
-            return replace(written, not_stored=(*written.not_stored, "online_meeting"))
-        return written
+        editor, plan = self._editor(calendar), self._new_plan(draft, key)
+        created = await (editor.build(plan, {}, key) if plan.cancelled else editor.insert(plan.master, key))
+        details = replace(_details_of(draft), online_meeting=draft.online_meeting)
+        return await self._written(editor, created, None, details)
 
-    def _new_fields(self, draft: EventDraft, key: str) -> Json:
+    def _new_plan(self, draft: EventDraft, key: str) -> Plan:
         form, details = self._form, _details_of(draft)
         zone = draft.time_zone or form.zone.key
-        start, end = (placed(moment, zone, moment, form.zone) for moment in (draft.start, draft.end))
+        start = placed(draft.start, zone, draft.start, form.zone)
+        end = placed(draft.end, draft.end_time_zone or zone, draft.end, form.zone)
         timing = Timing(start, end, validate_rule(draft.rule, start) if draft.rule else None)
-        return form.detail_fields({}, details) | form.timing_fields(timing) | form.draft_fields(draft, key)
+        fields = form.detail_fields({}, details) | form.timing_fields(timing) | form.draft_fields(draft, key)
+        plan = self._planner.leaving_out(Plan(fields), {}, draft.except_dates)
+        return replace(plan, master=fields | form.timing_fields(timing, plan.cancelled))
 
     async def update(
         self,
@@ -147,17 +148,21 @@ class RestProvider:
     async def _edit(
         self, calendar: str, target: EventRef, change: EventChange, scope: Scope, etag: str | None
     ) -> _Edit:
-        event, master = located = await self._own(calendar, target, etag)
+        event, master = located = await self._own(calendar, target, etag, as_guest=change.is_personal)
         editor, planner = self._editor(calendar), self._planner
         if master is None or scope is Scope.OCCURRENCE:
             if master:
                 self._check_fits_one_occurrence(event, change)
-            return _Edit(located, Plan(planner.one_event(event, change)))
+            plan = planner.leaving_out(Plan(planner.one_event(event, change)), event, change.except_dates)
+            return _Edit(located, plan, StoredEvent(event) if plan.cancelled else None)
         stored_event, at = await editor.load_stored(master), await self._cut(editor, event, master, scope)
-        if at is None:
-            return _Edit(located, planner.series(stored_event, event, change), stored_event)
-        head = planner.head(stored_event, at)
-        return _Edit(located, planner.tail(stored_event, at, event, change), stored_event, head)
+        head = planner.head(stored_event, at) if at else None
+        plan = (
+            planner.tail(stored_event, at, event, change)
+            if at
+            else planner.series(stored_event, event, change)
+        )
+        return _Edit(located, planner.leaving_out(plan, master, change.except_dates), stored_event, head)
 
     async def find_created(self, calendar: str, key: str, window: Window) -> str | None:
         return await self._store.find_inserted(calendar, key, window)
@@ -208,10 +213,7 @@ class RestProvider:
         if (self._revision(held) if held else None) != revision:
             raise Conflict("The event has been changed since, so its earlier state was not put back.")
         wanted = StoredEvent(**orjson.loads(earlier.data)) if earlier else None
-        if any(
-            stored_event and self._form.occurrence(stored_event.master).invitation
-            for stored_event in (held, wanted)
-        ):
+        if self._answers(held) != self._answers(wanted):
             raise Invalid("The organiser already has this answer, so it cannot be taken back. Answer again.")
         if wanted is None:
             if held:
@@ -219,6 +221,37 @@ class RestProvider:
             return ref
         master = await asyncio.shield(self._put_back(editor, calendar, held, wanted))
         return str(master["id"])
+
+    def _answers(self, stored_event: StoredEvent | None) -> set[tuple[str | None, Response | None]]:
+        """The user's answer to an invitation, and those for single dates that differ from it."""
+        parts = [part for part in self._parts(stored_event) if part.invitation] if stored_event else []
+        return {
+            (part.recurrence_id, part.my_response)
+            for part in parts
+            if part is parts[0] or part.my_response != parts[0].my_response
+        }
+
+    async def outline(self, calendar: str, whole: Snapshot) -> Outline:
+        form, stored_event = self._form, StoredEvent(**orjson.loads(whole.data))
+        parts = self._parts(stored_event)
+        parts[0].rule = form.timing(stored_event.master).rule
+        if following := [part for part in parts if DEFAULT_REMINDER in part.reminders]:
+            usual = tuple(str(each["minutes"]) for each in await self._store.default_reminders(calendar))
+            for part in following:
+                part.reminders = usual
+        events = (stored_event.master, *stored_event.changed.values())
+        omitted = [name for event in events for name in form.peculiarities(event)]
+        if parts[0].rule and form.rescheduling_obstacle(stored_event):
+            omitted.append("the way it repeats")
+        return Outline(parts, list(map(parse_recurrence_id, stored_event.cancelled)), omitted)
+
+    async def insert_copy(self, calendar: str, whole: Snapshot) -> str:
+        wanted = StoredEvent(**orjson.loads(whole.data))
+        for event in (wanted.master, *wanted.changed.values()):
+            if lost := self._form.copying_obstacle(event):
+                raise Invalid(f"Moving this event would lose {lost}. Move it in the calendar app.")
+        plan = self._planner.as_it_is(wanted)
+        return str((await self._editor(calendar).build(plan, wanted.master, secrets.token_hex(16)))["id"])
 
     async def _put_back(
         self, editor: SeriesEditor, calendar: str, held: StoredEvent | None, wanted: StoredEvent
@@ -229,6 +262,8 @@ class RestProvider:
                 await editor.mend(master, plan)
                 return master
             return await editor.build(plan, wanted.master, secrets.token_hex(16))
+        if not self._form.occurrence(wanted.master).meeting_url:
+            plan.master |= self._form.without_meeting
         if self._store.revives or not self._lacks_a_date(held, wanted, plan):
             return await editor.apply(held, plan)
         for event in (held.master, *held.changed.values()):
@@ -334,10 +369,12 @@ class RestProvider:
                         return Located(event)
         raise _gone()
 
-    async def _own(self, calendar: str, target: EventRef, etag: str | None) -> Located:
+    async def _own(
+        self, calendar: str, target: EventRef, etag: str | None, *, as_guest: bool = False
+    ) -> Located:
         located = await self._locate(calendar, target)
         seen = self._form.occurrence(located.event)
-        if seen.invitation:
+        if seen.invitation and not as_guest:
             raise Forbidden(
                 "Someone else organises this meeting, so only they can change it. "
                 "Answer the invitation in the calendar app.",
@@ -380,11 +417,13 @@ class RestProvider:
         return self._report(editor, Located(event or master, master), change)
 
     def _report(self, editor: SeriesEditor, located: Located, change: EventChange) -> Written:
+        occurrence = self._occurrence(located)
+        lacks_meeting = change.online_meeting and not occurrence.meeting_url
         return Written(
-            occurrence=self._occurrence(located),
+            occurrence=occurrence,
             series=self._occurrence(Located(located.master, located.master)) if located.master else None,
             guests_notified=editor.guests_notified,
-            not_stored=self._form.not_stored(change),
+            not_stored=self._form.not_stored(change) + (("online_meeting",) if lacks_meeting else ()),
         )
 
 

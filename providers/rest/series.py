@@ -67,7 +67,7 @@ class SeriesEditor:
 
     async def patch(self, event: Json, wanted: Json) -> Json:
         """Update an event, sending only the fields that differ."""
-        held = self._form.fields(event)
+        held = event | self._form.fields(event)
         names = {name for name, value in wanted.items() if held.get(name) != value}
         if not names:
             return event

@@ -10,7 +10,7 @@ from services.access.actors import (
     require_admin,
     user_actor,
 )
-from services.access.guarded import guarded_call, identify, is_granted, token_in
+from services.access.guarded import guarded_call, identify, is_granted, not_granted, token_in
 from services.access.limits import within_limit
 from services.access.membership import groups_in_scope
 
@@ -24,6 +24,7 @@ __all__ = [
     "guarded_call",
     "identify",
     "is_granted",
+    "not_granted",
     "reloaded",
     "require_admin",
     "token_in",

@@ -49,6 +49,19 @@ def is_granted(actor: Actor, action: str) -> bool:
     return CALENDAR_ACTIONS[action](actor) if action in CALENDAR_ACTIONS else actor.may(action)
 
 
+def not_granted(actor: Actor, action: str) -> Forbidden:
+    if action == "calendar.respond" and not any(each.delivers_mail for each in actor.calendars.values()):
+        return Forbidden(
+            "None of the shared calendars can deliver an answer to the organiser. Reply in the calendar app.",
+            reason=Reason.REPLIES_UNSUPPORTED,
+        )
+    return Forbidden(
+        "This access does not have that tool or resource here. The user can grant it on the Assistants "
+        "page of Kalends. If permissions changed lately, your tool list is outdated: "
+        "ask the user to reload it."
+    )
+
+
 async def identify(headers: Mapping[str, str]) -> Actor:
     """The access behind a request's key or token. Using one that has ended leaves an audit row."""
     token = token_in(headers)
@@ -75,9 +88,11 @@ class Outcome:
 
 
 @asynccontextmanager
-async def guarded_call(actor: Actor, tool: str, *, granted: bool, writes: bool) -> AsyncIterator[Outcome]:
+async def guarded_call(
+    actor: Actor, tool: str, *, denial: Forbidden | None, writes: bool
+) -> AsyncIterator[Outcome]:
     """The call's audit row is stored before this block is left; a write's, before it is entered."""
-    refusal = await _refusal(actor, granted=granted)
+    refusal = await _refusal(actor) or denial
     async with audited(actor, tool, writes=writes and refusal is None) as outcome:
         if refusal:
             raise refusal
@@ -109,18 +124,12 @@ async def audited(actor: Actor, tool: str, *, writes: bool) -> AsyncIterator[Out
             log_failure(log, "Completing an audit row", error)
 
 
-async def _refusal(actor: Actor, *, granted: bool) -> KalendsError | None:
+async def _refusal(actor: Actor) -> KalendsError | None:
     limit = settings().rate_limit
     if limit and not await within_limit(f"access:{actor.access_id}", calls=limit):
         return RateLimited(f"This access may make {limit} calls a minute. Wait a moment, then try again.")
     if actor.paused:
         return Forbidden(
             "The user has paused this access; they can resume it in Kalends.", reason=Reason.PAUSED
-        )
-    if not granted:
-        return Forbidden(
-            "This access does not have that tool or resource here. The user can grant it on the Assistants "
-            "page of Kalends. If permissions changed lately, your tool list is outdated: "
-            "ask the user to reload it."
         )
     return None

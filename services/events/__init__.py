@@ -34,12 +34,12 @@ from services.events.write.batches import MAX_CHANGES, BatchResult, Foreseen, Ou
 from services.events.write.decisions import ApprovalItem, Overlaps, Subject
 from services.events.write.difference import Difference
 from services.events.write.editable import get_editable_event
-from services.events.write.moving import move_event
 from services.events.write.operations import (
     Applied,
     Held,
     create_event,
     delete_event,
+    move_event,
     new_event,
     respond_to_event,
     update_event,
@@ -49,7 +49,13 @@ from services.events.write.own_undo import undo_change
 from services.events.write.plan import is_kept_in_step
 from services.events.write.requests import Create, Delete, Update
 from services.events.write.undo import Author, Undoable
-from services.events.write.validation import require_dates, shown_end, written_end, written_start
+from services.events.write.validation import (
+    offset_warnings,
+    require_dates,
+    shown_end,
+    written_end,
+    written_start,
+)
 from services.events.write.wall_clock import WallClock
 
 __all__ = [  # noqa: RUF022 (grouped by purpose)
@@ -112,6 +118,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     # Times as people write and read them
     "WallClock",
     "require_dates",
+    "offset_warnings",
     "written_start",
     "written_end",
     "shown_end",

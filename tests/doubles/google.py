@@ -227,6 +227,7 @@ class GoogleDouble(CloudDouble):
             ]
         page = self._page(request, events, 250, 2500)
         page["items"] = [self._shown(request, calendar, event) for event in page["items"]]
+        page["defaultReminders"] = [{"method": "popup", "minutes": 10}]
         return {"kind": "calendar#events", "accessRole": request.role, "timeZone": "UTC", **page}
 
     def _span(self, values):

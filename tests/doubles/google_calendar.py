@@ -98,14 +98,7 @@ class GoogleCalendar:
             "organizer": {"email": organizer or self.id},
             "reminders": {"useDefault": True},
         }
-        event = _merged(base, body)
-        if "createRequest" in event.get("conferenceData", {}):
-            event["conferenceData"]["createRequest"]["status"] = {"statusCode": "success"}
-            link = f"https://meet.google.example/{event_id[:10]}"
-            event["conferenceData"]["entryPoints"] = [{"entryPointType": "video", "uri": link}]
-        if "conferenceData" in event:
-            event["hangoutLink"] = event["conferenceData"]["entryPoints"][0]["uri"]
-        return self._store(event)
+        return self._store(_merged(base, body))
 
     def find(self, event_id):
         if event_id in self.events:
@@ -160,6 +153,13 @@ class GoogleCalendar:
 
     def _store(self, event):
         _check(event)
+        if "createRequest" in event.get("conferenceData", {}):
+            event["conferenceData"]["createRequest"]["status"] = {"statusCode": "success"}
+            link = f"https://meet.google.example/{event['id'][:10]}"
+            event["conferenceData"].setdefault("entryPoints", [{"entryPointType": "video", "uri": link}])
+        event.pop("hangoutLink", None)
+        if "conferenceData" in event:
+            event["hangoutLink"] = event["conferenceData"]["entryPoints"][0]["uri"]
         event["updated"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}.000Z"
         event.setdefault("created", event["updated"])
         event["etag"] = f'"{next(_etags)}"'

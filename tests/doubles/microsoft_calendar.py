@@ -100,6 +100,15 @@ def _with_answers(guests):
     return [{"status": _NO_ANSWER} | guest for guest in guests]
 
 
+def _start_meeting(event):
+    event["isOnlineMeeting"] &= event.get("onlineMeetingProvider") == "teamsForBusiness"
+    if event["isOnlineMeeting"]:
+        event["onlineMeeting"] = {"joinUrl": _JOIN_LINK + secrets.token_hex(4)}
+        details = f'<div><a href="{event["onlineMeeting"]["joinUrl"]}">Join the meeting now</a></div>'
+        markup = f"<html><body><div>{event['body']['content']}</div>{details}</body></html>"
+        event["body"] = {"contentType": "html", "content": markup}
+
+
 class GraphCalendar:
     def __init__(self, owner):
         self.owner, self.events = owner, {}
@@ -134,12 +143,7 @@ class GraphCalendar:
             **body,
             "attendees": _with_answers(body.get("attendees", ())),
         }
-        event["isOnlineMeeting"] &= event.get("onlineMeetingProvider") == "teamsForBusiness"
-        if event["isOnlineMeeting"]:
-            event["onlineMeeting"] = {"joinUrl": _JOIN_LINK + secrets.token_hex(4)}
-            details = f'<div><a href="{event["onlineMeeting"]["joinUrl"]}">Join the meeting now</a></div>'
-            markup = f"<html><body><div>{event['body']['content']}</div>{details}</body></html>"
-            event["body"] = {"contentType": "html", "content": markup}
+        _start_meeting(event)
         self._store(event)
         self.overrides[event["id"]], self.cancelled[event["id"]] = {}, set()
         return event
@@ -162,6 +166,9 @@ class GraphCalendar:
             and before["onlineMeeting"]["joinUrl"] not in (before | body)["body"]["content"]
         ):
             body = body | {"isOnlineMeeting": False, "onlineMeeting": None}
+        if body.get("isOnlineMeeting") and not before["onlineMeeting"]:
+            _start_meeting(event := before | body)
+            body = body | {name: event[name] for name in ("isOnlineMeeting", "onlineMeeting", "body")}
         if before["seriesMasterId"]:
             self._check_exception(event_id, _checked(before | body), body)
         return self._write(event_id, body)

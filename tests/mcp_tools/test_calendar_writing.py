@@ -81,8 +81,8 @@ async def test_the_calendar_must_be_named_shared_and_writable(assistant, work, p
         "type"
     ] == "forbidden"
     created = await claude.call("create_event", title="X", **span(9), calendar_id=work.id)
-    moving = await claude.error("update_event", event_id=created["event_id"], calendar_id=personal.id)
-    assert "another calendar" in moving["message"]
+    moving = await claude.error("update_event", event_id=created["event_id"], calendar_id=shown.id)
+    assert "may not be moved" in moving["message"]
 
 
 async def test_overlaps_are_warned_of_through_the_gate(assistant, work, personal, make_calendar):
@@ -183,11 +183,8 @@ async def test_someone_elses_meeting_is_not_edited(assistant, work):
     )
     claude, before = assistant(work.shared("full+manage")), work.text()
     event_id = (await events(claude))[0]["event_id"]
-    for refusal in (
-        await claude.error("update_event", event_id=event_id, **span(11)),
-        await claude.error("delete_event", event_id=event_id),
-    ):
-        assert (refusal["reason"], "calendar app" in refusal["message"]) == ("not_organizer", True)
+    refusal = await claude.error("update_event", event_id=event_id, **span(11))
+    assert (refusal["reason"], "calendar app" in refusal["message"]) == ("not_organizer", True)
     assert work.text() == before
 
 

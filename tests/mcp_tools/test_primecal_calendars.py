@@ -125,6 +125,7 @@ async def test_each_level_shows_its_fields_and_no_more(primecal, work):
     assert shown["title"] == shown["busy"] | {"title": "Review"}
     assert shown["full"] == shown["title"] | {
         "id": shown["full"]["id"],
+        "updatedAt": "2026-01-01T01:00:00+01:00",
         "startTime": "17:00",
         "endTime": "18:00",
         "timezone": "Asia/Tokyo",
@@ -249,7 +250,8 @@ async def test_sending_an_event_back_as_it_was_shown_keeps_its_time_and_zone(pri
     for event in before:
         sent = {name: event[name] for name in writable}
         await claude.call(UPDATE, id=event["id"], scope="series", event=sent, userTimezone="America/Lima")
-    assert await claude.call(LIST, userTimezone="America/Lima") == before
+    after = await claude.call(LIST, userTimezone="America/Lima")
+    assert [each | {"updatedAt": None} for each in after] == [each | {"updatedAt": None} for each in before]
     assert "Lima" not in work.text()
 
 

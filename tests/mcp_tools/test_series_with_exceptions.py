@@ -113,7 +113,7 @@ async def test_a_changed_occurrence_keeps_its_title_and_alarm_and_the_answer_say
     )
     [warning] = answer["warnings"]
     assert (warning["code"], "own title." in warning["message"]) == ("occurrence_differs", True)
-    assert [trigger in work.text() for trigger in ("-PT5M", "-PT30M", "-P1D")] == [False, True, True]
+    assert [trigger in work.text() for trigger in ("-PT5M", "-PT30M", "-P1D")] == [True, True, True]
 
 
 async def test_importing_the_old_file_again_does_not_bring_back_a_deleted_occurrence(assistant, work):

@@ -22,8 +22,10 @@ from services.events.visibility.gate import VisibleEvent, visibility_for, visibl
 from services.events.visibility.hiding import line_checksums, lines_of
 from services.events.write.change_ids import change_id_of
 from services.events.write.deleted_events import fields_for_rules
+from services.events.write.moving import move
 from services.events.write.overlaps import clashes
 from services.events.write.ownership import checksum_after_edit, content_checksum
+from services.events.write.plan_warnings import warnings_of
 from services.events.write.request_ids import claim_request_id
 from services.events.write.requests import Create, Delete, Plan, Reply, Update
 from services.events.write.unconfirmed import (
@@ -72,6 +74,10 @@ async def apply(actor: Actor, plan: Plan, cause: str | None) -> Applied:
 async def store(actor: Actor, plan: Plan, cause: str | None) -> Applied:
     """Write without looking for overlaps."""
     # A caller that hangs up must not leave a write that cannot be undone.
+    if target := plan.destination:
+        moved = await asyncio.shield(move(actor, plan, cause))
+        arrived = visible(moved, visibility_for(actor, target))
+        return Applied(moved.event_id, target.id, arrived, [], change_id_of(actor, is_reply=False))
     written, event_id, record = await asyncio.shield(_write_and_record(actor, plan, cause))
     event = visible(record, visibility_for(actor, plan.calendar)) if record else None
     change_id = change_id_of(actor, is_reply=isinstance(plan.request, Reply))
@@ -260,7 +266,7 @@ def _takes_new_time(plan: Plan) -> bool:
 
 
 def _caveats(plan: Plan, written: Written) -> list[Caveat]:
-    caveats = []
+    caveats = warnings_of(plan)
     if written.guests_notified:
         who = "organiser was" if isinstance(plan.request, Reply) else "guests were"
         caveats.append(Caveat("guests_notified", f"The {who} notified."))

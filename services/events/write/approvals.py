@@ -1,6 +1,7 @@
 """Holding a write until the user approves it. Nothing reaches the provider meanwhile."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Annotated, Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from models.tables.approvals import Approval
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
 from models.values.errors import RateLimited
-from models.values.events import Moment, Scope, Window, instant
+from models.values.events import Caveat, Moment, Scope, Window, instant
 from models.values.occurrence import Occurrence
 from providers.base import Preview, Written
 from providers.content import Part, content_of
@@ -22,6 +23,7 @@ from services.accounts.pool import provider_for
 from services.events.read.windows import DAY, MAX_SPAN_DAYS
 from services.events.write.difference import Difference, difference_of
 from services.events.write.overlaps import Placement, Span
+from services.events.write.plan_warnings import warnings_of
 from services.events.write.requests import Create, Delete, Plan, Request, Update
 from services.notices import raise_notice
 
@@ -63,6 +65,7 @@ class Item(NamedTuple):
 @dataclass(frozen=True)
 class Held:
     approval_id: int
+    warnings: Sequence[Caveat] = ()
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -70,6 +73,7 @@ class Held:
             "approval_id": self.approval_id,
             "approval_url": f"{settings().public_url}/approvals?id={self.approval_id}",
             "message": "Nothing has changed yet. Give the user the link; get_approval tells the outcome.",
+            **({"warnings": [each.as_json() for each in self.warnings]} if self.warnings else {}),
         }
 
 
@@ -97,7 +101,8 @@ def _part(event: Occurrence) -> Part:
 async def hold(actor: Actor, plan: Plan, cause: str | None) -> Held:
     foreseen = await preview(actor, plan)
     held = held_write(actor, plan, foreseen, placement_of(actor, plan, foreseen), cause)
-    return await write(keep_request, actor, [Item(plan.calendar, held)])
+    waiting = await write(keep_request, actor, [Item(plan.calendar, held)])
+    return replace(waiting, warnings=warnings_of(plan))
 
 
 def held_write(
@@ -173,11 +178,11 @@ def _asked(held: HeldWrite) -> str:
 
 
 async def preview(actor: Actor, plan: Plan) -> Preview:
-    """A deletion or a reply stores no new event, so its preview is empty."""
+    """A deletion, a move or a reply stores no new event, so its preview is empty."""
     request, calendar, provider = plan.request, plan.calendar.ref, await provider_for(plan.calendar)
     if isinstance(request, Create):
         return await provider.preview_create(calendar, request.draft, _around(actor, request.draft.start))
-    if not isinstance(request, Update):
+    if not isinstance(request, Update) or plan.destination:
         return Preview(Written(), [])
     assert plan.existing is not None
     change, present = request.change, plan.existing.record.occurrence

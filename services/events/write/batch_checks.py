@@ -66,6 +66,8 @@ def _contradiction(first: Plan, later: Plan) -> str | None:
     if first.existing is None or later.existing is None:
         return None
     first_id, later_id = first.existing.record.event_id, later.existing.record.event_id
+    if first.destination and first.existing.record.handle.id == later.existing.record.handle.id:
+        return "{other} moves this event, which gives it a new id. Put this change before it."
     splits = isinstance(one, Update) and first.scope is Scope.FOLLOWING
     if not reaches(first_id, first.scope, later_id):
         if splits and reaches(later_id, later.scope, first_id):

@@ -19,6 +19,7 @@ from services.events.write.change_ids import change_id_of
 from services.events.write.operations import turn_for
 from services.events.write.overlaps import reaches
 from services.events.write.plan import plan
+from services.events.write.plan_warnings import warnings_of
 from services.events.write.requests import Create, Plan, Request
 
 log = logging.getLogger(__name__)
@@ -59,12 +60,19 @@ async def change_events(
         needs_approval = any(each.plan.needs_approval for each in changes.values())
         if needs_approval and not dry_run:
             items = [_item(actor, index, each) for index, each in changes.items()]
-            return await write(keep_request, actor, items)
+            said = [warning for each in changes.values() for warning in warnings_of(each.plan)]
+            return replace(
+                await write(keep_request, actor, items), warnings=list({w.message: w for w in said}.values())
+            )
         warnings = await warnings_for(actor, batch, list(batch))
         if not dry_run:
             return await write_batch(actor, batch, warnings)
         outcomes: list[Outcome] = [
-            Foreseen(each.plan.calendar.id, foreseen_event(actor, each), warnings.by_index.get(index, []))
+            Foreseen(
+                (each.plan.destination or each.plan.calendar).id,
+                foreseen_event(actor, each),
+                [*warnings_of(each.plan), *warnings.by_index.get(index, [])],
+            )
             if isinstance(each, Checked)
             else each
             for index, each in batch.items()

@@ -8,18 +8,19 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from models.values.events import Moment, Scope
+from models.values.events import EventChange, EventDraft, Moment, Person, Scope
 from models.values.occurrence import Occurrence
 from models.values.text import counted
 from providers.base import Written
 from providers.kinds import SEND_REPLY_COMMENTS
-from services.events.write.requests import Create, Plan, Reply
+from services.events.write.requests import Create, Plan, Reply, Update
 from services.events.write.validation import shown_end
 
 Fields = dict[str, str]
 
 WHEN = "When"
 REPEATS = "Repeats"
+CALENDAR = "Calendar"
 _FIRST_DATE = "First date"
 _REMINDER = "Reminder (minutes before)"
 _MEETING = "Online meeting"
@@ -47,15 +48,32 @@ def difference_of(plan: Plan, written: Written, zone: ZoneInfo) -> Difference:
         comment = request.comment if plan.calendar.account_kind in SEND_REPLY_COMMENTS else None
         difference.after = difference.before | _filled({"Your answer": request.response, "Comment": comment})
         return difference
+    if plan.destination:
+        difference = with_outcome(half, Written(), zone)
+        difference.after = difference.before | {CALENDAR: plan.destination.name}
+        difference.before[CALENDAR] = plan.calendar.name
+        return difference.model_copy(update={"kind": "moved", "involves_others": False})
     difference = with_outcome(half, written, zone)
-    if (
-        isinstance(request, Create)
-        and request.draft.online_meeting
-        and "online_meeting" not in written.not_stored
-    ):
-        # The link itself exists only once the event does.
-        difference.after[_MEETING] = "yes"
+    if isinstance(request, Create | Update):
+        _add_requested(
+            difference, request.draft if isinstance(request, Create) else request.change, written, zone
+        )
     return difference
+
+
+def _add_requested(
+    difference: Difference, wanted: EventDraft | EventChange, written: Written, zone: ZoneInfo
+) -> None:
+    """Add what the written occurrence does not show."""
+    if wanted.online_meeting and "online_meeting" not in written.not_stored:
+        # The link itself exists only once the write is made.
+        difference.after[_MEETING] = "yes"
+    if wanted.except_dates:
+        days = (each.astimezone(zone) if isinstance(each, datetime) else each for each in wanted.except_dates)
+        difference.after["Leaves out"] = ", ".join(f"{day:%a %d %b %Y}" for day in days)
+    if wanted.except_dates and wanted.start is None:
+        # Where the addressed date is left out, the provider gives another, which must not read as a move.
+        difference.after[WHEN] = difference.before[WHEN]
 
 
 def difference_before(plan: Plan, zone: ZoneInfo) -> Difference:
@@ -92,11 +110,12 @@ def _described(addressed: Occurrence, series: Occurrence | None, scope: Scope, z
             WHEN: when_in_words(addressed.start, addressed.end, zone),
             _FIRST_DATE: when_in_words(event.start, event.end, zone) if scope is Scope.SERIES else None,
             "Time zone": event.time_zone,
+            "Time zone of the end": event.end_time_zone,
             "Location": event.location,
             "Description": event.description,
             REPEATS: addressed.rule and rule_in_words(addressed.rule, zone),
             _REMINDER: event.reminders,
-            "Guests": tuple(guest.email for guest in event.attendees),
+            "Guests": tuple(map(_guest, event.attendees)),
             "Status": "cancelled" if event.cancelled else "tentative" if event.tentative else "confirmed",
             "Colour": event.color,
             "Tags": event.tags,
@@ -105,6 +124,10 @@ def _described(addressed: Occurrence, series: Occurrence | None, scope: Scope, z
             "Private": event.private,
         }
     )
+
+
+def _guest(guest: Person) -> str:
+    return f"{guest.name} <{guest.email}>" if guest.name not in ("", guest.email) else guest.email
 
 
 def _drop_unremarkable(before: Fields, after: Fields, zone: ZoneInfo) -> None:

@@ -1,8 +1,11 @@
-"""Moving an event between built-in calendars.
+"""Moving an event, with its whole series, to another calendar.
 
-Its stored text changes calendars untouched and in one transaction, so a series keeps its exceptions,
-alarms and unknown properties, and a failure leaves it where it was.
+Between built-in calendars its stored text changes calendars in one transaction. Elsewhere it is copied, the
+copy is read back and compared, and only then is the original removed. So a failure never loses it.
 """
+
+from typing import NamedTuple
+from uuid import uuid4
 
 from sqlmodel import col, select, update
 
@@ -11,73 +14,140 @@ from models.tables.builtin import BuiltinObject
 from models.tables.tasks import TaskOrigin
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
-from models.values.errors import Conflict, Forbidden, Reason
-from models.values.events import Scope
-from models.values.grants import Switch
+from models.values.errors import Conflict, KalendsError, ProviderError, Reason
+from models.values.events import EventRef, Scope
+from models.values.occurrence import Occurrence
 from providers.base import Snapshot
 from providers.ical.store import changed_meanwhile
-from services.accounts.changes import EventChanged, publish
+from services.accounts.changes import CalendarChanged, EventChanged, publish
+from services.accounts.pool import provider_for
 from services.events.handles import Handle, Record, handle_row
-from services.events.write.ownership import checksum_after_edit
-from services.events.write.plan import plan
-from services.events.write.requests import Delete, Plan
+from services.events.write import rebuilding
+from services.events.write.move_checks import movable, outline_in, share_format, whole_event
+from services.events.write.ownership import checksum_after_edit, content_checksum
+from services.events.write.requests import Plan
 from services.events.write.undo_records import keep_move_for_undo
 
-_REVEALING = frozenset({Switch.PEOPLE, Switch.PRIVATE})
+
+class _Arrival(NamedTuple):
+    occurrence: Occurrence
+    """The addressed one, in its new calendar."""
+    whole: Snapshot
 
 
-async def move_event(actor: Actor, event_id: str, target_id: int, *, cause: str | None = None) -> bool:
-    """Move an event with its whole series. Returns False if it is in that calendar already.
-
-    The actor must be allowed to delete the event where it is, and to create it where it goes.
-    """
-    leaving = await plan(actor, Delete(event_id=event_id, scope=Scope.SERIES))
-    if leaving.calendar.id == target_id:
-        return False
-    target = actor.calendars.get(target_id)
-    if target is None or not target.allows(Switch.CREATE) or _reveals(leaving.calendar, target):
-        raise Forbidden("The event may not be moved there.")
-    if not (leaving.calendar.is_builtin and target.is_builtin):
-        raise Forbidden("Events move only between built-in calendars.")
-    if leaving.needs_approval or (target.allows(Switch.APPROVE) and leaving.involves_others):
-        raise Forbidden("A move cannot be held for approval.", reason=Reason.NEEDS_APPROVAL)
-    actor.trail.calendar_ids.add(target.id)
-    await write(_move, actor, leaving, target, cause)
-    return True
+async def move(actor: Actor, plan: Plan, cause: str | None) -> Record:
+    """Carry out a plan that has a destination. Returns the addressed occurrence in its new calendar."""
+    source, target, whole = plan.calendar, plan.destination, await whole_event(plan)
+    assert plan.existing is not None
+    assert target is not None
+    if source.is_builtin and target.is_builtin:
+        return await write(_move_row, actor, plan, whole, cause)
+    try:
+        arrival = await _copy(actor, plan, target, whole)
+        await _remove_original(plan, target, whole, arrival.occurrence.ref)
+    except KalendsError:
+        await write(publish, CalendarChanged(calendar_id=source.id), CalendarChanged(calendar_id=target.id))
+        raise
+    return await write(_record, actor, plan, whole, arrival, cause)
 
 
-def _reveals(source: AccessibleCalendar, target: AccessibleCalendar) -> bool:
-    """Whether the actor would see more of the event in its new calendar."""
-    return target.level > source.level or bool(_REVEALING & target.grant.switches - source.grant.switches)
+async def _copy(actor: Actor, plan: Plan, target: AccessibleCalendar, whole: Snapshot) -> _Arrival:
+    assert plan.existing is not None
+    provider, zone = await provider_for(target), actor.user.zone
+    original, is_verbatim = await outline_in(plan.calendar, whole), share_format(plan.calendar, target)
+    if is_verbatim:
+        ref = await (await movable(target)).insert_copy(target.ref, whole)
+    else:
+        created = await provider.create(target.ref, rebuilding.draft_of(original, zone), uuid4().hex)
+        assert created.occurrence is not None
+        ref = created.occurrence.ref
+    try:
+        if not is_verbatim:
+            await rebuilding.complete(provider, target.ref, ref, original)
+        if (copy := await provider.snapshot(target.ref, ref)) is None:
+            raise ProviderError("The other calendar does not show the event, so it was not moved.")
+        rebuilding.require_same(original, await outline_in(target, copy), zone)
+        return _Arrival(
+            await provider.get(target.ref, EventRef(ref, plan.existing.target.recurrence_id)), copy
+        )
+    except KalendsError:
+        await _discard(target, ref)
+        raise
 
 
-def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause: str | None) -> None:
-    assert leaving.existing is not None
-    source, old = leaving.calendar, leaving.existing.record
-    ref, calendar_ids = old.occurrence.ref, [source.id, target.id]
+async def _remove_original(plan: Plan, target: AccessibleCalendar, whole: Snapshot, copy_ref: str) -> None:
+    """If that fails, the copy goes instead, but only where the original is certain to be still there."""
+    assert plan.existing is not None
+    provider, calendar, ref = await provider_for(plan.calendar), plan.calendar.ref, plan.existing.target.ref
+    try:
+        await provider.restore(calendar, ref, None, whole.revision)
+    except KalendsError as error:
+        try:
+            if await provider.snapshot(calendar, ref) is None:
+                return
+        except KalendsError:
+            raise _in_both() from None
+        # A request that timed out may still be carried out.
+        if error.reason == Reason.OUTCOME_UNKNOWN:
+            raise _in_both() from None
+        await _discard(target, copy_ref)
+        raise
+
+
+async def _discard(target: AccessibleCalendar, ref: str) -> None:
+    provider = await provider_for(target)
+    try:
+        if copy := await provider.snapshot(target.ref, ref):
+            await provider.restore(target.ref, ref, None, copy.revision)
+    except KalendsError:
+        raise _in_both() from None
+
+
+def _in_both() -> ProviderError:
+    return ProviderError(
+        "The move failed halfway. The event is not lost, but it may now be in both calendars. Check them.",
+        retriable=False,
+    )
+
+
+def _move_row(db: Db, actor: Actor, plan: Plan, whole: Snapshot, cause: str | None) -> Record:
+    assert plan.existing is not None
+    assert plan.destination is not None
+    source, target, occurrence = plan.calendar, plan.destination, plan.existing.record.occurrence
     same_uid = select(BuiltinObject).where(
-        col(BuiltinObject.calendar_id).in_(calendar_ids), BuiltinObject.ref == ref
+        col(BuiltinObject.calendar_id).in_([source.id, target.id]), BuiltinObject.ref == occurrence.ref
     )
     held = {row.calendar_id: row for row in db.exec(same_uid.with_for_update())}
     stored = held.get(source.id)
-    if stored is None or stored.etag != old.occurrence.etag:
+    if stored is None or stored.etag != occurrence.etag:
         raise changed_meanwhile()
     if target.id in held:
         raise Conflict("The other calendar already holds this event.")
     stored.calendar_id = target.id
+    return _record(db, actor, plan, whole, _Arrival(occurrence, whole), cause)
+
+
+def _record(
+    db: Db, actor: Actor, plan: Plan, whole: Snapshot, arrival: _Arrival, cause: str | None
+) -> Record:
+    assert plan.existing is not None
+    assert plan.destination is not None
+    source, target, old, ref = plan.calendar, plan.destination, plan.existing.record, arrival.occurrence.ref
     of_its_tasks = update(TaskOrigin).where(
-        col(TaskOrigin.calendar_id) == source.id, col(TaskOrigin.ref) == ref
+        col(TaskOrigin.calendar_id) == source.id, col(TaskOrigin.ref) == old.occurrence.ref
     )
-    db.exec(of_its_tasks.values(calendar_id=target.id))
-    handle = handle_row(db, target.id, ref)
+    db.exec(of_its_tasks.values(calendar_id=target.id, ref=ref))
+    handle, left = handle_row(db, target.id, ref), handle_row(db, source.id, old.occurrence.ref)
     handle.created_by = old.handle.created_by
     handle.authored_lines = sorted(old.handle.authored_lines or ()) or None
-    left = handle_row(db, source.id, ref)
-    is_own = leaving.existing.is_own
-    handle.content_checksum = left.content_checksum if is_own else checksum_after_edit(left, actor.access_id)
+    handle.content_checksum = (
+        content_checksum(arrival.whole)
+        if plan.existing.is_own
+        else checksum_after_edit(left, actor.access_id)
+    )
     handle.affixes = left.affixes
     if actor.is_delegate:
-        keep_move_for_undo(db, actor, leaving, target, Snapshot(stored.text, stored.etag))
+        keep_move_for_undo(db, actor, plan, whole, ref, arrival.whole)
     deleted = EventChanged(
         calendar_id=source.id,
         event_id=old.event_id,
@@ -88,6 +158,7 @@ def _move(db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, cause
         cause=cause,
         at=now(),
     )
-    new_id = Record(old.occurrence, Handle.of(handle)).event_id
-    created = deleted.model_copy(update={"calendar_id": target.id, "event_id": new_id, "kind": "created"})
-    publish(db, deleted, created)
+    record = Record(arrival.occurrence, Handle.of(handle))
+    arrived = {"calendar_id": target.id, "event_id": record.event_id, "kind": "created"}
+    publish(db, deleted, deleted.model_copy(update=arrived))
+    return record

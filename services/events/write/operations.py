@@ -17,7 +17,7 @@ from models.system.runtime import runtime
 from models.system.secrets import checksum
 from models.tables.calendars import EventHandle
 from models.values.actor import Actor
-from models.values.errors import Conflict, NotFound
+from models.values.errors import Conflict, Forbidden, NotFound, Reason
 from models.values.events import Caveat, EventChange, EventDraft, Response, Scope
 from models.values.occurrence import Occurrence
 from services.events.handles import split_event_id
@@ -64,7 +64,7 @@ async def update_event(
     cause: str | None = None,
     based_on: Occurrence | None = None,
 ) -> Applied | Held:
-    """Change an event. A start alone keeps the duration. `calendar_id`, if given, must be the event's own.
+    """Change an event. A start alone keeps the duration. Another `calendar_id` moves it.
 
     A change that was worked out from the texts of `based_on` is a conflict if they are no longer so.
     """
@@ -88,6 +88,19 @@ async def delete_event(
     actor: Actor, event_id: str, scope: Scope | None = None, *, cause: str | None = None
 ) -> Applied | Held:
     return await write_event(actor, Delete(event_id=event_id, scope=scope), cause)
+
+
+async def move_event(actor: Actor, event_id: str, target_id: int, *, cause: str | None = None) -> None:
+    """Move an event with its whole series, at once or not at all, since a rule cannot wait for approval."""
+    request = Update(event_id=event_id, change=EventChange(), calendar_id=target_id)
+    async with turn_for(actor, request):
+        existing = await find_editable(actor, event_id)
+        if existing.calendar.id == target_id:
+            return
+        planned = await plan_edit(actor, request, existing)
+        if planned.needs_approval:
+            raise Forbidden("A move cannot be held for approval.", reason=Reason.NEEDS_APPROVAL)
+        await apply(actor, planned, cause)
 
 
 async def respond_to_event(

@@ -114,7 +114,7 @@ def _permitted(db: Db, actor: Actor, record: UndoRecord) -> OwnChange:
     for step in cast(list[Step], record.steps):
         handle = db.get(EventHandle, step["handle_id"])
         calendar = actor.calendars.get(handle.calendar_id) if handle else None
-        if handle is None or calendar is None or not _may_write(calendar, rights, difference):
+        if handle is None or calendar is None or not _may_write(calendar, step, rights, difference):
             raise Forbidden("This assistant may no longer change that event.", advice=_ASK_THE_USER)
         steps.append((calendar, handle.ref, step))
     if not steps:
@@ -130,8 +130,11 @@ def _permitted(db: Db, actor: Actor, record: UndoRecord) -> OwnChange:
     return OwnChange(record.id, calendars[0], difference, steps, needs_approval)
 
 
-def _may_write(calendar: AccessibleCalendar, rights: Rights, difference: Difference) -> bool:
+def _may_write(calendar: AccessibleCalendar, step: Step, rights: Rights, difference: Difference) -> bool:
     """As for an edit. That nobody has edited the event since is checked with its revision."""
+    if difference.kind == "moved" and step["earlier"] is None:
+        # Taking an event out of where it was moved to needs no more than putting it there did.
+        return calendar.allows(Switch.CREATE)
     changes_guests = difference.before.get("Guests") != difference.after.get("Guests")
     if difference.kind == "updated" and changes_guests and not calendar.allows(Switch.PEOPLE):
         return False

@@ -9,7 +9,7 @@ from models.tables.calendars import EventHandle
 from models.tables.syncs import SyncCopy
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.errors import Forbidden, Invalid, Reason
-from models.values.events import Scope
+from models.values.events import EventChange, Scope
 from models.values.grants import Switch
 from models.values.occurrence import Occurrence
 from services.access import is_granted
@@ -17,6 +17,7 @@ from services.accounts.pool import provider_for
 from services.events.handles import split_event_id
 from services.events.visibility.gate import SHORT_DESCRIPTION, shows_only_as_busy, visibility_for
 from services.events.write.editable import find_editable
+from services.events.write.move_checks import with_destination
 from services.events.write.requests import Create, Delete, EditableEvent, Plan, Reply, Request, Update
 from services.events.write.validation import checked_change, checked_draft, refuse_shifted_weekdays
 
@@ -33,19 +34,61 @@ async def plan_edit(actor: Actor, request: Update | Delete | Reply, existing: Ed
     if isinstance(request, Reply):
         planned = _plan_reply(request, existing)
         return replace(planned, affected=await _affected_parts(actor, existing, planned.scope))
+    target_id = _destination_id(request, existing)
     if existing.record.occurrence.invitation:
-        raise _not_organizer(actor, existing.calendar)
-    scope = _scope(request.scope, existing.record.occurrence)
+        _require_guests_right(actor, request, existing)
+    scope = _scope(request.scope or _implied_scope(request, target_id), existing.record.occurrence)
     affected = await _affected_parts(actor, existing, scope)
-    planned = Plan(request, existing.calendar, existing, scope, any(map(_has_guests, affected)), affected)
-    if any(part.invitation for part in affected):
-        raise _not_organizer(actor, existing.calendar)
+    if is_guest := any(part.invitation for part in affected):
+        _require_guests_right(actor, request, existing)
+    involves_others = not is_guest and any(map(_has_guests, affected))
+    planned = Plan(request, existing.calendar, existing, scope, involves_others, affected)
     if planned.involves_others and not any(map(existing.calendar.allows, (Switch.PEOPLE, Switch.MANAGE))):
         raise Forbidden(
             "This change would mail other people, which is not allowed on this calendar.",
             advice="It needs `people` or `manage`.",
         )
+    if target_id is not None:
+        return await with_destination(actor, planned, target_id)
     return _plan_update(actor, request, planned) if isinstance(request, Update) else planned
+
+
+def _destination_id(request: Update | Delete, existing: EditableEvent) -> int | None:
+    """The calendar that the request moves the event to, if any."""
+    if not isinstance(request, Update) or request.calendar_id in (None, existing.calendar.id):
+        return None
+    if request.change != EventChange() or request.all_day is not None:
+        raise Invalid(
+            "A move to another calendar cannot change anything else.",
+            advice="Move it first, then change it under its new id.",
+        )
+    if existing.record.occurrence.recurrence_id and request.scope not in (None, Scope.SERIES):
+        raise Invalid("Only a whole series can move to another calendar.", advice="Use the scope `series`.")
+    return request.calendar_id
+
+
+def _implied_scope(request: Update | Delete, target_id: int | None) -> Scope | None:
+    """Moving a series and leaving out dates can only mean the whole of it."""
+    if not isinstance(request, Update):
+        return None
+    dates = request.change.except_dates
+    is_implied = target_id is not None or (dates and request.change == EventChange(except_dates=dates))
+    return Scope.SERIES if is_implied else None
+
+
+def _require_guests_right(actor: Actor, request: Update | Delete, existing: EditableEvent) -> None:
+    """A guest sets their own reminder and free or busy, and removes their copy where they cannot decline."""
+    calendar = existing.calendar
+    is_edit = isinstance(request, Update) and _destination_id(request, existing) is None
+    is_allowed = (
+        request.change.is_personal if isinstance(request, Update) and is_edit else not calendar.delivers_mail
+    )
+    if calendar.permission != "owner" or not is_allowed:
+        raise _not_organizer(actor, calendar)
+    if is_edit and request.scope is Scope.FOLLOWING and existing.record.occurrence.recurrence_id:
+        raise Invalid(
+            "Only its organiser can split a series.", advice="Use the scope `occurrence` or `series`."
+        )
 
 
 def _plan_create(actor: Actor, request: Create) -> Plan:
@@ -54,6 +97,8 @@ def _plan_create(actor: Actor, request: Create) -> Plan:
     draft = checked_draft(request.draft, actor.user.zone)
     if draft.attendees:
         _require_people(calendar)
+    if draft.private:
+        _require_own_calendar(calendar)
     checked = replace(request, calendar_id=calendar.id, draft=draft)
     return Plan(checked, calendar, involves_others=bool(draft.attendees))
 
@@ -79,11 +124,14 @@ def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
     assert planned.existing is not None
     occurrence = planned.existing.record.occurrence
     change = checked_change(request.change, occurrence, request.all_day, actor.user.zone)
-    if request.calendar_id is not None and actor.calendar(request.calendar_id).id != planned.calendar.id:
-        raise Invalid("An event cannot be moved to another calendar. Create it there, then delete this one.")
+    request = replace(request, change=change, all_day=None)
+    if change.private:
+        _require_own_calendar(planned.calendar)
+    if change.end_time_zone and planned.scope is not Scope.OCCURRENCE and occurrence.recurrence_id:
+        raise Invalid("A series has one time zone.", advice="For one date, use the scope `occurrence`.")
     if request.changes_guests:
         _require_people(planned.calendar)
-    if planned.scope is Scope.OCCURRENCE and request.changes_rule:
+    if planned.scope is Scope.OCCURRENCE and (request.changes_rule or change.except_dates):
         raise Invalid(
             "One occurrence has no rule of its own.", advice="Use the scope `following` or `series`."
         )
@@ -91,9 +139,8 @@ def _plan_update(actor: Actor, request: Update, planned: Plan) -> Plan:
         refuse_shifted_weekdays(change, occurrence, actor.user.zone)
     if change.description is not None and not request.replace_description:
         _refuse_lossy_description(occurrence, planned.affected)
-    checked = replace(request, change=change, all_day=None)
     return replace(
-        planned, request=checked, involves_others=planned.involves_others or request.changes_guests
+        planned, request=request, involves_others=planned.involves_others or request.changes_guests
     )
 
 
@@ -157,6 +204,11 @@ def _require_people(calendar: AccessibleCalendar) -> None:
         )
 
 
+def _require_own_calendar(calendar: AccessibleCalendar) -> None:
+    if calendar.permission != "owner":
+        raise Forbidden(f"Only the owner of {calendar.name} sees its private events, and may make one.")
+
+
 async def _protect_copy(actor: Actor, request: Request, existing: EditableEvent) -> None:
     if await read(is_kept_in_step, actor, existing.record.event_id):
         raise _synced_copy(actor, existing)
@@ -182,10 +234,13 @@ def _not_organizer(actor: Actor, calendar: AccessibleCalendar) -> Forbidden:
     can_reply = (
         calendar.delivers_mail and calendar.permission == "owner" and is_granted(actor, "calendar.respond")
     )
+    advice = {
+        "Or answer it with respond_to_event.": can_reply,
+        "The user's reminder and whether it blocks time can be changed.": calendar.permission == "owner",
+    }
     return Forbidden(
-        "Someone else organises this meeting, so it cannot be changed or deleted here. "
-        "Answer it in the calendar app.",
-        advice="Or answer it with respond_to_event." if can_reply else "",
+        "Someone else organises this meeting, so that cannot be done here. Answer it in the calendar app.",
+        advice=" ".join(text for text, applies in advice.items() if applies),
         reason=Reason.NOT_ORGANIZER,
     )
 

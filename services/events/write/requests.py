@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from models.values.actor import AccessibleCalendar
-from models.values.events import EventChange, EventDraft, Response, Scope
+from models.values.events import Caveat, EventChange, EventDraft, Response, Scope
 from models.values.grants import Switch
 from models.values.occurrence import Occurrence
 from providers.base import Snapshot
@@ -19,6 +19,8 @@ class Create:
     key: str
     """The same for a repeated `request_id`, and otherwise random."""
     has_request_id: bool = False
+    warnings: tuple[Caveat, ...] = ()
+    """About how it was worded."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,8 @@ class Update:
     all_day: bool | None = None
     replace_description: bool = False
     calendar_id: int | None = None
-    """If given, it must be the event's own."""
+    """Another than the event's own moves it there."""
+    warnings: tuple[Caveat, ...] = ()
 
     @property
     def changes_guests(self) -> bool:
@@ -86,8 +89,26 @@ class Plan:
     """Other people may hear of it. Some servers send mail without saying so, so any guest counts."""
     affected: tuple[Occurrence, ...] = ()
     """What the write touches, as it is now: the addressed occurrence, then any `Provider.parts`."""
+    destination: AccessibleCalendar | None = None
+    """Where the event moves to. Nothing else about it changes."""
+
+    @property
+    def hides_event(self) -> bool:
+        """Whether it makes an event private, and the actor cannot see private events."""
+        request = self.request
+        values = (
+            request.draft
+            if isinstance(request, Create)
+            else request.change
+            if isinstance(request, Update)
+            else None
+        )
+        return bool(values and values.private) and not self.calendar.allows(Switch.PRIVATE)
 
     @property
     def needs_approval(self) -> bool:
         changes_users_event = self.existing is not None and not self.existing.is_own
-        return self.calendar.allows(Switch.APPROVE) and (changes_users_event or self.involves_others)
+        if self.destination and self.destination.allows(Switch.APPROVE) and self.involves_others:
+            return True
+        is_weighty = changes_users_event or self.involves_others or self.hides_event
+        return self.calendar.allows(Switch.APPROVE) and is_weighty

@@ -15,13 +15,13 @@ from models.system.secrets import checksum
 from models.tables.approvals import UndoRecord
 from models.tables.calendars import Calendar, EventHandle, UnconfirmedWrite
 from models.tables.users import User
-from models.values.actor import AccessibleCalendar, Actor
+from models.values.actor import Actor
 from models.values.clock import now
 from models.values.grants import Switch
 from providers.base import Snapshot, Written
 from services.events.handles import handle_row
 from services.events.write.change_ids import change_id_of
-from services.events.write.difference import Difference, difference_before, difference_of
+from services.events.write.difference import CALENDAR, Difference, difference_before, difference_of
 from services.events.write.ownership import content_checksum
 from services.events.write.requests import Plan, Reply
 
@@ -158,24 +158,24 @@ def is_undoable(actor: Actor, plan: Plan) -> bool:
 
 
 def keep_move_for_undo(
-    db: Db, actor: Actor, leaving: Plan, target: AccessibleCalendar, moved: Snapshot
+    db: Db, actor: Actor, plan: Plan, left: Snapshot, new_ref: str, arrived: Snapshot
 ) -> None:
     """One change, because undoing only its arrival would leave the event in neither calendar."""
-    assert leaving.existing is not None
-    ref, left = leaving.existing.target.ref, difference_of(leaving, Written(), actor.user.zone)
-    source = leaving.calendar
+    assert plan.existing is not None
+    assert plan.destination is not None
+    source, target = plan.calendar, plan.destination
     # An event that leaves the user's calendar for someone else's is listed there, so that both can undo it.
     listed_in = target if source.owner_id == actor.user.id != target.owner_id else source
+    difference = difference_of(plan, Written(), actor.user.zone)
     # That calendar's owner reads the record, and may not know of the other calendar.
-    before, after = (
-        left.before | {"Calendar": each.name if each.owner_id == listed_in.owner_id else "Another calendar"}
-        for each in (source, target)
-    )
-    difference = left.model_copy(
-        update={"kind": "moved", "before": before, "after": after, "involves_others": False}
-    )
-    steps = [_step(db, leaving.calendar.id, ref, moved, None), _step(db, target.id, ref, None, moved)]
-    _keep(db, actor, leaving, listed_in.id, difference, steps)
+    for fields, calendar in ((difference.before, source), (difference.after, target)):
+        if calendar.owner_id != listed_in.owner_id:
+            fields[CALENDAR] = "Another calendar"
+    steps = [
+        _step(db, source.id, plan.existing.target.ref, left, None),
+        _step(db, target.id, new_ref, None, arrived),
+    ]
+    _keep(db, actor, plan, listed_in.id, difference, steps)
 
 
 def keep_for_undo(

@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 from email_validator import EmailNotValidError, validate_email
 
 from models.values.errors import Invalid, Reason, about_field
-from models.values.events import WEEKDAYS, EventChange, EventDraft, Moment
+from models.values.events import WEEKDAYS, Caveat, EventChange, EventDraft, Moment, named_guest
 from models.values.occurrence import Occurrence
 from models.values.text import clean_line, named_zone
+from providers.ical.moments import read_moment
 from providers.ical.rules import rule_parts, validate_rule
 from services.events.read.windows import DAY, parse_moment
 
@@ -19,6 +20,8 @@ MAX_LINE = 1000
 MAX_DESCRIPTION = 50_000
 MAX_LIST = 100
 MAX_REMINDER_MINUTES = 40_320
+
+_EXDATE = re.compile(r"\bEXDATE((?:;[^:\r\n]*)?)[:=]([^;\r\n]*)", re.IGNORECASE)
 
 Values = TypeVar("Values", EventDraft, EventChange)
 
@@ -37,6 +40,21 @@ def written_end(text: str, zone: ZoneInfo, name: str = "`end`") -> Moment:
     return moment if isinstance(moment, datetime) else moment + DAY
 
 
+def offset_warnings(*given: tuple[Moment | None, ZoneInfo]) -> tuple[Caveat, ...]:
+    """Warn of the first time whose offset is not its zone's on that date, as after a clock change."""
+    for moment, zone in given:
+        if (
+            isinstance(moment, datetime)
+            and (local := moment.astimezone(zone)).utcoffset() != moment.utcoffset()
+        ):
+            message = (
+                f"{moment.isoformat()} is {local:%H:%M} in {zone.key}. If {moment:%H:%M} there was meant, "
+                f"change it to {moment.replace(tzinfo=zone).isoformat()}."
+            )
+            return (Caveat("offset_differs", message),)
+    return ()
+
+
 def shown_end(end: Moment) -> Moment:
     return end if isinstance(end, datetime) else end - DAY
 
@@ -50,11 +68,13 @@ def checked_draft(draft: EventDraft, user_zone: ZoneInfo) -> EventDraft:
     _check_span(draft.start, draft.end)
     zone = named_zone(draft.time_zone) if draft.time_zone else user_zone
     start = draft.start.astimezone(zone) if isinstance(draft.start, datetime) else draft.start
+    draft = _with_checked_dates(draft, zone, repeats=False)
     return replace(
         _with_checked_details(draft),
+        end_time_zone=_end_zone(draft, draft.start),
         time_zone=zone.key,
         rule=validate_rule(draft.rule, start) if draft.rule else None,
-        attendees=_addresses(draft.attendees),
+        attendees=_guests(draft.attendees),
     )
 
 
@@ -65,16 +85,22 @@ def checked_change(
     time_zone = named_zone(change.time_zone).key if change.time_zone else None
     if isinstance(start, datetime) and not isinstance(now.start, datetime):
         time_zone = time_zone or user_zone.key
+    zone = ZoneInfo(time_zone or now.time_zone or user_zone.key)
+    change = _with_checked_dates(change, zone, repeats=bool(now.recurrence_id) and "rule" not in change.clear)
     checked = replace(
         _with_checked_details(change),
         start=start,
         end=end,
         time_zone=time_zone,
-        add_attendees=_addresses(change.add_attendees),
-        remove_attendees=_addresses(change.remove_attendees),
+        end_time_zone=_end_zone(change, start or now.start),
+        add_attendees=_guests(change.add_attendees),
+        remove_attendees=tuple(named_guest(each).email for each in _guests(change.remove_attendees)),
     )
     _check_length(change.append_description, "The text to append", MAX_DESCRIPTION)
-    if both := sorted(name for name in change.clear if getattr(change, name, None) is not None):
+    # Clearing the reminders and giving one replaces them.
+    if both := sorted(
+        name for name in change.clear - {"reminder_minutes"} if getattr(change, name, None) is not None
+    ):
         raise Invalid("A field cannot be both set and cleared.", field=both[0])
     if change.description is not None and change.append_description is not None:
         raise Invalid("Give either a new description or text to append, not both.")
@@ -145,6 +171,41 @@ def _check_span(start: Moment, end: Moment) -> None:
         raise Invalid("The last day must not be before the first.")
 
 
+def _end_zone(values: Values, start: Moment) -> str | None:
+    if not values.end_time_zone:
+        return None
+    if values.rule or not isinstance(start, datetime):
+        raise Invalid("Only a single event with a time of day can end in another time zone.")
+    return named_zone(values.end_time_zone).key
+
+
+def _with_checked_dates(values: Values, zone: ZoneInfo, *, repeats: bool) -> Values:
+    """Take the EXDATE lines of a recurrence as dates to leave out."""
+    _check_length(values.rule, "The recurrence", MAX_DESCRIPTION)
+    lines: list[tuple[str, str]] = _EXDATE.findall(values.rule or "")
+    if lines:
+        dates: list[Moment] = [
+            _exdate(value, options, zone) for options, listed in lines for value in listed.split(",")
+        ]
+        rule = _EXDATE.sub("", values.rule or "").strip("; \r\n").replace(";;", ";")
+        values = replace(values, rule=rule or None, except_dates=(*values.except_dates, *dates))
+    if len(values.except_dates) > MAX_LIST:
+        raise Invalid(f"At most {MAX_LIST} dates can be left out at once.")
+    if not all(1900 <= each.year <= 9000 for each in values.except_dates):
+        raise Invalid("A date to leave out must lie between the years 1900 and 9000.")
+    if values.except_dates and not (repeats or values.rule):
+        raise Invalid("Dates can be left out only of an event that repeats.")
+    return values
+
+
+def _exdate(value: str, options: str, zone: ZoneInfo) -> Moment:
+    named = re.search(r'TZID="?([^;"]+)', options, re.IGNORECASE)
+    try:
+        return read_moment(value.strip(), named_zone(named[1]) if named else zone)
+    except (ValueError, OverflowError):
+        raise Invalid(f"The EXDATE {value[:40]!r} is not a date like 20270104 or 20270104T090000.") from None
+
+
 def _with_checked_details(values: Values) -> Values:
     _check_length(values.location, "The location", MAX_LINE)
     _check_length(values.description, "The description", MAX_DESCRIPTION)
@@ -171,10 +232,18 @@ def _check_length(text: str | None, what: str, limit: int) -> None:
         raise Invalid(f"{what} can have at most {limit:,} characters.")
 
 
-def _addresses(typed: tuple[str, ...]) -> tuple[str, ...]:
+def _guests(typed: tuple[str, ...]) -> tuple[str, ...]:
     if len(typed) > MAX_LIST:
         raise Invalid(f"At most {MAX_LIST} attendees can be named at once.")
-    return tuple(dict.fromkeys(map(_address, typed)))
+    guests: dict[str, str] = {}
+    for guest in map(named_guest, typed):
+        address = _address(guest.email)
+        if re.search("[<>@]", guest.name) and guest.name.lower() != address:
+            raise Invalid(f"Give one address for each attendee, not {guest.name[:80]!r} as a name.")
+        if guest.name:
+            guests[address] = clean_line(guest.name, "A guest's name", 200) + f" <{address}>"
+        guests.setdefault(address, address)
+    return tuple(guests.values())
 
 
 def _address(typed: str) -> str:
@@ -183,7 +252,6 @@ def _address(typed: str) -> str:
             typed.strip().removeprefix("mailto:"),
             check_deliverability=False,
             test_environment=True,
-            allow_display_name=True,
         )
     except EmailNotValidError as error:
         raise Invalid(f"The attendee {typed[:80]!r} is not an email address. {error}") from None

@@ -31,8 +31,8 @@ PRESETS = (
     Preset("Plan with me", "Sees titles and adds new events.", Level.TITLE, frozenset({Switch.CREATE})),
     Preset(
         "Manage my calendars",
-        "Sees details, and asks before it changes events.",
+        "Sees details and guests, and asks before it changes events or invites.",
         Level.FULL,
-        frozenset({Switch.CREATE, Switch.MANAGE, Switch.APPROVE}),
+        frozenset({Switch.CREATE, Switch.MANAGE, Switch.PEOPLE, Switch.APPROVE}),
     ),
 )
