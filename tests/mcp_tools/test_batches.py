@@ -280,3 +280,19 @@ async def test_an_approval_makes_no_second_event_of_a_request_id(assistant, work
     with pytest.raises(Conflict, match="another calendar"):
         await decisions.approve(user.actor, asked["approval_id"])
     assert await titles(claude) == ["Lunch"]
+
+
+async def test_a_batch_edits_and_moves_an_event_and_is_undone(assistant, work, personal):
+    work.add("A", at(1, 9))
+    claude = assistant(work.shared("full+manage"), personal.shared("full+manage"), allow=["planning"])
+    [before] = await events(claude)
+    changes = [
+        update(before["event_id"], blocks_time=False),
+        update(before["event_id"], calendar_id=personal.id),
+    ]
+    assert "changes[0] moves" in (await claude.error("change_events", changes=changes[::-1]))["message"]
+    answer = await claude.call("change_events", changes=changes)
+    [moved] = await events(claude)
+    assert (moved["calendar_id"], moved["blocks_time"]) == (personal.id, False)
+    assert (await claude.call("undo_change", change_id=answer["change_id"]))["undone"] == 2
+    assert await events(claude) == [before]
