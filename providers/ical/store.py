@@ -282,12 +282,21 @@ class StoredEvents(ABC):
         return await to_thread(outline_of, whole.data, self.owner)
 
     async def insert_copy(self, calendar: str, whole: Snapshot) -> str:
-        events = (await to_thread(Document, whole.data, self.owner)).events
-        ref = self.ref_for(calendar, events[0].value("UID").strip() or uuid4().hex)
+        document = await to_thread(Document, whole.data, self.owner)
+        ref = self.ref_for(calendar, document.events[0].value("UID").strip() or uuid4().hex)
         try:
             await self.put(calendar, ref, whole.data, None)
         except Conflict:
             raise Conflict("The other calendar already holds this event.") from None
+        except Invalid:
+            # Cyrus allows a UID only once in an account. Guests know a meeting by it, so theirs must stay.
+            if document.guests() or document.is_invitation:
+                raise
+            uid = uuid4().hex
+            for event in document.events:
+                event.set("UID", uid)
+            ref = self.ref_for(calendar, uid)
+            await self.put(calendar, ref, document.text(), None)
         return ref
 
     def _superseding(self, text: str, present: str) -> str:

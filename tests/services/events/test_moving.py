@@ -171,3 +171,18 @@ async def test_a_batch_changes_and_then_moves_an_event_and_one_undo_takes_both_b
     assert [(each["title"], each["calendar_id"]) for each in await events(claude)] == [("Audit", office.id)]
     await claude.call("undo_change", change_id=done["change_id"])
     assert [(each["title"], each["calendar_id"]) for each in await events(claude)] == [("Review", work.id)]
+
+
+@pytest.fixture(params=["xandikos", "cyrus", "sogo"])
+def dav_user(request):
+    return request.getfixturevalue(request.param)
+
+
+async def test_a_series_moves_between_two_calendars_of_a_scheduling_server(user, dav_user, connect_dav):
+    for name in ("Here", "There"):
+        dav_user.calendar(name)
+    calendars = await connect_dav(dav_user)
+    before, target = await series_with_exceptions(user, calendars["Here"]), calendars["There"]
+    await update_event(user.actor, before[0].event_id, EventChange(), calendar_id=target.id)
+    after = await agenda(user)
+    assert (contents(after), {each.calendar_id for each in after}) == (contents(before), {target.id})
