@@ -104,7 +104,5 @@ async def fetch_many(session: Session, calendar: str, refs: list[str]) -> Listin
         listing = Listing(is_cut=True)
     if listing.is_cut and len(refs) > 1:
         for half in (refs[::2], refs[1::2]):
-            part = await fetch_many(session, calendar, half)
-            listing.found |= part.found
-            listing.gone |= part.gone
+            listing.found |= (await fetch_many(session, calendar, half)).found
     return listing

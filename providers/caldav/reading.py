@@ -66,14 +66,21 @@ class Reader:
     async def _confirm(self, calendar: str, known: Index[State] | None, _days: Days) -> Index[State]:
         if calendar in self._too_large:
             raise _too_large()
-        # The state is taken before the objects, so that a change in between shows the next time.
         state = await self._state(calendar)
+        if known and state.tag and state.tag == known.mark.tag:
+            return known
+        index = await self._updated(calendar, known, state)
+        # A tag may be a hash of the content. If a change made meanwhile were undone later, the old tag would
+        # come back and confirm objects that it never stood for.
+        if state.tag and await self._state(calendar) != state:
+            return replace(index, mark=State())
+        return index
+
+    async def _updated(self, calendar: str, known: Index[State] | None, state: State) -> Index[State]:
         if known is None:
             if listed := await self._list(calendar, state):
                 return listed
             known = Index.of({}, State())
-        elif state.tag and state.tag == known.mark.tag:
-            return known
         async with self._pacing.turn(calendar):
             changes = await self._changes(calendar, known, state)
             if changes.wanted or changes.gone or known.problems:
@@ -123,7 +130,7 @@ class Reader:
         return await asyncio.to_thread(_compared, known.items, named, state)
 
     async def _fetch(self, calendar: str, known: Index[State], changes: _Changes) -> Index[State]:
-        items, withheld = dict(known.items), set[str]()
+        items = dict(known.items)
         for ref in (*changes.gone, *changes.wanted):
             items.pop(ref, None)
         size = sum(item.size for item in items.values())
@@ -132,11 +139,13 @@ class Reader:
                 refs = changes.wanted[first : first + MULTIGET_SIZE]
                 listing = await fetch_many(self._session, calendar, refs)
                 fetched = await asyncio.to_thread(_items, listing, known.items)
-                withheld |= set(refs) - fetched.keys() - listing.gone
                 items |= fetched
                 if not fits(size := size + sum(item.size for item in fetched.values())):
                     self._too_large[calendar] = True
                     raise _too_large()
+            if withheld := set(changes.wanted) - items.keys():
+                # "Not found" proves no deletion: a server also says it of a name that it escapes differently.
+                withheld &= (await etags(self._session, calendar)).named.keys()
         except BaseException:
             self._indexes.keep_unfinished(calendar, Index.of(items, State()))
             raise

@@ -247,3 +247,46 @@ async def test_a_large_radicale_calendar_gets_its_token_after_the_first_answer(
     dav_proxy.seen.clear()
     assert await titles(provider, ref) == ["March"]
     assert [b"radicale.org/ns/sync/" in request.body for request in dav_proxy.seen] == [True]
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+async def test_a_change_during_a_listing_that_is_undone_later_is_not_kept(
+    provider, work, ref, dav_proxy, is_listed
+):
+    def tag(_):
+        """It depends on the content alone, like Xandikos' token, so an undo brings back the old one."""
+        return str(len(list(work.user.server.collection_folder(work).glob("*.ics"))))
+
+    def after_adding(request, forward):
+        if b"getetag" in request.body and not added:
+            added.append(work.add("Undone", START, name="undone.ics"))
+        return earlier(request, forward)
+
+    dav_proxy.hide_radicale()
+    without(dav_proxy, "sync-token")
+    dav_proxy.rewrite("(?<=getctag>)[^<]+(?=</)", tag)
+    if is_listed:
+        assert await titles(provider, ref) == []
+    work.add("Kept", START, name="kept.ics")
+    added, earlier, dav_proxy.rule = [], dav_proxy.rule, after_adding
+    assert await titles(provider, ref) == ["Kept", "Undone"]
+    work.delete("undone.ics")
+    assert await titles(provider, ref) == ["Kept"]
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+async def test_a_listed_object_that_is_not_found_is_reported_unless_it_was_deleted(
+    provider, work, ref, dav_proxy, is_deleted
+):
+    def not_found(request, forward):
+        if is_deleted:
+            work.delete("new.ics")
+        missing = (
+            f"<response><href>{work.path}new.ics</href><status>HTTP/1.1 404 Not Found</status></response>"
+        )
+        return Answer(207, f'<multistatus xmlns="DAV:">{missing}</multistatus>'.encode())
+
+    assert await titles(provider, ref) == []
+    work.add("New", START, name="new.ics")
+    on_report(dav_proxy, "calendar-multiget", not_found)
+    assert (await provider.read(ref, MARCH)).problems == ([] if is_deleted else [reading.WITHHELD])
