@@ -3,7 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from mcp import MCPError, types
@@ -26,7 +26,7 @@ from models.system.version import VERSION
 from models.values.errors import Forbidden, KalendsError, Unauthorized, Unavailable
 from services import oauth
 from services.access import MCP_PATHS, Actor, identify
-from services.events import warm_up
+from services.events import note_presence, preload, warm_up
 
 log = logging.getLogger(__name__)
 
@@ -156,6 +156,7 @@ def _caller(context: Context) -> tuple[Actor, str]:
 async def _list_tools(context: Context, _: object) -> types.ListToolsResult:
     actor, path = _caller(context)
     await oauth.note_tools_listed(actor)
+    preload(actor)
     return types.ListToolsResult(tools=[tool.listing for tool in listed_tools(actor, path)])
 
 
@@ -170,7 +171,11 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     assert context.request is not None
     if context.request.scope["actor"] is None:
         return results.failure(Unavailable(), params.name)
-    return await dispatch.call_tool(*_caller(context), params.name, params.arguments)
+    actor, path = _caller(context)
+    note_presence(actor)
+    result = await dispatch.call_tool(actor, path, params.name, params.arguments)
+    # The SDK takes a dict from any handler, although its annotation names only the model.
+    return cast(types.CallToolResult, results.on_the_wire(result))
 
 
 def _listed_resources(context: Context) -> list[Resource]:

@@ -83,6 +83,9 @@ class Reading:
         self.problems.extend(problems)
         self.problem_refs.extend(ref for _ in problems)
 
+    def repeats(self, earlier: "Reading") -> bool:
+        return self.revision is earlier.revision and self == earlier
+
 
 class Search(NamedTuple):
     """Which objects of an index are worth expanding."""

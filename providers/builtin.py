@@ -2,7 +2,7 @@
 
 from asyncio import to_thread
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from hashlib import sha256
@@ -120,6 +120,8 @@ class BuiltinProvider(StoredEvents):
         for ref, etag, text, first, last in db.connection().execute(_overlapping(), asked):
             item = earlier.get(ref)
             items[ref] = item if item and item.etag == etag else Item(ref, etag, text, Days(first, last))
+        if known and items == earlier:
+            return replace(known, days=days)
         return Index.of(items, None, days=days)
 
     def ref_for(self, calendar: str, uid: str) -> str:

@@ -123,7 +123,7 @@ class Index(Generic[Mark]):
     """The days for which it is whole. It may also hold outdated objects of other days."""
     size: int
     revision: object = field(default_factory=object)
-    """Shared by the indexes that differ only in their mark."""
+    """Shared by the indexes that have the same items and problems."""
 
     @classmethod
     def of(
@@ -153,7 +153,7 @@ class Index(Generic[Mark]):
             near = self.near(window)
             matching = [item for item in near if search.matches(item.folded_text(owner))]
             events = [event for item in matching for event in _events(item.parsed(owner))]
-            return events, [item for item in near if item.parsed(owner).problems]
+            return events, [item for item in near if item.parsed(owner).faults]
 
         events, damaged = await asyncio.to_thread(sift)
         refs = {*await search.select(events), *(item.ref for item in damaged)}

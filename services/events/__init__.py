@@ -10,6 +10,7 @@ from services.events.read.duplicates import without_copies
 from services.events.read.lookup import get_event, require_in_calendar
 from services.events.read.nearest import Direction, closest_events, nearest_outside
 from services.events.read.paging import MAX_PAGE_EVENTS, cursor_at, resume_index
+from services.events.read.preloading import note_presence, preload
 from services.events.read.readability import with_current_health
 from services.events.read.search import matching_events, search_events
 from services.events.read.series import collapsed, with_rules
@@ -134,4 +135,6 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Difference",
     # Starting
     "warm_up",
+    "preload",
+    "note_presence",
 ]

@@ -19,6 +19,7 @@ from models.values.clock import now
 from models.values.errors import KalendsError
 from providers.feed import FeedProvider
 from services import jobs
+from services.accounts.changes import raise_version
 from services.accounts.pool import account_provider
 from services.events.handles import in_batches, split_event_id
 
@@ -69,6 +70,8 @@ def _prune(db: Db, calendar_id: int, refs: set[str]) -> None:
     _apply(db, update(EventHandle).values(missing_since=None), back)
     _apply(db, update(EventHandle).values(missing_since=at), missing)
     _apply(db, delete(EventHandle), expired)
+    if expired:
+        raise_version(db, [calendar_id])
 
 
 def _in_use(db: Db, calendar_id: int) -> set[int]:

@@ -83,10 +83,9 @@ class Contents:
             ]
         return self._seen[visibility, origins]
 
-    def inherit(self, earlier: "Contents") -> None:
-        """Take over the gate's output, where it depends on nothing but records that are still the same."""
-        if self.records == earlier.records:
-            self._seen.update({key: seen for key, seen in earlier._seen.items() if key[1] is None})
+    def renew(self, confirmed_at: float) -> None:
+        """Keep the records and the gate's output, and forget what the confirmation does not cover."""
+        self.confirmed_at, self.placeholders, self.looked_up = confirmed_at, None, {}
 
     @cached_property
     def by_event_id(self) -> dict[str, Record]:
@@ -211,6 +210,12 @@ async def contents_of(
     return [task.result() if task.done() else _unanswered(is_kept=not live) for task in tasks]
 
 
+def start_reading(calendars: list[AccessibleCalendar], window: Window) -> None:
+    """Like `contents_of`, but without waiting for the result."""
+    for calendar in calendars:
+        runtime().shared(_Cache).shared_fetch(calendar, window)
+
+
 async def matching_contents(
     calendars: list[AccessibleCalendar], window: Window, searches: Mapping[int, Search]
 ) -> list[Contents | KalendsError]:
@@ -305,15 +310,16 @@ async def _fetch(
         async with asyncio.timeout(FETCH_SECONDS):
             reading, was_overdue = await _read(calendar, window, shortcuts)
         replied_at = reading.confirmed_at or time.time()
-        records = await with_handles(calendar.id, reading.occurrences)
         if was_overdue or calendar.problem or calendar.account_problem:
             await write(note_success, calendar.account_id, [calendar.id])
-        contents = Contents(
+        # The handles are the same too, because changing one raises the calendar's version.
+        if earlier and earlier.reading and reading.repeats(earlier.reading):
+            earlier.renew(replied_at)
+            return earlier
+        records = await with_handles(calendar.id, reading.occurrences)
+        return Contents(
             records, reading.problems, reading.served_window, reading.problem_refs, replied_at, reading
         )
-        if earlier:
-            contents.inherit(earlier)
-        return contents
     except TimeoutError:
         failure: KalendsError = _too_slow(FETCH_SECONDS)
     except Exception as error:

@@ -100,3 +100,14 @@ async def test_a_rule_still_hears_of_a_deletion_that_its_scan_had_missed(
     await hours_later(1)
     await hours_later(1)
     assert (await rule.statuses(), len(handle_ids(source))) == (["success"], 2)
+
+
+async def test_deleting_handles_outdates_the_windows_of_other_processes(school, user, hours_later):
+    source, serve = school
+    await serve(lesson(3))
+    await listed(user, source)
+    await serve(lesson(4))
+    await hours_later(2)
+    version = user.actor.calendar(source.id).version
+    await hours_later(7)
+    assert user.actor.calendar(source.id).version > version
