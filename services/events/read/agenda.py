@@ -8,7 +8,7 @@ from models.values.actor import AccessibleCalendar, Actor
 from models.values.errors import KalendsError
 from models.values.events import Caveat, Window
 from services.events.read.cache import Contents, contents_of, latest_contents
-from services.events.read.copy_origins import Readings
+from services.events.read.copy_origins import Readings, with_sources
 from services.events.read.origins import seen_in
 from services.events.visibility.gate import VisibleEvent
 
@@ -85,9 +85,11 @@ async def read_events(
     actor.trail.calendar_ids.update(calendar.id for calendar in calendars)
     agenda = Agenda()
     found = await (latest_contents if live else contents_of)(calendars, window)
-    already_read = {calendar.id: contents for calendar, contents in zip(calendars, found, strict=True)}
-    for calendar, contents in zip(calendars, found, strict=True):
-        await agenda.add(actor, calendar, contents, window, window, already_read)
+    readings: Readings = {each.id: contents for each, contents in zip(calendars, found, strict=True)}
+    if not live:
+        readings = await with_sources(actor, readings, window)
+    for calendar in calendars:
+        await agenda.add(actor, calendar, readings[calendar.id], window, window, readings)
     agenda.finish(actor)
     return agenda
 

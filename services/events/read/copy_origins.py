@@ -1,6 +1,7 @@
 """Limiting each synced copy to what the actor can see of its original now."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from sqlmodel import col, or_, select
@@ -52,6 +53,27 @@ class Originals(NamedTuple):
         return Level.FULL if all(is_part_of(*pair) for pair in texts) else Level.TITLE
 
 
+def sources_of(actor: Actor, calendar: AccessibleCalendar, contents: Contents) -> list[AccessibleCalendar]:
+    """The calendars whose originals can affect what the actor sees of this calendar's copies."""
+    if not contents.copy_source_ids or calendar.level is Level.BUSY:
+        return []
+    if visibility_for(actor, calendar).is_owner_in_person:
+        return []
+    shared = (actor.calendars[each] for each in sorted(contents.copy_source_ids & actor.calendars.keys()))
+    return [source for source in shared if source.level > Level.BUSY]
+
+
+async def with_sources(actor: Actor, readings: Readings, window: Window) -> Readings:
+    """Add the calendars that copies came from. A reading that expires during that wait is replaced."""
+    readable = {key: each for key, each in readings.items() if isinstance(each, Contents)}
+    sources = (sources_of(actor, actor.calendars[key], each) for key, each in readable.items())
+    if not (missing := {source.id for source in chain(*sources)} - readings.keys()):
+        return readings
+    ids = [*readable, *sorted(missing)]
+    found = await contents_of([actor.calendars[each] for each in ids], window)
+    return {**readings, **dict(zip(ids, found, strict=True))}
+
+
 async def originals_for(
     actor: Actor, calendar: AccessibleCalendar, contents: Contents, window: Window, already_read: Readings
 ) -> Originals | None:
@@ -59,11 +81,7 @@ async def originals_for(
 
     Returns None if the originals cannot affect what the actor sees.
     """
-    if not contents.copy_source_ids or calendar.level is Level.BUSY:
-        return None
-    shared = (actor.calendars[each] for each in sorted(contents.copy_source_ids & actor.calendars.keys()))
-    sources = [source for source in shared if source.level > Level.BUSY]
-    if not sources or visibility_for(actor, calendar).is_owner_in_person:
+    if not (sources := sources_of(actor, calendar, contents)):
         return None
     missing = [source for source in sources if source.id not in already_read]
     fetched = await contents_of(missing, window)

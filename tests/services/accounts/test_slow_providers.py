@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from datetime import timedelta
 
 import pytest
 import time_machine
@@ -153,3 +154,19 @@ async def test_a_hanging_provider_is_not_listed_as_readable_until_it_answers(cla
 async def test_a_slow_provider_is_listed_as_readable(claude, feed):
     feed.seconds = 12
     assert await readable(claude) == [True]
+
+
+async def test_copies_are_read_again_if_they_expire_while_the_answer_waits_for_their_originals(
+    assistant, feed, make_end, start_sync, monkeypatch
+):
+    monkeypatch.setattr(cache, "READ_DEADLINE_SECONDS", 25)
+    target = await make_end("builtin")
+    await start_sync(feed, target)
+    [copy] = await target.copies()
+    with time_machine.travel(now() + timedelta(minutes=2), tick=False) as clock:
+        await titles(assistant(f"{target.id}=title"))
+        clock.shift(55)
+        await target.remove(copy.ref)
+        feed.on_request = lambda: clock.shift(10)
+        claude = assistant(f"{feed.id}=title", f"{target.id}=title", name="Other")
+        assert await titles(claude, calendar_ids=[target.id]) == []
