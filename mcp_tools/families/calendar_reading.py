@@ -52,7 +52,7 @@ def _answer(
 async def list_calendars(call: Call, args: Arguments) -> dict[str, object]:
     """List the shared calendars, the user's time zone and the time now. A calendar with readable false is
     missing from all answers; writable ones take create_event. Unless its sync_health is ok, the copies
-    that syncs keep in a calendar may be out of date."""
+    that syncs keep in a calendar may be out of date. Only those with counts_as_mine make the user busy."""
     actor = await with_current_health(call.actor)
     actor.trail.calendar_ids.update(actor.calendars)
     synced = await query_inline(calendar_health, actor)
@@ -60,6 +60,8 @@ async def list_calendars(call: Call, args: Arguments) -> dict[str, object]:
         {
             "calendar_id": calendar.id,
             "name": calendar.name,
+            "owner": calendar.owner_name,
+            "counts_as_mine": calendar.counts_as_mine,
             "detail_level": calendar.level.label,
             "readable": not (calendar.problem or calendar.account_problem),
             "writable": calendar.allows(Switch.CREATE),

@@ -45,7 +45,8 @@ async def find_conflicts(call: Call, args: Period) -> dict[str, object]:
     """Find double bookings: the times when events that block time overlap, all-day ones included. Free and
     declined events and synced copies are no conflict."""
     window = parse_window(call.actor, args.start, args.end, max_days=LONG_SPAN_DAYS)
-    agenda = await events.read_events(call.actor, window, args.calendar_ids)
+    chosen = planning.own_calendar_ids(call.actor) if args.calendar_ids is None else args.calendar_ids
+    agenda = await events.read_events(call.actor, window, chosen)
     found = list(planning.conflicts_among(agenda.events))
     page = fitting_page(_conflict_json(call.actor, conflict) for conflict in found)
     warnings = agenda.warnings

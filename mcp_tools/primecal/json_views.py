@@ -56,10 +56,10 @@ def group_json(actor: Actor, group: GroupView, *, with_calendars: bool = True) -
         "openInvitations": group.open_invitations,
     }
     if with_calendars:
-        actor.trail.calendar_ids.update(calendar.id for calendar, _ in group.calendars)
+        actor.trail.calendar_ids.update(calendar.id for calendar, *_ in group.calendars)
         described["calendars"] = [
             {"id": calendar.id, "name": calendar.name, "color": calendar.color, "permission": permission}
-            for calendar, permission in group.calendars
+            for calendar, permission, _ in group.calendars
         ]
     return described
 

@@ -12,6 +12,7 @@ from models.values.clock import now
 
 Role = Literal["owner", "admin", "member"]
 Permission = Literal["read", "write", "admin"]
+WhoseTime = Literal["owner", "group"]
 
 
 class Group(Row, table=True):
@@ -39,6 +40,19 @@ class GroupCalendar(Row, table=True):
     calendar_id: int = owned_by("calendar")
     permission: str
     """`read`, `write` or `admin`."""
+    whose_time: str | None = None
+    """`owner` or `group`. Until its owner says, it counts as the time of both."""
+
+
+class TimeChoice(Row, table=True):
+    """A member's own decision on whether someone else's calendar counts as their time."""
+
+    __tablename__ = "time_choice"
+    __table_args__ = table_args(UniqueConstraint("user_id", "calendar_id"))
+
+    user_id: int = owned_by("user_account", index=False)
+    calendar_id: int = owned_by("calendar")
+    counts_as_mine: bool
 
 
 class GroupInvitation(Row, table=True):

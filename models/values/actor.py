@@ -32,6 +32,7 @@ class AccessibleCalendar(NamedTuple):
     name: str
     color: str
     owner_id: int
+    owner_name: str
     owner_zone: ZoneInfo
     account_id: int
     account_kind: str
@@ -47,6 +48,8 @@ class AccessibleCalendar(NamedTuple):
     permission: str
     """The user's own permission: `owner`, or through a group `admin`, `write` or `read`."""
     grant: CalendarGrant
+    counts_as_mine: bool
+    """Whether its events take up the user's time."""
 
     @property
     def level(self) -> Level:
@@ -59,6 +62,10 @@ class AccessibleCalendar(NamedTuple):
     @property
     def shows_tasks(self) -> bool:
         return self.account_kind == TASKS
+
+    @property
+    def takes_my_time(self) -> bool:
+        return self.counts_as_mine and not self.never_blocks
 
     def allows(self, switch: Switch) -> bool:
         return switch in self.grant.switches

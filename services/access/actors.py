@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import bindparam, exists, literal, select, union_all
+from sqlalchemy import bindparam, exists, literal, null, select, union_all
 from sqlalchemy.engine import Row
 
 from models.system.database import Db, table_of
@@ -14,7 +14,7 @@ from models.system.secrets import hash_token
 from models.tables.access import Access, Credential
 from models.tables.approvals import Approval
 from models.tables.calendars import Account, Calendar
-from models.tables.groups import GroupCalendar, GroupMember
+from models.tables.groups import GroupCalendar, GroupMember, TimeChoice
 from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor, Principal
 from models.values.clock import now
@@ -31,7 +31,7 @@ _PERMISSION_RANK = {"read": 0, "write": 1, "admin": 2, "owner": 3}
 # These run on every call, so they are built once and skip the ORM.
 _user, _access, _credential = table_of(User), table_of(Access), table_of(Credential)
 _calendar, _account = table_of(Calendar), table_of(Account)
-_attached, _member = table_of(GroupCalendar), table_of(GroupMember)
+_attached, _member, _choice = table_of(GroupCalendar), table_of(GroupMember), table_of(TimeChoice)
 
 _PRINCIPAL = _user.c[
     "id", "email", "name", "is_admin", "timezone", "work_start", "work_end", "work_days", "keeps_undo"
@@ -55,17 +55,19 @@ _BY_TOKEN = (
     .where(_credential.c.token_hash == bindparam("token_hash"))
 )
 _permissions = union_all(
-    select(_calendar.c.id, literal("owner").label("permission")).where(
+    select(_calendar.c.id, literal("owner").label("permission"), null().label("whose_time")).where(
         _calendar.c.user_id == bindparam("user_id")
     ),
-    select(_attached.c.calendar_id, _attached.c.permission)
+    select(_attached.c.calendar_id, _attached.c.permission, _attached.c.whose_time)
     .join(_member, _member.c.group_id == _attached.c.group_id)
     .where(_member.c.user_id == bindparam("user_id")),
 ).subquery()
 _ACCESSIBLE = (
     select(
         *_calendar.c,
-        _permissions.c.permission,
+        *_permissions.c["permission", "whose_time"],
+        _choice.c.counts_as_mine,
+        _user.c.name.label("owner_name"),
         _user.c.timezone,
         *_account.c["kind", "revision"],
         _account.c.problem.label("account_problem"),
@@ -73,6 +75,9 @@ _ACCESSIBLE = (
     .join_from(_permissions, _calendar, _calendar.c.id == _permissions.c.id)
     .join(_account, _account.c.id == _calendar.c.account_id)
     .join(_user, _user.c.id == _calendar.c.user_id)
+    .outerjoin(
+        _choice, (_choice.c.calendar_id == _calendar.c.id) & (_choice.c.user_id == bindparam("user_id"))
+    )
     .where(~_user.c.disabled)
     .order_by(_calendar.c.id)
 )
@@ -162,9 +167,7 @@ def _acting_for(db: Db, access: Record) -> Actor:
 def _in_person(db: Db, user: Record) -> Actor:
     calendars: dict[int, AccessibleCalendar] = {}
     for found in map(_accessible_calendar, db.connection().execute(_ACCESSIBLE, {"user_id": user.id}).all()):
-        known = calendars.setdefault(found.id, found)
-        if _PERMISSION_RANK[found.permission] > _PERMISSION_RANK[known.permission]:
-            calendars[found.id] = found
+        calendars[found.id] = _combined(calendars[found.id], found) if found.id in calendars else found
     principal = Principal(
         id=user.id,
         email=user.email,
@@ -179,6 +182,12 @@ def _in_person(db: Db, user: Record) -> Actor:
     return Actor(user=principal, calendars=calendars)
 
 
+def _combined(*shares: AccessibleCalendar) -> AccessibleCalendar:
+    """Merge the ways in which a user has one calendar. The most that any of them gives counts."""
+    best = max(shares, key=lambda share: _PERMISSION_RANK[share.permission])
+    return best._replace(counts_as_mine=any(share.counts_as_mine for share in shares))
+
+
 @lru_cache(maxsize=4096)
 def _accessible_calendar(row: Record) -> AccessibleCalendar:
     return AccessibleCalendar(
@@ -186,6 +195,7 @@ def _accessible_calendar(row: Record) -> AccessibleCalendar:
         name=row.name,
         color=row.color,
         owner_id=row.user_id,
+        owner_name=row.owner_name,
         owner_zone=ZoneInfo(row.timezone),
         account_id=row.account_id,
         account_kind=row.kind,
@@ -198,4 +208,5 @@ def _accessible_calendar(row: Record) -> AccessibleCalendar:
         account_problem=row.account_problem,
         permission=row.permission,
         grant=own_rights(row.permission, writable=row.writable),
+        counts_as_mine=row.whose_time != "owner" if row.counts_as_mine is None else row.counts_as_mine,
     )

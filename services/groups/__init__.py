@@ -35,7 +35,7 @@ from services.groups.newcomers import (
     refuse_account,
     sign_up_link,
 )
-from services.groups.sharing import attach_calendars, detach_calendars
+from services.groups.sharing import attach_calendars, count_as_mine, detach_calendars
 from services.groups.views import Attached, GroupView, Member, get_group, group_names, list_groups
 
 __all__ = [
@@ -52,6 +52,7 @@ __all__ = [
     "ask_for_account",
     "attach_calendars",
     "confirm_invitation",
+    "count_as_mine",
     "create_group",
     "decline_invitation",
     "delete_group",

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
-from sqlmodel import col, select
+from sqlmodel import col, delete, select
 
-from models.system.database import Db
-from models.tables.groups import GroupCalendar, GroupMember, Permission
+from models.system.database import Db, lock
+from models.tables.groups import GroupCalendar, GroupMember, Permission, TimeChoice, WhoseTime
+from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.checks import one_of
 from models.values.errors import Forbidden, Invalid, Reason
@@ -22,15 +23,23 @@ PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
 
 def attach_calendars(
-    db: Db, actor: Actor, group_id: int, calendar_ids: Collection[int], permission: Permission | None = None
+    db: Db,
+    actor: Actor,
+    group_id: int,
+    calendar_ids: Collection[int],
+    permission: Permission | None = None,
+    whose_time: WhoseTime | None = None,
 ) -> dict[int, str]:
     """Share all of the calendars or none, and return the permission that each now has.
 
     Without `permission`, a calendar that is already attached keeps its own, and a new one gets `read`.
+    It likewise keeps `whose_time`.
     """
     rights_in(db, actor, group_id, ATTACH)
     if permission is not None:
         one_of(permission, "The permission", PERMISSIONS)
+    if whose_time is not None:
+        one_of(whose_time, "Whose time it is", get_args(WhoseTime))
     calendars = _named_calendars(actor, calendar_ids)
     for calendar in calendars:
         _require_passable(actor, calendar, permission or "read")
@@ -43,6 +52,7 @@ def attach_calendars(
     lowered = [row.calendar_id for row in rows if row.permission in above]
     for row in rows:
         row.permission = permission or row.permission
+        row.whose_time = whose_time or row.whose_time
     db.add_all(rows)
     end_access(db, member_ids(db, group_id), lowered)
     if not actor.is_assistant:
@@ -64,6 +74,18 @@ def detach_calendars(db: Db, actor: Actor, group_id: int, calendar_ids: Collecti
     if detached and not actor.is_assistant:
         _record_detaching(db, actor, detached)
     return detached
+
+
+def count_as_mine(db: Db, actor: Actor, calendar_id: int, counts: bool) -> None:
+    """Decide whether someone else's calendar counts as the user's time, whatever its owner says."""
+    actor.require_in_person()
+    if actor.calendar(calendar_id).owner_id == actor.user.id:
+        raise Invalid(
+            "Your own calendars always count as your time. Set this one to never block time instead."
+        )
+    lock(db, User, actor.user.id)
+    db.exec(delete(TimeChoice).filter_by(user_id=actor.user.id, calendar_id=calendar_id))
+    db.add(TimeChoice(user_id=actor.user.id, calendar_id=calendar_id, counts_as_mine=counts))
 
 
 def attachments(db: Db, group_id: int) -> Sequence[GroupCalendar]:

@@ -25,6 +25,7 @@ class Member(NamedTuple):
 class Attached(NamedTuple):
     calendar: AccessibleCalendar
     permission: str
+    whose_time: str | None
 
 
 @dataclass
@@ -93,7 +94,7 @@ def _add_calendars(db: Db, actor: Actor, views: dict[int, GroupView]) -> None:
     attached = select(GroupCalendar).where(col(GroupCalendar.group_id).in_(views))
     for row in db.exec(attached.order_by(col(GroupCalendar.calendar_id))):
         if calendar := actor.calendars.get(row.calendar_id):
-            views[row.group_id].calendars.append(Attached(calendar, row.permission))
+            views[row.group_id].calendars.append(Attached(calendar, row.permission, row.whose_time))
 
 
 def _count_invitations(db: Db, views: dict[int, GroupView]) -> None:

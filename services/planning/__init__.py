@@ -1,11 +1,14 @@
 """Finding free time and conflicts, and adding up time."""
 
+from services.events.read.own_time import own_calendar_ids
+from services.planning.busy import BusyTime, busy_spans, busy_time
 from services.planning.conflicts import Conflict, conflicts_among
-from services.planning.free_time import FreeTime, SlotQuery, busy_spans, find_free_time
+from services.planning.free_time import FreeTime, SlotQuery, find_free_time
 from services.planning.gaps import Hours, Span, first_at, free_gaps
 from services.planning.sums import GroupBy, Total, sum_event_time
 
 __all__ = [
+    "BusyTime",
     "Conflict",
     "FreeTime",
     "GroupBy",
@@ -14,9 +17,11 @@ __all__ = [
     "Span",
     "Total",
     "busy_spans",
+    "busy_time",
     "conflicts_among",
     "find_free_time",
     "first_at",
     "free_gaps",
+    "own_calendar_ids",
     "sum_event_time",
 ]

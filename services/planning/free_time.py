@@ -12,9 +12,9 @@ from models.values.clock import now
 from models.values.errors import Invalid
 from models.values.events import Caveat, Window
 from services.access.actions import PLANNING
-from services.events.read.agenda import read_events
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
+from services.planning.busy import busy_time
 from services.planning.gaps import Hours, Span, free_gaps
 
 MAX_MENTIONS = 50
@@ -42,14 +42,12 @@ class FreeTime(NamedTuple):
 
 async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
     actor.require(PLANNING)
-    within, buffer = _still_ahead(Span.of(*query.window)), query.buffer_minutes * 60
+    within = _still_ahead(Span.of(*query.window))
     allowed = _allowed(actor, query, within)
-    # An event just outside the window reaches into it with its buffer.
-    around = Window(*Span(within.start - buffer, within.end + buffer).moments(actor.user.zone))
-    agenda = await read_events(actor, around, query.calendar_ids)
-    gaps = list(free_gaps(allowed, busy_spans(agenda.events, buffer), within, query.minutes * 60))
-    slots, warnings = gaps[: query.limit], list(agenda.warnings)
-    if not agenda.complete:
+    busy = await busy_time(actor, within, query.calendar_ids, buffer_minutes=query.buffer_minutes)
+    gaps = list(free_gaps(allowed, busy.spans, within, query.minutes * 60))
+    slots, warnings = gaps[: query.limit], list(busy.warnings)
+    if not busy.complete:
         warnings.append(Caveat("may_be_busy", "Not everything could be read, so these slots may be taken."))
     if not allowed:
         message = (
@@ -59,12 +57,8 @@ async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
     if len(gaps) > len(slots):
         actor.trail.incomplete = True
         warnings.append(Caveat("truncated", f"These are the first {len(slots)} of {len(gaps)} slots."))
-    warnings += _all_day_mentions(agenda.events, slots)
-    return FreeTime(slots, agenda.complete and len(gaps) == len(slots), warnings)
-
-
-def busy_spans(events: Iterable[VisibleEvent], buffer: float = 0) -> list[Span]:
-    return [Span(event.starts_at - buffer, event.ends_at + buffer) for event in events if event.blocks_time]
+    warnings += _all_day_mentions(busy.events, slots)
+    return FreeTime(slots, busy.complete and len(gaps) == len(slots), warnings)
 
 
 def _still_ahead(span: Span) -> Span:

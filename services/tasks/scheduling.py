@@ -123,9 +123,7 @@ async def _busy(actor: Actor, within: Span) -> list[Span]:
     """
     own = own_calendar(actor)
     others = [
-        calendar.id
-        for calendar in actor.calendars.values()
-        if calendar is not own and not calendar.never_blocks
+        calendar.id for calendar in actor.calendars.values() if calendar is not own and calendar.takes_my_time
     ]
     if not others:
         return []
@@ -152,7 +150,7 @@ def _store(
         return Saved(view_of(db, spaces, task))
     spaces_for(db, actor, SCHEDULE).get(db, Task, task.id)
     _place(db, spaces, task, search)
-    checked = [calendar for calendar in actor.calendars.values() if not calendar.never_blocks]
+    checked = [calendar for calendar in actor.calendars.values() if calendar.takes_my_time]
     return Saved(view_of(db, spaces, task), checked)
 
 

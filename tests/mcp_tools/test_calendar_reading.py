@@ -41,6 +41,8 @@ async def test_only_shared_calendars_are_listed(assistant, work, personal):
             "readable": True,
             "writable": True,
             "can_manage": False,
+            "owner": "Ada",
+            "counts_as_mine": True,
         }
     ]
 

@@ -14,6 +14,7 @@ from services.events.write.overlaps import (
     Placement,
     Span,
     agendas_around,
+    concerning,
     duplicate_warnings,
     overlap_warnings,
     overlapping,
@@ -68,12 +69,14 @@ async def warnings_for(actor: Actor, batch: Batch, numbers: list[int]) -> Warnin
     }
     extents |= {index: placement.extent for index, placement in placements.items() if placement.spans}
     written_to = set(actor.trail.calendar_ids)
-    reads = await agendas_around(actor, extents, live=True)
+    calendar_ids = {index: changes[index].plan.calendar.id for index in extents}
+    reads = await agendas_around(actor, extents, calendar_ids.values(), live=True)
     # The audit row of a write names the calendars written, not all that were checked for overlaps.
     actor.trail.calendar_ids = written_to
 
     def against(agenda: Agenda, index: int) -> list[Caveat]:
         def staying(events: list[VisibleEvent]) -> list[VisibleEvent]:
+            events = concerning(actor, calendar_ids[index], events)
             return [event for event in events if not any(each.moves(event) for each in placements.values())]
 
         met = staying(overlapping(placements[index].spans, agenda.events)) if index in placements else []

@@ -61,6 +61,7 @@ class ApprovalItem(NamedTuple):
     id: int
     assistant: str
     calendar: str
+    calendar_id: int
     kind: str
     status: str
     created_at: datetime
@@ -128,6 +129,7 @@ def _item(actor: Actor, row: Approval, access: Access) -> ApprovalItem:
         id=row.id,
         assistant=access.name,
         calendar=actor.calendars[row.calendar_id].name,
+        calendar_id=row.calendar_id,
         kind=row.kind,
         status=status,
         created_at=row.created_at,
@@ -165,7 +167,11 @@ def _without_event(item: ApprovalItem) -> ApprovalItem:
 async def overlaps_of(actor: Actor, items: list[ApprovalItem]) -> dict[int, Overlaps]:
     """By request: what it would overlap now, even in calendars that the assistant cannot see."""
     actor.require_in_person()
-    agendas = await overlaps_ahead(actor, {item.id: item.placement for item in items if item.placement})
+    agendas = await overlaps_ahead(
+        actor,
+        {item.id: item.placement for item in items if item.placement},
+        {item.id: item.calendar_id for item in items},
+    )
     found = {}
     for request_id in {item.request_id for item in items if item.id in agendas}:
         batch = {item.id: item for item in items if item.request_id == request_id}

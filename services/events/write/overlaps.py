@@ -2,7 +2,7 @@
 
 import asyncio
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate, combinations, starmap
@@ -13,7 +13,8 @@ from models.values.clock import now
 from models.values.events import Caveat, Scope, Window
 from models.values.text import folded
 from services.events.handles import split_event_id
-from services.events.read.agenda import Agenda, read_events
+from services.events.read.agenda import Agenda
+from services.events.read.own_time import NO_CALENDAR, own_calendar_ids, read_own_time
 from services.events.read.windows import DAY, MAX_SPAN_DAYS, earliest_readable
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
@@ -45,7 +46,7 @@ class Placement(NamedTuple):
 
     def moves(self, event: VisibleEvent) -> bool:
         """Whether the write moves this event, or the original that it is a synced copy of."""
-        return reaches(self.event_id or "", self.scope, event.copy_of or event.key)
+        return self.event_id is not None and reaches(self.event_id, self.scope, event.copy_of or event.key)
 
 
 def reaches(event_id: str, scope: Scope, other_id: str) -> bool:
@@ -58,7 +59,7 @@ def reaches(event_id: str, scope: Scope, other_id: str) -> bool:
 
 
 async def agendas_around(
-    actor: Actor, extents: dict[int, Span], *, live: bool = False
+    actor: Actor, extents: dict[int, Span], written_to: Collection[int], *, live: bool = False
 ) -> list[tuple[Agenda, list[int]]]:
     """Read the events around these spans. Those within a year share a read, which comes with their keys."""
     earliest = earliest_readable(actor).timestamp()
@@ -71,8 +72,18 @@ async def agendas_around(
             reads.append((Span(begin, max(last, end)), [*keys, key]))
         else:
             reads.append((Span(start, end), [key]))
-    agendas = await asyncio.gather(*(read_events(actor, _window(*span), live=live) for span, _ in reads))
+    agendas = await asyncio.gather(*(_read(actor, span, written_to, live=live) for span, _ in reads))
     return [(_without_copies(agenda), keys) for agenda, (_, keys) in zip(agendas, reads, strict=True)]
+
+
+async def _read(actor: Actor, span: Span, written_to: Collection[int], *, live: bool) -> Agenda:
+    return await read_own_time(actor, _window(*span), {*own_calendar_ids(actor), *written_to}, live=live)
+
+
+def concerning(actor: Actor, calendar_id: int, events: list[VisibleEvent]) -> list[VisibleEvent]:
+    """Keep the events that matter to a write in this calendar: its own, and the user's time."""
+    counted = {calendar_id, NO_CALENDAR, *own_calendar_ids(actor)}
+    return [event for event in events if event.calendar_id in counted]
 
 
 def _without_copies(agenda: Agenda) -> Agenda:
@@ -81,13 +92,16 @@ def _without_copies(agenda: Agenda) -> Agenda:
     return replace(agenda, events=[event for event in agenda.events if event.copy_of not in originals])
 
 
-async def overlaps_ahead(actor: Actor, placements: dict[int, Placement]) -> dict[int, Agenda]:
+async def overlaps_ahead(
+    actor: Actor, placements: dict[int, Placement], calendar_ids: Mapping[int, int]
+) -> dict[int, Agenda]:
     """For each placement that takes up time, the events that it would overlap."""
     extents = {key: placement.extent for key, placement in placements.items() if placement.spans}
     found = {}
-    for agenda, keys in await agendas_around(actor, extents):
+    for agenda, keys in await agendas_around(actor, extents, [calendar_ids[key] for key in extents]):
         for key in keys:
-            met = await asyncio.to_thread(overlapping, placements[key].spans, agenda.events)
+            events = concerning(actor, calendar_ids[key], agenda.events)
+            met = await asyncio.to_thread(overlapping, placements[key].spans, events)
             found[key] = replace(agenda, events=[event for event in met if not placements[key].moves(event)])
     return found
 
@@ -113,7 +127,7 @@ def _share_dates(one: Placement, other: Placement) -> bool:
 async def clashes(
     actor: Actor, event: VisibleEvent, *, whole_series: bool, new_title: str | None
 ) -> list[Caveat]:
-    """Over all of the actor's calendars. A series, or a very long event, is checked 92 days ahead."""
+    """Check the event's calendar and the user's time. A series or long event is checked 92 days ahead."""
     begin = max(event.starts_at, earliest_readable(actor).timestamp())
     end = begin + _PREVIEW_SPAN if whole_series else min(event.ends_at, begin + _PREVIEW_SPAN)
     if whole_series:
@@ -121,7 +135,7 @@ async def clashes(
         begin = min(begin, max(now().timestamp(), begin - _PREVIEW_SPAN))
     if end <= begin:
         return []
-    agenda = await read_events(actor, _window(begin, end), live=True)
+    agenda = await _read(actor, Span(begin, end), [event.calendar_id], live=True)
     own_handle = split_event_id(event.key)[0]
     same_object = [
         other for other in agenda.events if split_event_id(other.copy_of or other.key)[0] == own_handle
@@ -172,10 +186,12 @@ def _repeats(other: VisibleEvent, event: VisibleEvent, title: str) -> bool:
 
 def _about(actor: Actor, code: str, opening: str, other: VisibleEvent, outcome: str) -> Caveat:
     details: dict[str, object] = {
-        "calendar_id": other.calendar_id,
         "start": other.start.isoformat(),
         "end": shown_end(other.end).isoformat(),
     }
+    if other.calendar_id == NO_CALENDAR:
+        return Caveat(code, f"{opening} the slot of a task. {outcome}", details)
+    details = {"calendar_id": other.calendar_id} | details
     details |= {
         name: value for name, value in (("title", other.title), ("event_id", other.event_id)) if value
     }

@@ -31,6 +31,10 @@ _MEANINGS = {
     "admin": "Also rename and recolour the calendar",
 }
 _SUMMARIES = {"read": "members can read", "write": "members can edit", "admin": "members can administer"}
+_WHOSE_TIME = {
+    "owner": "My own time: the others stay free",
+    "group": "The group’s time: everyone is busy",
+}
 _TERMS = "Members can share these with their own assistants. Private events show only as busy."
 _LOWERING = (
     "Members’ syncs into this calendar end, and their assistants lose the right to write in it. "
@@ -40,7 +44,7 @@ _LOWERING = (
 
 class CalendarsSection(GroupSection):
     def draw(self, own_calendars: Sequence[AccessibleCalendar]) -> None:
-        attached = {calendar.id for calendar, _ in self.group.calendars}
+        attached = {each.calendar.id for each in self.group.calendars}
         offered = {calendar.id: calendar.name for calendar in own_calendars if calendar.id not in attached}
         with Section("Calendars", _TERMS) as section:
             if attached:
@@ -57,33 +61,51 @@ class CalendarsSection(GroupSection):
         names = {member.user_id: member.name for member in self.group.members} | {self.page.user.id: "you"}
         with rows():
             for attached in self.group.calendars:
-                calendar, permission = attached
-                detail = f"Shared by {names[calendar.owner_id]} · {_SUMMARIES[permission]}"
+                calendar = attached.calendar
+                detail = f"Shared by {names[calendar.owner_id]} · {_SUMMARIES[attached.permission]}"
+                detail += f" · {self._whose_time(attached)}"
                 with ListRow(calendar.name, detail) as row:
                     if actions := self._actions(attached):
                         more_menu(f"Manage {calendar.name}", actions)
                 with row.lead:
                     colour_dot(calendar.color)
 
+    def _whose_time(self, attached: groups.Attached) -> str:
+        if attached.calendar.owner_id == self.page.user.id:
+            return "your own time" if attached.whose_time == "owner" else "the group’s time"
+        return "counts as your time" if attached.calendar.counts_as_mine else "does not count as your time"
+
     def _actions(self, attached: groups.Attached) -> dict[str, Action]:
         actions: dict[str, Action] = {}
         if attached.calendar.owner_id == self.page.user.id:
             actions["Change permission"] = partial(self._change, attached)
-        if actions or is_at_least(self.group.role, "admin"):
+        else:
+            label = "Do not count as my time" if attached.calendar.counts_as_mine else "Count as my time"
+            actions[label] = partial(self._toggle_counting, attached.calendar)
+        if attached.calendar.owner_id == self.page.user.id or is_at_least(self.group.role, "admin"):
             actions["Stop sharing"] = partial(self._detach, attached.calendar)
         if attached.calendar.permission in ("owner", "admin"):
             return {"Rename or recolour": partial(self._edit, attached.calendar)} | actions
         return actions
+
+    async def _toggle_counting(self, calendar: AccessibleCalendar) -> None:
+        await self.page.write(groups.count_as_mine, calendar.id, not calendar.counts_as_mine)
+        await self.done(
+            f"{calendar.name} {'no longer' if calendar.counts_as_mine else 'now'} counts as your time"
+        )
 
     async def _attach(self, offered: dict[int, str]) -> None:
         with FormDialog(f"Share with {self.group.name}", _TERMS, submit="Share") as form:
             with _choices("Calendars"):
                 boxes = {id_: ui.checkbox(name, value=len(offered) == 1) for id_, name in offered.items()}
             permission = _permission_choice("read")
+            whose = _time_choice("owner")
 
         async def share() -> None:
             chosen = [id_ for id_, box in boxes.items() if box.value]
-            await self.page.write(groups.attach_calendars, self.group.id, chosen, permission.value)
+            await self.page.write(
+                groups.attach_calendars, self.group.id, chosen, permission.value, whose.value
+            )
 
         await form.ask(share)
         if form.saved:
@@ -95,8 +117,13 @@ class CalendarsSection(GroupSection):
             if attached.permission != "read":
                 with ui.element().bind_visibility_from(permission, "value", value="read"):
                     callout(_LOWERING, "warn")
+            whose = _time_choice(attached.whose_time or "group")
         ids = [attached.calendar.id]
-        await form.ask(lambda: self.page.write(groups.attach_calendars, self.group.id, ids, permission.value))
+        await form.ask(
+            lambda: self.page.write(
+                groups.attach_calendars, self.group.id, ids, permission.value, whose.value
+            )
+        )
         if form.saved:
             await self.done("Permission changed")
 
@@ -127,3 +154,8 @@ def _choices(label: str) -> ui.column:
 def _permission_choice(present: str) -> ui.radio:
     with _choices("Members can"):
         return ui.radio(_MEANINGS, value=present).classes("flex flex-col gap-2")
+
+
+def _time_choice(present: str) -> ui.radio:
+    with _choices("Its events are"):
+        return ui.radio(_WHOSE_TIME, value=present).classes("flex flex-col gap-2")

@@ -1,0 +1,68 @@
+"""What takes up the user's own time, as far as the actor may see it."""
+
+from collections.abc import Iterable
+
+from sqlmodel import col, select
+
+from models.system.database import Db, read
+from models.tables.tasks import OPEN, Task, held_by, slot_overlaps
+from models.values.actor import Actor
+from models.values.events import Window
+from models.values.grants import Level
+from services.access import groups_in_scope
+from services.events.read.agenda import Agenda, position, read_events
+from services.events.read.task_origins import with_task_origins
+from services.events.visibility.gate import VisibleEvent
+from services.events.visibility.tasks import TaskVisibility
+
+NO_CALENDAR = 0
+"""The `calendar_id` of a task's slot where the Tasks calendar is not shared with the actor."""
+
+_LIST_TASKS = "tasks.list"
+
+
+def own_calendar_ids(actor: Actor) -> list[int]:
+    """The actor's calendars that count as the user's time."""
+    return [calendar.id for calendar in actor.calendars.values() if calendar.counts_as_mine]
+
+
+async def read_own_time(
+    actor: Actor, window: Window, calendar_ids: Iterable[int] | None = None, *, live: bool = False
+) -> Agenda:
+    """Read these calendars, by default those that count as the user's, and the slots of their tasks.
+
+    A shared Tasks calendar is chosen like any other. Without it, the tasks that the actor may list count.
+    """
+    chosen = own_calendar_ids(actor) if calendar_ids is None else calendar_ids
+    agenda = await read_events(actor, window, chosen, live=live)
+    has_tasks = any(each.shows_tasks and each.permission == "owner" for each in actor.calendars.values())
+    if actor.may(_LIST_TASKS) and not has_tasks:
+        actor, warnings = await with_task_origins(actor)
+        agenda.events = sorted(agenda.events + await read(_task_slots, actor, window), key=position)
+        agenda.warnings += warnings
+        agenda.complete &= not warnings
+        actor.trail.incomplete |= bool(warnings)
+    return agenda
+
+
+def _task_slots(db: Db, actor: Actor, window: Window) -> list[VisibleEvent]:
+    listed = TaskVisibility(db, actor, _LIST_TASKS, groups_in_scope(db, actor, _LIST_TASKS)).includes(Task)
+    slots = select(col(Task.scheduled_start), col(Task.scheduled_end)).where(
+        held_by(actor.user.id), col(Task.status).in_(OPEN), slot_overlaps(*window), listed
+    )
+    return [
+        VisibleEvent(
+            calendar_id=NO_CALENDAR,
+            level=Level.BUSY,
+            start=start.astimezone(actor.user.zone),
+            end=end.astimezone(actor.user.zone),
+            starts_at=start.timestamp(),
+            ends_at=end.timestamp(),
+            all_day=False,
+            blocks_time=True,
+            tentative=False,
+            key="",
+        )
+        for start, end in db.exec(slots)
+        if start and end
+    ]

@@ -1,0 +1,45 @@
+"""When the user is busy: the one answer for free time, task scheduling and booking."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from models.values.actor import Actor
+from models.values.events import Caveat, Window
+from services.events.read.own_time import read_own_time
+from services.events.visibility.gate import VisibleEvent
+from services.planning.gaps import Span
+
+
+class BusyTime(NamedTuple):
+    spans: list[Span]
+    """They include the buffer, and may overlap."""
+    events: list[VisibleEvent]
+    """All that was read, whether it blocks time or not."""
+    complete: bool
+    """If false, the time outside `spans` is not known to be free."""
+    warnings: list[Caveat]
+
+    def is_free(self, span: Span) -> bool:
+        return self.complete and not any(
+            each.start < each.end and each.start < span.end and each.end > span.start for each in self.spans
+        )
+
+
+async def busy_time(
+    actor: Actor,
+    within: Span,
+    calendar_ids: Iterable[int] | None = None,
+    *,
+    buffer_minutes: int = 0,
+    live: bool = False,
+) -> BusyTime:
+    """Find when the user is busy, as far as the actor may see. `read_own_time` says what counts."""
+    buffer = buffer_minutes * 60
+    # An event just outside the period reaches into it with its buffer.
+    around = Window(*Span(within.start - buffer, within.end + buffer).moments(actor.user.zone))
+    agenda = await read_own_time(actor, around, calendar_ids, live=live)
+    return BusyTime(busy_spans(agenda.events, buffer), agenda.events, agenda.complete, agenda.warnings)
+
+
+def busy_spans(events: Iterable[VisibleEvent], buffer: float = 0) -> list[Span]:
+    return [Span(event.starts_at - buffer, event.ends_at + buffer) for event in events if event.blocks_time]
