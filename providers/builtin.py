@@ -35,6 +35,9 @@ from providers.index import Days, Index, Indexes, Item
 
 _LENGTH_CLASSES = (8, 64, 512, 4096, date.max.toordinal())
 _BATCH = 2000
+_CALENDAR_ID = select(Calendar.id).where(
+    Calendar.account_id == bindparam("account_id"), Calendar.ref == bindparam("ref")
+)
 
 
 def _ref(uid: str) -> str:
@@ -85,8 +88,8 @@ class BuiltinProvider(StoredEvents):
         self._indexes = Indexes[None](self.owner, lambda *asked: database.read(self._confirm, *asked))
 
     def _calendar_id(self, db: Db, calendar: str) -> int:
-        own = select(Calendar.id).where(Calendar.account_id == self._connection.account_id)
-        if (found := db.exec(own.where(Calendar.ref == calendar)).first()) is None:
+        asked = {"account_id": self._connection.account_id, "ref": calendar}
+        if (found := db.exec(_CALENDAR_ID, params=asked).first()) is None:
             raise NotFound("This calendar no longer exists.")
         return found
 

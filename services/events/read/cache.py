@@ -206,8 +206,8 @@ async def contents_of(
         waits = [patience or _deadline(calendar) for calendar in calendars]
         # What is fresh now may grow stale while the answer waits for another calendar.
         renewals = tasks if live else [cache.shared_fetch(each, window, max(waits)) for each in calendars]
-        tasks = await _wait(tasks, renewals, waits)
-    return [task.result() if task.done() else _unanswered(is_kept=not live) for task in tasks]
+        return await _wait(tasks, renewals, waits, is_kept=not live)
+    return [task.result() for task in tasks]
 
 
 def start_reading(calendars: list[AccessibleCalendar], window: Window) -> None:
@@ -227,8 +227,7 @@ async def matching_contents(
         else cache.shared_fetch(each, window, READ_DEADLINE_SECONDS)
         for each in calendars
     ]
-    tasks = await _wait(tasks, tasks, waits)
-    return [task.result() if task.done() else _unanswered(is_kept=True) for task in tasks]
+    return await _wait(tasks, tasks, waits, is_kept=True)
 
 
 def _recent(calendar: AccessibleCalendar, needed_for: float = 0) -> Shortcuts:
@@ -240,7 +239,9 @@ def _deadline(calendar: AccessibleCalendar) -> float:
     return FAILING_DEADLINE_SECONDS if calendar.problem or calendar.account_problem else READ_DEADLINE_SECONDS
 
 
-async def _wait(tasks: list[_Task], renewals: list[_Task], waits: list[float]) -> list[_Task]:
+async def _wait(
+    tasks: list[_Task], renewals: list[_Task], waits: list[float], *, is_kept: bool
+) -> list[Contents | KalendsError]:
     """Wait for each task for its number of seconds, and put its renewal in place of one that expires."""
     clock = asyncio.get_running_loop().time
     ends = [clock() + seconds for seconds in waits]
@@ -254,7 +255,11 @@ async def _wait(tasks: list[_Task], renewals: list[_Task], waits: list[float]) -
             renewal if task.done() and _is_stale(task.result()) else task
             for task, renewal in zip(tasks, renewals, strict=True)
         ]
-    return tasks
+    # Even a renewal can be stale, if its handles had to wait for a slow write.
+    return [
+        task.result() if task.done() and not _is_stale(task.result()) else _unanswered(is_kept=is_kept)
+        for task in tasks
+    ]
 
 
 def _is_stale(result: Contents | KalendsError, after_seconds: float = 0) -> bool:

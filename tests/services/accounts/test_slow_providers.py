@@ -11,6 +11,7 @@ from models.values.clock import now
 from models.values.errors import ProviderError
 from providers.guard import fetching
 from services.accounts import outside
+from services.events.handles import with_handles
 from services.events.read import cache, readability
 from tests.fixtures.calendars import days, titles, tomorrow_at, vcalendar, vevent
 from tests.fixtures.loopback import Answer
@@ -170,3 +171,15 @@ async def test_copies_are_read_again_if_they_expire_while_the_answer_waits_for_t
         feed.on_request = lambda: clock.shift(10)
         claude = assistant(f"{feed.id}=title", f"{target.id}=title", name="Other")
         assert await titles(claude, calendar_ids=[target.id]) == []
+
+
+async def test_a_reply_that_expires_behind_a_slow_write_is_not_served(claude, feed, monkeypatch):
+    async def after_a_slow_write(*arguments):
+        clock.shift(61)
+        return await with_handles(*arguments)
+
+    monkeypatch.setattr(cache, "READ_DEADLINE_SECONDS", 25)
+    monkeypatch.setattr(cache, "with_handles", after_a_slow_write)
+    with time_machine.travel(now(), tick=False) as clock:
+        answer = await claude.call("get_availability", **days())
+    assert (answer["events"], answer["complete"]) == ([], False)
