@@ -5,6 +5,8 @@ import os
 import platform
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -15,11 +17,11 @@ from bench.speed.data import FIRST_DAY
 from bench.speed.lab import Lab, Row
 from tests.dav_servers import running_radicale
 
-QUIET, LARGE = "quiet", "large"
+LARGE = "large"
+AFTER_A_PAUSE = {"cyrus": quiet.on_cyrus, "quiet": quiet.on_radicale}
 CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "first": reading.first_calls,
     "follow-up": reading.follow_ups,
-    "cyrus": quiet.on_cyrus,
     "delay": hosted.behind_delay,
     "identical": reading.identical_calls,
     "create": reading.creating,
@@ -35,7 +37,8 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
 
 
 def _options() -> argparse.Namespace:
-    parser, names = argparse.ArgumentParser("python -m bench.speed", description=__doc__), [*CASES, QUIET]
+    parser = argparse.ArgumentParser("python -m bench.speed", description=__doc__)
+    names = [*CASES, *AFTER_A_PAUSE]
     parser.add_argument(
         "--only",
         nargs="+",
@@ -64,12 +67,12 @@ def _rows(lab: Lab, chosen: list[str]) -> Iterator[Row]:
 
 
 def _rows_around_a_pause(lab: Lab, chosen: list[str]) -> Iterator[Row]:
-    if QUIET not in chosen:
-        yield from _rows(lab, chosen)
-        return
-    with scratch_instance(), quiet.on_radicale(lab) as later:
-        yield from _rows(lab, chosen)
-        yield from later
+    with ExitStack() as stack:
+        later = []
+        for name in (name for name in AFTER_A_PAUSE if name in chosen):
+            stack.enter_context(scratch_instance())
+            later.append(stack.enter_context(AFTER_A_PAUSE[name](lab)))
+        yield from chain(_rows(lab, chosen), *later)
 
 
 def main() -> None:

@@ -58,7 +58,9 @@ def _radicale_rows(lab: Lab, users: _Paused) -> Iterator[Row]:
     yield at_most("The same with one event added", ours, Timing("floor", raw), 1)
 
 
-def on_cyrus(radicale_lab: Lab) -> Iterator[Row]:
+@contextmanager
+def on_cyrus(radicale_lab: Lab) -> Iterator[Iterator[Row]]:
+    """Like `on_radicale`."""
     with (
         radicale_lab.on_cyrus() as lab,
         relayed(lab.server.url, remembers=False) as relay,
@@ -66,20 +68,22 @@ def on_cyrus(radicale_lab: Lab) -> Iterator[Row]:
     ):
         watched = _Paused(lab, server.port, QUARTER, 2, relay.url + lab.login.home)
         users = _Paused(lab, server.port, QUARTER, 2 * lab.rounds)
-        floor = partial(lab.floor, QUARTER.start, QUARTER.end)
-        ours, baseline, raw = interleaved(lab.rounds, users.ask, partial(lab.baseline, QUARTER), floor)
-        case = "Cyrus, 92 days after a quiet minute, nothing changed"
-        yield faster(case, ours, Timing("baseline", baseline), 60)
-        yield at_most(case, ours, Timing("floor", raw))
-        requests, _ = _traffic(relay, watched)
-        yield Row("Its requests", str(requests), target="1", met=verdict(requests == 1))
-        with _meanwhile(lab) as added:
-            [ours] = interleaved(lab.rounds, partial(users.ask, added))
-            requests, objects = _traffic(relay, watched, added)
-        yield faster("The same with one event added", ours, Timing("baseline", baseline))
-        yield Row(
-            "Objects fetched", f"{objects}, in {requests} requests", target="1", met=verdict(objects == 1)
-        )
+        yield _cyrus_rows(lab, users, relay, watched)
+
+
+def _cyrus_rows(lab: Lab, users: _Paused, relay: Relay, watched: _Paused) -> Iterator[Row]:
+    floor = partial(lab.floor, QUARTER.start, QUARTER.end)
+    ours, baseline, raw = interleaved(lab.rounds, users.ask, partial(lab.baseline, QUARTER), floor)
+    case = "Cyrus, 92 days after a quiet minute, nothing changed"
+    yield faster(case, ours, Timing("baseline", baseline), 60)
+    yield at_most(case, ours, Timing("floor", raw))
+    requests, _ = _traffic(relay, watched)
+    yield Row("Its requests", str(requests), target="1", met=verdict(requests == 1))
+    with _meanwhile(lab) as added:
+        [ours] = interleaved(lab.rounds, partial(users.ask, added))
+        requests, objects = _traffic(relay, watched, added)
+    yield faster("The same with one event added", ours, Timing("baseline", baseline))
+    yield Row("Objects fetched", f"{objects}, in {requests} requests", target="1", met=verdict(objects == 1))
 
 
 def _traffic(relay: Relay, users: _Paused, added: Event | None = None) -> tuple[int, int]:
