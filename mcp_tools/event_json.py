@@ -1,13 +1,14 @@
 """An event as the short-named tools show it."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import orjson
 
-from models.values.events import Person
+from models.values.events import WEEKDAY_NAMES, Person
 from models.values.grants import Level
-from services.events import SHORT_DESCRIPTION, VisibleEvent, shown_end
+from services.events import SHORT_DESCRIPTION, VisibleEvent, repeats_until, shown_end
 
 # A page is 60 kB; the rest is room for its sources and warnings.
 PAGE_BYTES = 56_000
@@ -36,9 +37,34 @@ def brief_json(event: VisibleEvent) -> dict[str, object]:
     return {name: value for name, value in _fields(event, "").items() if name in names}
 
 
-def changed_event_json(event: VisibleEvent, zone: ZoneInfo) -> orjson.Fragment:
-    shown = _fields(event, event.description[:SHORT_DESCRIPTION]) | _timestamps(event, zone)
+def found_json(event: VisibleEvent, zone: ZoneInfo, changed_since: datetime | None = None) -> orjson.Fragment:
+    """An event whose day the caller did not choose. After `changed_since`, it says how it changed."""
+    shown = _fields(event, event.description[:SHORT_DESCRIPTION]) | _weekday(event)
+    if changed_since:
+        shown |= _timestamps(event, zone)
+        if event.created:
+            shown["change"] = "new" if event.created >= changed_since else "edited"
     return orjson.Fragment(orjson.dumps(shown))
+
+
+def stored_json(event: VisibleEvent) -> dict[str, object]:
+    """What a write left in the calendar: the times, and those settings that are not the usual ones."""
+    until = repeats_until(event)
+    optional: dict[str, object] = {
+        "rule": event.rule,
+        "repeats_until": until and until.isoformat(),
+        "end_time_zone": event.end_time_zone,
+        "reminders": event.reminders,
+        "attendees": [person_json(guest) for guest in event.attendees],
+        "meeting_url": event.meeting_url,
+        "private": event.private,
+    }
+    shown = span_json(event) | _weekday(event) | ({} if event.blocks_time else {"blocks_time": False})
+    return shown | {name: value for name, value in optional.items() if value}
+
+
+def _weekday(event: VisibleEvent) -> dict[str, object]:
+    return {"weekday": WEEKDAY_NAMES[event.start.weekday()].title()}
 
 
 def whole_event_json(event: VisibleEvent, zone: ZoneInfo) -> dict[str, object]:

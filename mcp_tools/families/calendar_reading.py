@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mcp_tools.arguments import Arguments, Id, Keyword
-from mcp_tools.event_json import changed_event_json, event_json, fitting_page
+from mcp_tools.event_json import event_json, fitting_page, found_json
 from mcp_tools.registry import SHORT_NAMES_PATH, Call, tool
 from models.system.database import query_inline
 from models.values.actor import Actor
@@ -18,7 +18,6 @@ from services import events
 from services.events import (
     LONG_SPAN_DAYS,
     MAX_PAGE_EVENTS,
-    MAX_SPAN_DAYS,
     Criteria,
     cursor_at,
     parse_window,
@@ -66,11 +65,13 @@ async def list_calendars(call: Call, args: Arguments) -> dict[str, object]:
             "readable": not (calendar.problem or calendar.account_problem),
             "writable": calendar.allows(Switch.CREATE),
             "can_manage": calendar.allows(Switch.MANAGE),
+            "sends_mail": calendar.delivers_mail,
         }
         | ({"sync_health": synced[calendar.id].as_json(actor.user.zone)} if calendar.id in synced else {})
         for calendar in actor.calendars.values()
     ]
-    return _clock(actor) | {"calendars": calendars}
+    earliest = events.reach(actor).start.astimezone(actor.user.zone).date()
+    return _clock(actor) | {"earliest_readable_date": earliest.isoformat(), "calendars": calendars}
 
 
 class GetAvailability(Arguments):
@@ -79,7 +80,7 @@ class GetAvailability(Arguments):
     calendar_ids: list[Id] | None = None
     limit: int | None = Field(None, ge=1, le=MAX_PAGE_EVENTS, description="By default, what fits in 60 kB.")
     cursor: str | None = Field(None, description="A next_cursor, with the same arguments.")
-    full_description: bool = Field(False, description="Do not cut descriptions at 200 characters.")
+    full_description: bool = Field(False, description="Not cut at 200 characters.")
 
 
 @tool("get_availability", action="calendar.read", only_on=SHORT_NAMES_PATH)
@@ -113,13 +114,17 @@ class SearchEvents(Arguments):
         None, max_length=500, description="Name, address or domain; in guests or title."
     )
     find: Annotated[events.Direction, Keyword] | None = Field(
-        None, description="The nearest from now, nearest first. Needs no dates."
+        None, description="The nearest 5 (or limit) from now. Needs no dates."
     )
-    changed_since: str | None = Field(None, description="Only events made or edited since.")
+    changed_since: str | None = Field(None, description="Made or edited since. Needs no dates.")
     start: str | None = Field(None, alias="from", description="Default: 7 days ago.")
     end: str | None = Field(None, alias="to", description="Default: 92 days later; at most 366.")
     calendar_ids: list[Id] | None = None
     limit: int | None = Field(None, ge=1, le=MAX_PAGE_EVENTS)
+
+    @property
+    def page_size(self) -> int:
+        return self.limit or (USUAL_CLOSEST if self.find else USUAL_MATCHES)
 
 
 @tool("search_events", action="calendar.read", only_on=SHORT_NAMES_PATH)
@@ -131,31 +136,35 @@ async def search_events(call: Call, args: SearchEvents) -> dict[str, object]:
     since = events.parse_bound(actor, args.changed_since, "changed_since") if args.changed_since else None
     criteria = Criteria(args.query, args.person, since)
     agenda, searched = await _matches(actor, criteria, args)
-    shown = (
-        changed_event_json(event, zone) if since else event_json(event)
-        for event in agenda.events[: args.limit or USUAL_MATCHES]
+    wanted = agenda.events[: args.page_size]
+    page = fitting_page(
+        found_json(event, zone, since) if since or args.find else event_json(event) for event in wanted
     )
-    page = fitting_page(shown)
     truncated = len(page) < len(agenda.events)
     more: dict[str, object] = {"searched": _span_json(actor, searched), "truncated": truncated}
     if criteria and not page and not since:
         more |= await _nearest(actor, criteria, searched, agenda)
-    cut = f"Only the first {len(page)} of {len(agenda.events)} matches. Narrow the search, or raise limit."
-    return _answer(actor, agenda, page, cut if truncated else None) | more
+    # `find` asks only for the nearest, so it is complete although others follow.
+    asked_for = len(wanted if args.find else agenda.events)
+    cut = f"Only the first {len(page)} of {asked_for} matches. Narrow the search, or raise limit."
+    return _answer(actor, agenda, page, cut if len(page) < asked_for else None) | more
 
 
 async def _matches(actor: Actor, criteria: Criteria, args: SearchEvents) -> tuple[events.Agenda, Window]:
     if args.find:
         window = events.parse_open_window(actor, args.start, args.end, ahead=args.find == "next")
-        limit = args.limit or USUAL_CLOSEST
+        # One more than is shown tells whether others follow.
+        limit = args.page_size + 1
         return await events.closest_events(actor, criteria, args.find, window, args.calendar_ids, limit)
     if not criteria:
         raise Invalid(
             "A search needs something to look for.",
             advice="Give `query`, `person`, `find` or `changed_since`, or list events with get_availability.",
         )
-    usual_days = LONG_SPAN_DAYS if criteria.changed_since else MAX_SPAN_DAYS
-    window = parse_window(actor, args.start, args.end, max_days=LONG_SPAN_DAYS, usual_days=usual_days)
+    if criteria.changed_since:
+        window = events.parse_wide_window(actor, args.start, args.end)
+    else:
+        window = parse_window(actor, args.start, args.end, max_days=LONG_SPAN_DAYS)
     return await events.matching_events(actor, criteria, window, args.calendar_ids), window
 
 
@@ -171,7 +180,7 @@ async def _nearest(
     agenda.complete &= nearest.complete
     reach = _span_json(actor, events.reach(actor))
     return {
-        "nearest": [event_json(event) for event in nearest.events],
+        "nearest": [found_json(event, actor.user.zone) for event in nearest.events],
         "note": f"nearest covers {reach['from'][:10]} to {reach['to'][:10]}. Nothing earlier can be read, "
         "and events that show only as busy cannot be searched.",
     }

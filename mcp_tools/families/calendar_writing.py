@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from mcp_tools.arguments import Arguments, Id, Keyword
-from mcp_tools.event_json import span_json
+from mcp_tools.event_json import stored_json
 from mcp_tools.registry import SHORT_NAMES_PATH, Call, tool
 from models.values.events import Clearable, EventChange, EventDraft, Response, Scope
 from models.values.text import named_zone
@@ -38,26 +38,28 @@ def _answer(verb: str, outcome: events.Applied | events.Held) -> dict[str, objec
         "event_id": outcome.event_id,
         "calendar_id": outcome.calendar_id,
         **({"change_id": outcome.change_id} if outcome.change_id else {}),
-        **(span_json(outcome.event) if outcome.event else {}),
+        **(stored_json(outcome.event) if outcome.event else {}),
         "warnings": [warning.as_json() for warning in outcome.warnings],
     }
 
 
 class CreateEvent(Arguments):
     title: str
-    start: str = Field(description="ISO 8601 with an offset, or a plain date for an all-day event.")
-    end: str = Field(description="Like start. For an all-day event, its last day.")
+    start: str = Field(description="ISO 8601 with an offset, or without one in time_zone. A date if all-day.")
+    end: str = Field(description="Like start. If all-day, the last day.")
     calendar_id: Id | None = Field(None, description="Needed where several calendars are writable.")
     all_day: bool = False
-    time_zone: str | None = Field(None, description="IANA zone to store it in. Default: the user's.")
+    time_zone: str | None = Field(None, description="IANA. Default: the user's.")
     end_time_zone: str | None = Field(None, description="If it ends in another zone.")
     location: str = ""
     description: str = ""
-    recurrence: str | None = Field(None, description="An RRULE, such as FREQ=WEEKLY;COUNT=4.")
+    recurrence: str | None = Field(None, description="An RRULE, such as FREQ=WEEKLY;UNTIL=20270331.")
     except_dates: list[date] = Field([], description="Days that the series leaves out.")
     reminder_minutes: int | None = None
     blocks_time: bool = Field(True, description="False shows it as free, as for a birthday.")
-    private: bool = False
+    private: bool = Field(
+        False, description="You then see it only as busy, unless private events are shared."
+    )
     attendees: list[str] = Field([], description="To invite: address, or Name <address>.")
     online_meeting: bool = Field(False, description="Add a Meet or Teams link.")
     request_id: str | None = Field(
@@ -66,8 +68,10 @@ class CreateEvent(Arguments):
 
     def request(self, call: Call) -> events.Create:
         zone = _zone(call, self.time_zone)
-        end_zone = _zone(call, self.end_time_zone or self.time_zone)
-        start, end = written_start(self.start, zone), written_end(self.end, end_zone)
+        end_name = self.end_time_zone or self.time_zone
+        end_zone = _zone(call, end_name)
+        start = written_start(self.start, zone, is_named=bool(self.time_zone))
+        end = written_end(self.end, end_zone, is_named=bool(end_name))
         if self.all_day:
             require_dates(start, end)
         draft = EventDraft(
@@ -115,7 +119,7 @@ class UpdateEvent(Arguments):
     except_dates: list[date] = Field([])
     reminder_minutes: int | None = Field(None, description="Adds one; with clear, replaces all.")
     blocks_time: bool | None = None
-    private: bool | None = None
+    private: bool | None = Field(None, description="See create_event.")
     online_meeting: bool = False
     attendees: list[str] = Field([], description="Like add_attendees: nobody is removed.")
     add_attendees: list[str] = Field([])
@@ -126,11 +130,12 @@ class UpdateEvent(Arguments):
 
     def request(self, call: Call) -> events.Update:
         zone = _zone(call, self.time_zone)
-        end_zone = _zone(call, self.end_time_zone or self.time_zone)
+        end_name = self.end_time_zone or self.time_zone
+        end_zone = _zone(call, end_name)
         change = EventChange(
             title=self.title,
-            start=written_start(self.start, zone) if self.start else None,
-            end=written_end(self.end, end_zone) if self.end else None,
+            start=written_start(self.start, zone, is_named=bool(self.time_zone)) if self.start else None,
+            end=written_end(self.end, end_zone, is_named=bool(end_name)) if self.end else None,
             time_zone=self.time_zone,
             location=self.location,
             description=self.description,

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from mcp_tools.arguments import Arguments, parse
 from mcp_tools.errors import error_text
-from mcp_tools.event_json import span_json
+from mcp_tools.event_json import stored_json
 from mcp_tools.families.calendar_writing import CreateEvent, DeleteEvent, UpdateEvent
 from mcp_tools.registry import Call, tool
 from mcp_tools.schemas import Schema, input_schema
@@ -119,7 +119,7 @@ def _outcome_json(outcome: events.Outcome, done: str) -> dict[str, object]:
             else {"status": f"would_be_{done}"}
         ),
         "calendar_id": outcome.calendar_id,
-        **(span_json(outcome.event) if outcome.event else {}),
+        **(stored_json(outcome.event) if outcome.event else {}),
         **({"warnings": [each.as_json() for each in outcome.warnings]} if outcome.warnings else {}),
     }
 

@@ -7,7 +7,7 @@ import orjson
 from pydantic import Field
 
 from mcp_tools.arguments import Arguments, Id, Keyword
-from mcp_tools.event_json import brief_json, fitting_page, whole_event_json
+from mcp_tools.event_json import brief_json, fitting_page, person_json, whole_event_json
 from mcp_tools.registry import Call, tool
 from models.values.actor import Actor
 from models.values.events import Caveat
@@ -100,6 +100,10 @@ async def sum_event_time(call: Call, args: SumEventTime) -> dict[str, object]:
         "counted": _COUNTED,
         "not_counted": {kind: total for kind, total in others.items() if total["count"]},
     }
+    if args.person:
+        answer["matched_people"] = [person_json(each) for each in found.people[:MAX_GROUPS]]
+        if found.people[MAX_GROUPS:]:
+            answer["more_people"] = len(found.people) - MAX_GROUPS
     if args.group_by:
         shown = found.groups[:MAX_GROUPS]
         answer["groups"] = [{"key": each.key, **each.details, **_total_json(each.total)} for each in shown]

@@ -13,7 +13,7 @@ from services.events.read.paging import MAX_PAGE_EVENTS, cursor_at, resume_index
 from services.events.read.preloading import note_presence, preload
 from services.events.read.readability import with_current_health
 from services.events.read.search import matching_events, search_events
-from services.events.read.series import collapsed, with_rules
+from services.events.read.series import collapsed, repeats_until, with_rules
 from services.events.read.task_origins import with_task_origins
 from services.events.read.windows import (
     DAY,
@@ -23,6 +23,7 @@ from services.events.read.windows import (
     parse_bound,
     parse_moment,
     parse_open_window,
+    parse_wide_window,
     parse_window,
     reach,
     today,
@@ -78,10 +79,12 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "chosen_calendars",
     "require_in_calendar",
     "collapsed",
+    "repeats_until",
     "with_rules",
     "with_task_origins",
     "with_current_health",
     # Windows and pages
+    "parse_wide_window",
     "parse_window",
     "parse_open_window",
     "parse_bound",

@@ -47,6 +47,8 @@ class TimeSum:
     """How much more the events' lengths add up to."""
     groups: list[Group]
     """Weeks and months in their order, others with the most hours first."""
+    people: list[Person]
+    """The guests and organisers who matched the person sought."""
     declined: Total
     free: Total
     all_day_events: int
@@ -78,6 +80,7 @@ async def sum_event_time(
             total=total,
             overlap_hours=max(round(lengths / 3600 - total.hours, 2), 0),
             groups=_groups(actor, timed, window, group_by) if group_by else [],
+            people=_matching_people(matching, criteria),
             declined=_total(declined, window),
             free=_total(free, window),
             all_day_events=len(all_day),
@@ -87,6 +90,16 @@ async def sum_event_time(
         )
 
     return await to_thread(add_up)
+
+
+def _matching_people(events: list[VisibleEvent], criteria: Criteria) -> list[Person]:
+    if criteria.person is None:
+        return []
+    seen = {Person(each.email.lower(), each.name) for event in events for each in people_of(event)}
+    # Sorted, an address with a name comes after the same one without, and replaces it.
+    return list(
+        {each.email or each.name: each for each in sorted(filter(criteria.person.is_same, seen))}.values()
+    )
 
 
 def _only_busy(events: list[VisibleEvent]) -> list[Caveat]:

@@ -41,6 +41,7 @@ async def test_only_shared_calendars_are_listed(assistant, work, personal):
             "readable": True,
             "writable": True,
             "can_manage": False,
+            "sends_mail": False,
             "owner": "Ada",
             "counts_as_mine": True,
         }

@@ -24,6 +24,7 @@ async def test_an_access_creates_moves_and_deletes_its_own_event_even_at_busy(as
     created = await claude.call("create_event", title="Focus", **span(9))
     assert created == {
         "created": True,
+        "weekday": f"{day(1):%A}",
         "change_id": created["change_id"],
         "event_id": created["event_id"],
         "calendar_id": work.id,

@@ -235,3 +235,42 @@ async def test_a_refusal_offers_no_grant_that_would_not_help(assistant, radicale
         True,
         False,
     )
+
+
+@pytest.mark.parametrize("grant", ["full+people", "title"])
+async def test_a_write_says_what_was_stored_as_far_as_it_is_shared(assistant, work, grant):
+    claude = assistant(work.shared(f"{grant}+create"))
+    rule = f"FREQ=WEEKLY;UNTIL={day(22):%Y%m%d}"
+    settings = {
+        "recurrence": rule,
+        "reminder_minutes": 30,
+        "attendees": ["bo@example.org"] * (grant != "title"),
+    }
+    made = await claude.call("create_event", title="Yoga", blocks_time=False, **settings, **TIMES)
+    assert (made["weekday"], made["blocks_time"]) == (f"{day(1):%A}", False)
+    if grant == "full+people":
+        assert (made["repeats_until"], made["reminders"]) == (str(day(22)), [30])
+        assert (made["rule"][:11], made["attendees"][0]["email"]) == ("FREQ=WEEKLY", "bo@example.org")
+    else:
+        assert not made.keys() & {"rule", "repeats_until", "reminders", "attendees"}
+
+
+async def test_the_users_own_reminder_is_no_news_for_guests(assistant, work):
+    claude = assistant(work.shared("full+create+people"))
+    made = await claude.call("create_event", title="Call", attendees=["bo@example.org"], **TIMES)
+    assert codes(made) == ["guests_not_notified"]
+    assert codes(await claude.call("update_event", event_id=made["event_id"], reminder_minutes=5)) == []
+
+
+async def test_times_without_an_offset_are_taken_in_the_named_zones(assistant, work):
+    claude = assistant(work.shared("full+create"))
+    flight = {"title": "Flight", "start": "2027-06-10T10:00", "end": "2027-06-10T13:00"}
+    made = await claude.call(
+        "create_event", time_zone="Europe/London", end_time_zone="America/New_York", **flight
+    )
+    assert (made["start"], made["end"]) == ("2027-06-10T11:00:00+02:00", "2027-06-10T19:00:00+02:00")
+    assert (made["end_time_zone"], codes(made)) == ("America/New_York", [])
+    assert "needs an offset" in (await claude.error("create_event", **flight))["message"]
+    for unclear in ("2027-03-28T02:30", "2027-10-31T02:30"):
+        change = {"event_id": made["event_id"], "start": unclear, "time_zone": "Europe/Berlin"}
+        assert "skip or repeat" in (await claude.error("update_event", **change))["message"]

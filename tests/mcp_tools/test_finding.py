@@ -63,6 +63,9 @@ async def test_the_last_and_next_meetings_are_found_however_far_and_nearest_firs
     assert await found(claude, person="anna", find="last", to=str(day(-250))) == ["-300"]
     one = await claude.call("search_events", person="anna", find="last", limit=1)
     assert (named(one["events"]), one["complete"]) == (["-200"], True)
+    assert (one["truncated"], one["events"][0]["weekday"]) == (True, f"{day(-200):%A}")
+    assert not (await claude.call("search_events", person="anna", find="last", limit=2))["truncated"]
+    assert (await claude.call("list_calendars"))["earliest_readable_date"] == str(day(-365))
     assert one["searched"]["from"] == at(-365, 0).isoformat()
 
 
@@ -110,11 +113,13 @@ async def test_an_unreadable_calendar_makes_every_answer_incomplete(make_end, as
 async def test_changes_list_a_series_once_and_say_what_cannot_be_known(claude, assistant, work):
     changed = f"LAST-MODIFIED:{at(0, 0).astimezone(UTC):%Y%m%dT%H%M%SZ}"
     work.add("Standup", at(-30, 9), "RRULE:FREQ=DAILY", changed)
-    work.add("Trip", at(200, 9), changed)
+    work.add("Past", at(-200, 9), changed, changed.replace("LAST-MODIFIED", "CREATED"))
+    work.add("Trip", at(430, 9), changed, "CREATED:20200101T000000Z")
     work.add("Untouched", at(2, 9), "LAST-MODIFIED:20200101T000000Z")
     answer = await claude.call("search_events", changed_since=str(day(-1)))
-    assert (named(answer["events"]), codes(answer)) == (["Standup", "Trip"], ["deletions_unknown"])
-    assert answer["events"][0]["start"] >= str(day(0))
+    assert (named(answer["events"]), codes(answer)) == (["Past", "Standup", "Trip"], ["deletions_unknown"])
+    assert [event.get("change") for event in answer["events"]] == ["new", None, "edited"]
+    assert answer["events"][1]["start"] >= str(day(0))
     assert answer["events"][1]["updated"] == at(0, 0).isoformat()
     titled = await assistant(work.shared("title")).call("search_events", changed_since=str(day(-1)))
     assert (titled["events"], titled["complete"]) == ([], False)
@@ -208,6 +213,7 @@ async def test_a_sum_counts_overlaps_once_and_says_what_it_left_out(claude, work
     work.add("She declined", at(5, 9), ANNA.replace("ACCEPTED", "DECLINED"))
     total = await claude.call("sum_event_time", person="acme.example", **days())
     assert (total["count"], total["hours"], total["overlap_hours"], total["complete"]) == (2, 3.5, 0.5, True)
+    assert total["matched_people"] == [{"email": "am@acme.example", "name": "Anna Müller"}]
     assert total["not_counted"] == {
         "all_day": {"count": 1, "days": 2},
         "free": {"count": 1, "hours": 1},

@@ -3,15 +3,18 @@
 import asyncio
 from collections import Counter, defaultdict
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 from cachetools import TTLCache
 
 from models.system.runtime import runtime
 from models.values.actor import Actor
 from models.values.clock import now
-from models.values.errors import KalendsError
+from models.values.errors import Invalid, KalendsError
 from models.values.events import Caveat
+from providers.ical.moments import day_of
+from providers.ical.recurrence import last_allowed
 from services.events.handles import split_event_id
 from services.events.read.cache import FRESH_SECONDS
 from services.events.read.lookup import get_event
@@ -42,6 +45,19 @@ def once_per_change(events: list[VisibleEvent]) -> list[VisibleEvent]:
             kept[edit] = event
     keys = {event.key for event in kept.values()}
     return [event for event in events if event.key in keys]
+
+
+def repeats_until(event: VisibleEvent) -> date | None:
+    """The day of the rule's UNTIL, in the series' zone. The rule itself gives it in UTC."""
+    start = event.start
+    if isinstance(start, datetime) and event.time_zone:
+        start = start.astimezone(ZoneInfo(event.time_zone))
+    try:
+        until = last_allowed(event.rule, start) if event.rule else None
+    except Invalid:
+        # Another app wrote a rule that cannot be read, which must not fail a write that has been made.
+        return None
+    return day_of(until) if until else None
 
 
 async def with_rules(actor: Actor, events: list[VisibleEvent]) -> tuple[list[VisibleEvent], list[Caveat]]:

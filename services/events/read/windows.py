@@ -44,6 +44,14 @@ def reach(actor: Actor) -> Window:
     return Window(earliest_readable(actor).astimezone(UTC), end.astimezone(UTC))
 
 
+def parse_wide_window(actor: Actor, start: str | None, end: str | None) -> Window:
+    """Parse a window that by default is the whole of `reach`."""
+    whole = reach(actor)
+    first = parse_bound(actor, start, "from") if start else whole.start
+    last = parse_bound(actor, end, "to") if end else whole.end
+    return checked_window(actor, first, last, (whole.end - whole.start).days + 1)
+
+
 def parse_open_window(actor: Actor, start: str | None, end: str | None, *, ahead: bool) -> Window:
     """Parse a window that by default runs from now to the end of `reach`, or from its start until now."""
     whole, present = reach(actor), now().replace(microsecond=0)
@@ -68,14 +76,13 @@ def parse_window(
     *,
     days_back: int = SEARCH_DAYS_BACK,
     max_days: int = MAX_SPAN_DAYS,
-    usual_days: int = MAX_SPAN_DAYS,
 ) -> Window:
     """Parse and check a window.
 
-    Without `start` it begins `days_back` days ago or, if `end` is earlier, `usual_days` before `end`.
-    Without `end` it lasts `usual_days`.
+    Without `start` it begins `days_back` days ago or, if `end` is earlier, 92 days before `end`.
+    Without `end` it lasts 92 days.
     """
-    zone, usual = actor.user.zone, usual_days * DAY
+    zone, usual = actor.user.zone, MAX_SPAN_DAYS * DAY
     first = parse_bound(actor, start, "from") if start else None
     last = parse_bound(actor, end, "to") if end else None
     if first is None:

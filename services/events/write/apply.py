@@ -267,16 +267,17 @@ def _takes_new_time(plan: Plan) -> bool:
 
 def _caveats(plan: Plan, written: Written) -> list[Caveat]:
     caveats = warnings_of(plan)
+    concerns_guests = not (isinstance(plan.request, Update) and plan.request.change.is_personal)
     if written.guests_notified:
         who = "organiser was" if isinstance(plan.request, Reply) else "guests were"
         caveats.append(Caveat("guests_notified", f"The {who} notified."))
     elif isinstance(plan.request, Reply):
         message = "The server took the answer, but did not confirm that it reached the organiser."
         caveats.append(Caveat("delivery_unconfirmed", message))
-    elif written.guests_notified is None:
+    elif written.guests_notified is None and concerns_guests:
         message = "The change is stored, but the server did not confirm that it told everyone who takes part."
         caveats.append(Caveat("delivery_unconfirmed", message))
-    elif plan.involves_others:
+    elif plan.involves_others and concerns_guests:
         caveats.append(
             Caveat("guests_not_notified", "The guests were not notified: this calendar sent no mail.")
         )

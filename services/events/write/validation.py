@@ -26,17 +26,22 @@ _EXDATE = re.compile(r"\bEXDATE((?:;[^:\r\n]*)?)[:=]([^;\r\n]*)", re.IGNORECASE)
 Values = TypeVar("Values", EventDraft, EventChange)
 
 
-def written_start(text: str, zone: ZoneInfo, name: str = "`start`") -> Moment:
+def written_start(text: str, zone: ZoneInfo, *, is_named: bool, name: str = "`start`") -> Moment:
+    """A time needs an offset, unless the caller named `zone` and the time occurs there exactly once."""
     moment = parse_moment(text, name)
     if isinstance(moment, datetime) and moment.tzinfo is None:
-        meant = moment.replace(tzinfo=zone).isoformat(timespec="seconds")
-        raise Invalid(f"{name} needs an offset. If you mean {zone.key} time, write {meant}.")
+        moment = moment.replace(tzinfo=zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise Invalid(f"{name} needs an offset: the clocks in {zone.key} skip or repeat that time.")
+        if not is_named:
+            meant = moment.isoformat(timespec="seconds")
+            raise Invalid(f"{name} needs an offset. If you mean {zone.key} time, write {meant}.")
     return moment.replace(microsecond=0) if isinstance(moment, datetime) else moment
 
 
-def written_end(text: str, zone: ZoneInfo, name: str = "`end`") -> Moment:
+def written_end(text: str, zone: ZoneInfo, *, is_named: bool) -> Moment:
     """Callers name the last day of an all-day event; below them, an end is exclusive."""
-    moment = written_start(text, zone, name)
+    moment = written_start(text, zone, is_named=is_named, name="`end`")
     return moment if isinstance(moment, datetime) else moment + DAY
 
 
