@@ -83,6 +83,11 @@ class Event:
             edges = (start.date(), end.date() - timedelta(1)) if self.all_day else (start, end)
             yield Seen(self.title, *(edge.isoformat() for edge in edges))
 
+    def mentions(self, query: str) -> bool:
+        """Whether each word of the query is somewhere in its texts, as a search demands."""
+        text = " ".join((self.title, *self.details)).lower()
+        return all(word in text for word in query.lower().split())
+
     def _line(self, name: str, moment: datetime) -> str:
         if self.all_day:
             return f"{name};VALUE=DATE:{moment:%Y%m%d}"

@@ -127,7 +127,8 @@ class Lab:
         """A new user, whose key reaches all calendars at those addresses, by default the server's own."""
         user_id = self.new_user()
         for address in addresses or [self.server.url]:
-            asyncio.run(connect_caldav(actor_of(user_id), address, self.login.username, self.login.password))
+            secrets = self.login.secrets | {"url": address}
+            asyncio.run(connect_caldav(actor_of(user_id), **secrets, confirmed=True))
         return Person(user_id, add_key(user_id))
 
     def floor(self, start: datetime, end: datetime) -> float:

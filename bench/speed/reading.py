@@ -21,6 +21,7 @@ from services.accounts.changes import raise_version
 
 _FOLLOW_UPS = 20
 _MOST_MATCHES = 50
+_QUERY = "dentist 1"
 
 
 def _first_call(lab: Lab, span: Span) -> float:
@@ -46,8 +47,8 @@ def first_calls(lab: Lab) -> Iterator[Row]:
 
 
 def _search(client: Client, lab: Lab) -> float:
-    seconds, answer = client.timed("search_events", {"query": "dentist 1"} | _without_limit(QUARTER))
-    matches = Counter(seen for seen in lab.expected(QUARTER).elements() if "Dentist 1" in seen.title)
+    seconds, answer = client.timed("search_events", {"query": _QUERY} | _without_limit(QUARTER))
+    matches = data.expected(([x for x in events if x.mentions(_QUERY)] for events in lab.events), QUARTER)
     shown = Counter(data.Seen(each["title"], each["start"], each["end"]) for each in answer["events"])
     if not answer["truncated"]:
         data.check_answer(answer, matches)

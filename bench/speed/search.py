@@ -31,11 +31,11 @@ async def _searches(lab: Lab, actor: Actor) -> float:
         # This waits for the requests that finish loading.
         await (await provider_for(calendar)).read(calendar.ref, Window(span.start, span.start))
     await search_events(actor, "nothing of the kind", window)
-    for query in (f"Dentist {number}" for number in range(1, _SEARCHES + 1)):
+    for query in (f"Dentist {number}" for number in range(11, 11 + _SEARCHES)):
         began = time.perf_counter()
         found = await search_events(actor, query, window)
         seconds.append(time.perf_counter() - began)
-        matching = (event for events in lab.events for event in events if query in event.title)
+        matching = (event for events in lab.events for event in events if event.mentions(query))
         wanted = Counter(seen for event in matching for seen in event.within(span))
         data.check("The search", (as_seen(x.title or "", x.start, x.end) for x in found.events), wanted)
     return statistics.median(seconds)
