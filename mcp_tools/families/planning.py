@@ -46,7 +46,7 @@ async def find_free_time(call: Call, args: FindFreeTime) -> dict[str, object]:
     query = planning.SlotQuery(
         window=parse_window(replace(actor, user=actor.user._replace(zone=zone)), args.start, args.end),
         minutes=args.duration_minutes,
-        zone=zone,
+        zone=zone if args.time_zone else None,
         earliest=None if args.earliest is None else clock_time(args.earliest, "`earliest`"),
         latest=None if args.latest is None else clock_time(args.latest, "`latest`", ends_day=True),
         weekdays=args.weekdays,

@@ -59,7 +59,7 @@ def group_json(actor: Actor, group: GroupView, *, with_calendars: bool = True) -
         actor.trail.calendar_ids.update(calendar.id for calendar, *_ in group.calendars)
         described["calendars"] = [
             {"id": calendar.id, "name": calendar.name, "color": calendar.color, "permission": permission}
-            for calendar, permission, _ in group.calendars
+            for calendar, permission, *_ in group.calendars
         ]
     return described
 

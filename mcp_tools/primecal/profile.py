@@ -21,7 +21,9 @@ def _profile_json(user: Principal) -> Json:
             "start": f"{user.work_start:%H:%M}",
             "end": f"{user.work_end:%H:%M}",
             "days": [day for day in WEEKDAYS if day in user.work_days],
-        },
+        }
+        | ({"periods": [each.as_json() for each in user.work_periods]} if user.work_periods else {})
+        | ({"stays": [each.as_json() for each in user.stays]} if user.stays else {}),
     }
 
 

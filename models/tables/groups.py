@@ -40,6 +40,8 @@ class GroupCalendar(Row, table=True):
     calendar_id: int = owned_by("calendar")
     permission: str
     """`read`, `write` or `admin`."""
+    level: str = Field(default="full", sa_column_kwargs={"server_default": "full"})
+    """The most that members see: `busy`, `title` or `full`. Below `full`, the permission is `read`."""
     whose_time: str | None = None
     """`owner` or `group`. Until its owner says, it counts as the time of both."""
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, time
 
+from sqlalchemy import JSON, Column
 from sqlmodel import Field, SQLModel
 
 from models.system.secrets import Encrypted
@@ -22,6 +23,10 @@ class User(Row, table=True):
     work_start: time = time(9)
     work_end: time = time(17)
     work_days: str = "MO,TU,WE,TH,FR"
+    work_periods: list[dict[str, str]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    """Set where the days differ or have a break. `work_start` and `work_end` then enclose all of them."""
+    stays: list[dict[str, str]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    """Spans of days in other time zones."""
     keeps_undo: bool = True
     created_at: datetime = Field(default_factory=now)
 

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from models.tables.calendars import BUILTIN, TASKS
 from models.values.errors import Forbidden, NotFound
 from models.values.grants import CalendarGrant, Level, Switch
+from models.values.working_hours import Period, Stay
 
 
 class Principal(NamedTuple):
@@ -23,6 +24,9 @@ class Principal(NamedTuple):
     work_end: time
     work_days: frozenset[str]
     keeps_undo: bool
+    work_periods: tuple[Period, ...] = ()
+    """Empty where every working day runs from `work_start` to `work_end` without a break."""
+    stays: tuple[Stay, ...] = ()
 
 
 class AccessibleCalendar(NamedTuple):

@@ -19,7 +19,8 @@ from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor, Principal
 from models.values.clock import now
 from models.values.errors import Forbidden, Unauthorized
-from models.values.grants import CalendarGrant, Grants
+from models.values.grants import CalendarGrant, Grants, Level
+from models.values.working_hours import Period, Stay
 from services.access.grants import capped, effective_actions, own_rights
 
 Record = Row[*tuple[Any, ...]]
@@ -34,7 +35,17 @@ _calendar, _account = table_of(Calendar), table_of(Account)
 _attached, _member, _choice = table_of(GroupCalendar), table_of(GroupMember), table_of(TimeChoice)
 
 _PRINCIPAL = _user.c[
-    "id", "email", "name", "is_admin", "timezone", "work_start", "work_end", "work_days", "keeps_undo"
+    "id",
+    "email",
+    "name",
+    "is_admin",
+    "timezone",
+    "work_start",
+    "work_end",
+    "work_days",
+    "work_periods",
+    "stays",
+    "keeps_undo",
 ]
 _USER = select(*_PRINCIPAL, _user.c.disabled).where(_user.c.id == bindparam("user_id"))
 _LIVE_ACCESS = (
@@ -55,17 +66,20 @@ _BY_TOKEN = (
     .where(_credential.c.token_hash == bindparam("token_hash"))
 )
 _permissions = union_all(
-    select(_calendar.c.id, literal("owner").label("permission"), null().label("whose_time")).where(
-        _calendar.c.user_id == bindparam("user_id")
-    ),
-    select(_attached.c.calendar_id, _attached.c.permission, _attached.c.whose_time)
+    select(
+        _calendar.c.id,
+        literal("owner").label("permission"),
+        literal("full").label("level"),
+        null().label("whose_time"),
+    ).where(_calendar.c.user_id == bindparam("user_id")),
+    select(_attached.c.calendar_id, _attached.c.permission, _attached.c.level, _attached.c.whose_time)
     .join(_member, _member.c.group_id == _attached.c.group_id)
     .where(_member.c.user_id == bindparam("user_id")),
 ).subquery()
 _ACCESSIBLE = (
     select(
         *_calendar.c,
-        *_permissions.c["permission", "whose_time"],
+        *_permissions.c["permission", "level", "whose_time"],
         _choice.c.counts_as_mine,
         _user.c.name.label("owner_name"),
         _user.c.timezone,
@@ -178,13 +192,15 @@ def _in_person(db: Db, user: Record) -> Actor:
         work_end=user.work_end,
         work_days=frozenset(filter(None, user.work_days.split(","))),
         keeps_undo=user.keeps_undo,
+        work_periods=tuple(map(Period.from_json, user.work_periods or ())),
+        stays=tuple(map(Stay.from_json, user.stays or ())),
     )
     return Actor(user=principal, calendars=calendars)
 
 
 def _combined(*shares: AccessibleCalendar) -> AccessibleCalendar:
     """Merge the ways in which a user has one calendar. The most that any of them gives counts."""
-    best = max(shares, key=lambda share: _PERMISSION_RANK[share.permission])
+    best = max(shares, key=lambda share: (share.level, _PERMISSION_RANK[share.permission]))
     return best._replace(counts_as_mine=any(share.counts_as_mine for share in shares))
 
 
@@ -207,6 +223,6 @@ def _accessible_calendar(row: Record) -> AccessibleCalendar:
         problem=row.problem,
         account_problem=row.account_problem,
         permission=row.permission,
-        grant=own_rights(row.permission, writable=row.writable),
+        grant=own_rights(row.permission, Level[row.level.upper()], writable=row.writable),
         counts_as_mine=row.whose_time != "owner" if row.counts_as_mine is None else row.counts_as_mine,
     )

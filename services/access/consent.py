@@ -160,6 +160,8 @@ def _checked(actor: Actor, grants: Grants) -> str:
         check_calendar_grant(grant)
         calendar = actor.calendar(calendar_id)
         calendars[calendar_id] = capped(grant, calendar.grant)
+        if grant.level > calendar.level:
+            raise Invalid(f"{calendar.name} is shared with you only at the level {calendar.level.label}.")
         if beyond := sorted(grant.switches - calendars[calendar_id].switches):
             raise Invalid(f"You cannot grant {beyond[0]} on {calendar.name}: you lack that right yourself.")
     return Grants(calendars=calendars, actions=grants.actions).model_dump_json()

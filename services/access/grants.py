@@ -18,17 +18,20 @@ _RIGHTS = {
 }
 
 
-def own_rights(permission: str, *, writable: bool) -> CalendarGrant:
+def own_rights(permission: str, level: Level = Level.FULL, *, writable: bool) -> CalendarGrant:
     """What a user may do in person, which is also the most that they can pass on."""
+    if level < Level.FULL:
+        return CalendarGrant(level=level)
     rights = _RIGHTS[permission]
     return CalendarGrant(level=Level.FULL, switches=rights if writable else rights - _WRITING)
 
 
 def capped(grant: CalendarGrant, rights: CalendarGrant) -> CalendarGrant:
     switches = grant.switches | {Switch.CREATE} if Switch.MANAGE in grant.switches else grant.switches
-    if grant.level < Level.FULL:
+    level = min(grant.level, rights.level)
+    if level < Level.FULL:
         switches -= _NEED_FULL
-    return CalendarGrant(level=grant.level, switches=switches & (rights.switches | {Switch.APPROVE}))
+    return CalendarGrant(level=level, switches=switches & (rights.switches | {Switch.APPROVE}))
 
 
 def effective_actions(grants: Grants) -> Scopes:

@@ -11,7 +11,7 @@ from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.checks import one_of
 from models.values.errors import Forbidden, Invalid, Reason
-from models.values.grants import Switch
+from models.values.grants import Level, Switch
 from services.access.consent import trim_grants
 from services.accounts.changes import announce_gone
 from services.audit import record_user_action
@@ -29,11 +29,12 @@ def attach_calendars(
     calendar_ids: Collection[int],
     permission: Permission | None = None,
     whose_time: WhoseTime | None = None,
+    level: Level | None = None,
 ) -> dict[int, str]:
     """Share all of the calendars or none, and return the permission that each now has.
 
     Without `permission`, a calendar that is already attached keeps its own, and a new one gets `read`.
-    It likewise keeps `whose_time`.
+    It likewise keeps `whose_time` and `level`, which is `full` at first.
     """
     rights_in(db, actor, group_id, ATTACH)
     if permission is not None:
@@ -49,10 +50,16 @@ def attach_calendars(
         for each in calendars
     ]
     above = PERMISSIONS[PERMISSIONS.index(permission) + 1 :] if permission else ()
-    lowered = [row.calendar_id for row in rows if row.permission in above]
+    lowered = [
+        row.calendar_id for row in rows if row.permission in above or (level and level < level_of(row))
+    ]
     for row in rows:
         row.permission = permission or row.permission
         row.whose_time = whose_time or row.whose_time
+        row.level = level.label if level else row.level
+        if row.permission != "read" and level_of(row) < Level.FULL:
+            name = actor.calendars[row.calendar_id].name
+            raise Invalid(f"Members can write in {name} only if it is shared in full, not as {row.level}.")
     db.add_all(rows)
     end_access(db, member_ids(db, group_id), lowered)
     if not actor.is_assistant:
@@ -86,6 +93,10 @@ def count_as_mine(db: Db, actor: Actor, calendar_id: int, counts: bool) -> None:
     lock(db, User, actor.user.id)
     db.exec(delete(TimeChoice).filter_by(user_id=actor.user.id, calendar_id=calendar_id))
     db.add(TimeChoice(user_id=actor.user.id, calendar_id=calendar_id, counts_as_mine=counts))
+
+
+def level_of(share: GroupCalendar) -> Level:
+    return Level[share.level.upper()]
 
 
 def attachments(db: Db, group_id: int) -> Sequence[GroupCalendar]:

@@ -11,8 +11,10 @@ from models.tables.groups import Group, GroupCalendar, GroupInvitation, GroupMem
 from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor
 from models.values.clock import now
+from models.values.grants import Level
 from services.access import groups_in_scope
 from services.groups.rights import DETAILS, LIST, RANKS, no_such_group
+from services.groups.sharing import level_of
 
 
 class Member(NamedTuple):
@@ -26,6 +28,7 @@ class Attached(NamedTuple):
     calendar: AccessibleCalendar
     permission: str
     whose_time: str | None
+    level: Level
 
 
 @dataclass
@@ -94,7 +97,9 @@ def _add_calendars(db: Db, actor: Actor, views: dict[int, GroupView]) -> None:
     attached = select(GroupCalendar).where(col(GroupCalendar.group_id).in_(views))
     for row in db.exec(attached.order_by(col(GroupCalendar.calendar_id))):
         if calendar := actor.calendars.get(row.calendar_id):
-            views[row.group_id].calendars.append(Attached(calendar, row.permission, row.whose_time))
+            views[row.group_id].calendars.append(
+                Attached(calendar, row.permission, row.whose_time, level_of(row))
+            )
 
 
 def _count_invitations(db: Db, views: dict[int, GroupView]) -> None:

@@ -26,8 +26,10 @@ from services.identity.invitations import (
 from services.identity.next_url import local_path, login_address, with_next
 from services.identity.passwords import MIN_PASSWORD_LENGTH, hash_password
 from services.identity.profile import (
+    add_stay,
+    remove_stay,
     set_keeps_undo,
-    set_working_hours,
+    set_working_periods,
     update_profile,
 )
 from services.identity.security import (
@@ -72,6 +74,7 @@ __all__ = [
     "UserSummary",
     "Visit",
     "accept_invitation",
+    "add_stay",
     "change_password",
     "clean_email",
     "clean_key",
@@ -102,6 +105,7 @@ __all__ = [
     "new_enrolment",
     "open_invitation",
     "recovery_codes_left",
+    "remove_stay",
     "remove_two_factor",
     "renew_recovery_codes",
     "require_another_admin",
@@ -109,7 +113,7 @@ __all__ = [
     "set_admin",
     "set_disabled",
     "set_keeps_undo",
-    "set_working_hours",
+    "set_working_periods",
     "sign_in",
     "sign_out",
     "signed_in_actor",

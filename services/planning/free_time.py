@@ -11,6 +11,7 @@ from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Invalid
 from models.values.events import Caveat, Window
+from models.values.working_hours import Stay
 from services.access.actions import PLANNING
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
@@ -24,8 +25,8 @@ MAX_MENTIONS = 50
 class SlotQuery:
     window: Window
     minutes: int
-    zone: ZoneInfo
-    """The zone of `earliest` and `latest`. Working hours stay in the user's own."""
+    zone: ZoneInfo | None = None
+    """The zone of `earliest` and `latest`. By default, like the working hours, they follow the user."""
     earliest: time | None = None
     latest: time | None = None
     weekdays: Collection[str] | None = None
@@ -57,6 +58,7 @@ async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
     if len(gaps) > len(slots):
         actor.trail.incomplete = True
         warnings.append(Caveat("truncated", f"These are the first {len(slots)} of {len(gaps)} slots."))
+    warnings += map(_stay_mention, _stays_in(actor, within))
     warnings += _all_day_mentions(busy.events, slots)
     return FreeTime(slots, busy.complete and len(gaps) == len(slots), warnings)
 
@@ -73,13 +75,30 @@ def _allowed(actor: Actor, query: SlotQuery, within: Span) -> list[Span]:
     if earliest is not None and latest is not None:
         if time.min < latest <= earliest:
             raise Invalid("latest must be after earliest. 24:00 means the end of the day.")
-        return list(Hours(query.zone, earliest, latest, weekdays).spans(within))
-    if query.zone.key == user.zone.key:
+        if query.zone:
+            return list(Hours(query.zone, earliest, latest, weekdays).spans(within))
+    if query.zone is None or (query.zone.key == user.zone.key and not _stays_in(actor, within)):
         return list(Hours.of(user, earliest, latest)._replace(weekdays=weekdays).spans(within))
     # In another zone, a single bound narrows the working hours, which stay in the user's zone.
     working = Hours.of(user)._replace(weekdays=weekdays).spans(within)
     bounded = Hours(query.zone, earliest or time.min, latest or time.min).spans(within)
     return list(free_gaps(working, free_gaps([within], bounded, within, 1), within, 1))
+
+
+def _stays_in(actor: Actor, within: Span) -> list[Stay]:
+    return [
+        stay
+        for stay in actor.user.stays
+        for first, last in [Span(within.start, within.end - 1).moments(stay.zone)]
+        if stay.first <= last.date() and first.date() <= stay.last
+    ]
+
+
+def _stay_mention(stay: Stay) -> Caveat:
+    message = (
+        f"From {stay.first} to {stay.last} the user is in {stay.zone.key}, and their hours follow that clock."
+    )
+    return Caveat("other_zone", message)
 
 
 def _all_day_mentions(events: Iterable[VisibleEvent], slots: list[Span]) -> list[Caveat]:

@@ -33,19 +33,28 @@ def readers_of(
     members, of_source = _members(db, target.id), _members(db, source.id)
     own_groups = select(GroupMember.group_id).where(GroupMember.user_id == actor.user.id)
     known = set(db.exec(select(GroupMember.user_id).where(col(GroupMember.group_id).in_(own_groups))))
-    others = {each: name for each, name in members.items() if each not in (actor.user.id, target.owner_id)}
-    if both := [name for each, name in others.items() if each in of_source]:
-        sentences.append(f"{', '.join(both)} will {sees}, and can already see {source.name}.")
-    rest = [name if each in known else "" for each, name in others.items() if each not in of_source]
-    if rest:
-        names = [*filter(None, rest), *([f"people in other groups of {target.name}"] if "" in rest else [])]
-        listed = ", ".join(names)
-        sentences.append(f"{listed[0].upper()}{listed[1:]} will {_SEES[Level.BUSY]}.")
+    readers: dict[Level | None, list[str]] = {}
+    for user_id, (name, of_target) in members.items():
+        if user_id not in (actor.user.id, target.owner_id):
+            seen = min(level, of_target, of_source[user_id][1]) if user_id in of_source else None
+            readers.setdefault(seen, []).append(name if user_id in known else "")
+    for seen, listed in sorted(readers.items(), key=lambda each: -(each[0] or 0)):
+        names = [
+            *filter(None, listed),
+            *([f"people in other groups of {target.name}"] if "" in listed else []),
+        ]
+        who, besides = ", ".join(names), f", and can already see {source.name}" if seen else ""
+        sentences.append(f"{who[0].upper()}{who[1:]} will {_SEES[seen or Level.BUSY]}{besides}.")
     return sentences
 
 
-def _members(db: Db, calendar_id: int) -> dict[int, str]:
-    """The names, by user id, of the people who have this calendar through a group."""
-    groups = select(GroupCalendar.group_id).where(GroupCalendar.calendar_id == calendar_id)
-    people = select(User.id, User.name).join(GroupMember).where(col(GroupMember.group_id).in_(groups))
-    return dict(db.exec(people.order_by(User.name)).all())
+def _members(db: Db, calendar_id: int) -> dict[int, tuple[str, Level]]:
+    """The people who have this calendar through a group, by user id, with their name and highest level."""
+    shares = (
+        select(User.id, User.name, GroupCalendar.level)
+        .join_from(User, GroupMember)
+        .join(GroupCalendar, col(GroupCalendar.group_id) == GroupMember.group_id)
+        .where(GroupCalendar.calendar_id == calendar_id)
+    )
+    found = sorted((name, Level[level.upper()], user_id) for user_id, name, level in db.exec(shares))
+    return {user_id: (name, level) for name, level, user_id in found}

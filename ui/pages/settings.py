@@ -1,37 +1,33 @@
 """Settings: who you are, when you work, how you sign in, and your data."""
 
-from datetime import time
-
 from nicegui import ui
 
-from models.values.events import WEEKDAYS
 from models.values.text import counted
-from models.values.time_of_day import clock_time
 from services import identity
 from services.events import undo
 from ui.components import Form, Nav, Page, Section, box, confirm, muted, page_header, shell_page, toast
 from ui.components.settings.own_data import own_data_section
 from ui.components.settings.signing_in import SignInSettings
-
-_DAY_LABELS = dict(zip(WEEKDAYS, ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), strict=True))
+from ui.components.settings.working_hours import stays_section, working_hours_section
 
 
 @shell_page("/settings", "Settings", nav=Nav("Account", 90, "settings"))
 async def settings_page(page: Page) -> None:
     page_header("Settings", f"Signed in as {page.user.email}")
-    _profile(page)
-    _working_hours(page)
+    zones = {name: name.replace("_", " ") for name in sorted({*identity.timezone_names(), page.zone.key})}
+    _profile(page, zones)
+    working_hours_section(page)
+    stays_section(page, zones)
     _undo(page)
     await SignInSettings(page).refresh()
     own_data_section(page)
 
 
-def _profile(page: Page) -> None:
+def _profile(page: Page, zones: dict[str, str]) -> None:
     async def save() -> None:
         await page.write(identity.update_profile, name=name.value, timezone=zone.value or "")
         toast("Profile saved")
 
-    zones = {name: name.replace("_", " ") for name in sorted({*identity.timezone_names(), page.zone.key})}
     with (
         Section("Profile", "You and your assistants see all times in this zone."),
         Form("Save profile").on_submit(save),
@@ -39,32 +35,6 @@ def _profile(page: Page) -> None:
     ):
         name = ui.input("Name", value=page.user.name).props("autocomplete=name")
         zone = ui.select(zones, label="Time zone", value=page.zone.key, with_input=True)
-
-
-def _working_hours(page: Page) -> None:
-    async def save() -> None:
-        chosen = [day for day, box in days.items() if box.value]
-        await page.write(identity.set_working_hours, _time_in(start), _time_in(end), chosen)
-        toast("Working hours saved")
-
-    with (
-        Section(
-            "Working hours", "Assistants look for free time within these hours, unless you ask otherwise."
-        ),
-        Form("Save working hours").on_submit(save),
-    ):
-        with box("k-columns"):
-            start = ui.input("From", value=f"{page.user.work_start:%H:%M}").props("type=time")
-            end = ui.input("Until", value=f"{page.user.work_end:%H:%M}").props("type=time")
-        with ui.row().props('role=group aria-label="Working days"').classes("gap-x-5 gap-y-3"):
-            days = {
-                day: ui.checkbox(label, value=day in page.user.work_days)
-                for day, label in _DAY_LABELS.items()
-            }
-
-
-def _time_in(field: ui.input) -> time:
-    return clock_time(field.value, f"“{field.label}”")
 
 
 def _undo(page: Page) -> None:

@@ -151,7 +151,9 @@ def _in_full(actor: Actor) -> list[int]:
 async def _visible_runs(actor: Actor, rules: Iterable[Rule]) -> ColumnElement[bool]:
     ended = col(RuleRun.status) != RUNNING
     if not actor.is_assistant:
-        return ended
+        # A calendar's owner may have come to share less of it since the run.
+        limited = actor.calendars.keys() - set(_in_full(actor))
+        return ended & or_(col(RuleRun.calendar_id).is_(None), col(RuleRun.calendar_id).not_in(limited))
     with_private = [each.id for each in actor.calendars.values() if each.allows(Switch.PRIVATE)]
     mark = hiding_mark(actor.access_id, actor.hidden_words)
     # As literals, because there may be more of them than a statement takes parameters.

@@ -11,7 +11,7 @@ from models.values.actor import AccessibleCalendar, Actor
 from models.values.checks import bounded, hex_color
 from models.values.errors import Invalid, KalendsError
 from models.values.events import WEEKDAYS
-from models.values.grants import Switch
+from models.values.grants import Level, Switch
 from models.values.text import clean_line
 from services.automation.rules.conditions import OPERATORS, compiled, entries_of, number_in
 from services.automation.rules.definition import (
@@ -41,11 +41,15 @@ _ONLY_ONCE = {
 
 
 def watchable(actor: Actor) -> list[AccessibleCalendar]:
-    """The calendars that a rule may watch.
+    """The calendars that a rule may watch: those that the user sees in full.
 
     The Tasks calendar is left out, because each task that a rule made would trigger the rule again.
     """
-    return [calendar for calendar in actor.calendars.values() if not calendar.shows_tasks]
+    return [
+        calendar
+        for calendar in actor.calendars.values()
+        if not calendar.shows_tasks and calendar.level is Level.FULL
+    ]
 
 
 def move_targets(actor: Actor) -> list[AccessibleCalendar]:

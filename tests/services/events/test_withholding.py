@@ -4,10 +4,13 @@ import pytest
 
 from models.system.database import read, reading, transaction
 from models.values.events import EventChange
+from models.values.grants import Level
+from services import groups
 from services.access import access_actor
 from services.events import move_event
 from services.events.write import decisions, operations, undo
 from tests.fixtures.calendars import events, tomorrow_at
+from tests.fixtures.groups import act
 
 
 async def listed(person):
@@ -63,3 +66,12 @@ async def test_an_owner_undoes_a_move_into_their_calendar_without_learning_where
     assert (change.difference.title, "Diary" in repr(change)) == ("Dinner", False)
     await undo.undo(team.owner.actor, change.id)
     assert ("Dinner" in diary.text(), "Dinner" in work.text()) == (True, False)
+
+
+async def test_a_members_lists_stop_naming_events_once_the_calendar_is_shared_as_busy(claude, team, work):
+    [event_id] = [each["event_id"] for each in await events(claude)]
+    first = await claude.call("update_event", event_id=event_id, location="Lab")
+    await decisions.approve(team.member.actor, first["approval_id"])
+    await claude.call("update_event", event_id=event_id, location="Roof")
+    act(team.owner, groups.attach_calendars, team.id, [work.id], "read", None, Level.BUSY)
+    assert ["Interview" in repr(each) for each in await listed(team.member)] == [False] * 3

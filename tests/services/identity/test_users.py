@@ -4,6 +4,7 @@ import pytest
 
 from models.system.database import reading, transaction
 from models.values.errors import Conflict, Forbidden, Invalid
+from models.values.working_hours import Period
 from services import identity
 from services.access import user_actor
 from tests.fixtures.instance import both_databases
@@ -76,14 +77,14 @@ def test_an_address_has_one_account_however_it_is_written(instance):
 def test_working_hours_are_kept_and_nonsense_is_refused(user):
     with transaction() as db:
         actor = user_actor(db, user.id)
-        identity.set_working_hours(db, actor, time(8, 30), time(14), ["SU", "TU"])
+        identity.set_working_periods(db, actor, [Period(day, time(8, 30), time(14)) for day in ("SU", "TU")])
         for start, end, days in [
             (time(9), time(9), ["MO"]),
             (time(9), time(17), []),
             (time(9), time(17), ["XX"]),
         ]:
             with pytest.raises(Invalid):
-                identity.set_working_hours(db, actor, start, end, days)
+                identity.set_working_periods(db, actor, [Period(day, start, end) for day in days])
         profile = user_actor(db, user.id).user
     assert (profile.work_start, profile.work_end, profile.work_days) == (time(8, 30), time(14), {"TU", "SU"})
 

@@ -2,6 +2,7 @@
 
 from playwright.async_api import expect
 
+from models.values.grants import Level
 from services import groups
 from tests.browsing import from_menu, press, submit
 from tests.fixtures.browser import NARROW, ready
@@ -97,3 +98,19 @@ async def test_the_owner_confirms_an_assistants_invitation_and_runs_the_group(
     await from_menu(page, "Manage this group", "Delete group")
     await press(page, "Delete group")
     await expect(page.get_by_text("No groups yet")).to_be_visible()
+
+
+async def test_a_calendar_is_shared_as_titles_and_a_member_overrules_whose_time_it_is(
+    page, visit, team, work, make_calendar
+):
+    shifts = make_calendar("Shifts", team.member)
+    act(team.member, groups.attach_calendars, team.id, [shifts.id], "read", "owner", Level.TITLE)
+    await visit(f"/groups/{team.id}")
+    await from_menu(page, "Manage Shifts", "Count as my time")
+    await expect(page.get_by_text("members see titles · counts as your time")).to_be_visible()
+    await press(page, "Share a calendar")
+    await page.get_by_role("radio", name="See only when it is busy").click()
+    await submit(page, "Share")
+    await expect(page.get_by_text("members see busy times · your own time")).to_be_visible()
+    seen = team.member.actor.calendars[work.id]
+    assert (seen.level, seen.counts_as_mine) == (Level.BUSY, False)

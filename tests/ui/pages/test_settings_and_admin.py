@@ -21,13 +21,13 @@ async def test_settings_are_saved_and_a_refusal_keeps_what_was_typed(page, visit
     await expect(page.get_by_text("Profile saved")).to_be_visible()
 
     await page.get_by_role("checkbox", name="Fri").click()
-    await page.get_by_label("From").fill("18:00")
+    await page.get_by_label("From").first.fill("18:00")
     await press(page, "Save working hours")
     await expect(page.get_by_text("must end after it starts")).to_be_visible()
-    await page.get_by_label("Until").fill("22:30")
+    await page.get_by_label("Until").first.fill("22:30")
     await press(page, "Save working hours")
     await expect(page.get_by_text("Working hours saved")).to_be_visible()
-    await page.get_by_role("switch").click()
+    await page.get_by_role("switch", name="Let me undo").click()
     await press(page, "Turn undo off")
     await expect(page.get_by_text("Undo is off", exact=True)).to_be_visible()
 
@@ -45,7 +45,7 @@ async def test_turning_undo_off_asks_first_and_names_what_is_erased(page, visit,
     claude = assistant(work.shared("busy+create"))
     for title in ("One", "Two"):
         await claude.call("create_event", title=title, start=str(day(1)), end=str(day(1)))
-    switch, dialog = page.get_by_role("switch"), page.get_by_role("dialog")
+    switch, dialog = page.get_by_role("switch", name="Let me undo"), page.get_by_role("dialog")
 
     await switch.click()
     await expect(dialog).to_contain_text("erases the undo history of 2 changes")
@@ -132,3 +132,24 @@ async def test_feedback_shows_as_text_and_names_only_senders_who_agreed(page, vi
     for text in (markup, "Quiet remark", "ben@example.org"):
         await expect(page.get_by_text(text)).to_be_visible()
     assert "cleo" not in (await response.text()).lower()
+
+
+async def test_hours_by_weekday_a_break_and_a_trip_are_saved(page, visit, user):
+    await visit("/settings")
+    await page.get_by_role("switch", name="My hours differ").click()
+    monday = page.get_by_role("group", name="Monday")
+    await monday.get_by_label("Break starts").fill("12:00")
+    await monday.get_by_label("Break ends").fill("13:00")
+    await page.get_by_role("group", name="Friday").get_by_label("Until").fill("14:00")
+    await press(page, "Save working hours")
+    await expect(page.get_by_text("Working hours saved")).to_be_visible()
+    await press(page, "Add a trip")
+    await page.get_by_role("combobox", name="Time zone there").fill("new york")
+    await page.get_by_role("option", name="America/New York").click()
+    await page.get_by_label("First day").fill("2099-03-02")
+    await page.get_by_label("Last day").fill("2099-03-06")
+    await page.get_by_role("dialog").get_by_role("button", name="Add").click()
+    await expect(page.get_by_text("2 March 2099 to 6 March 2099")).to_be_visible()
+    saved = user.actor.user
+    assert [each.end.hour for each in saved.work_periods] == [12, 17, 17, 17, 17, 14]
+    assert [each.zone.key for each in saved.stays] == ["America/New_York"]

@@ -64,7 +64,8 @@ def calendar_row(wiring: Wiring, draft: Draft, calendar: AccessibleCalendar) -> 
                     if calendar.permission != "owner":
                         badge("Group")
                 meaning = muted("")
-            levels = _segments({_NOT_SHARED: "Off"} | {int(level): LEVEL_NAMES[level] for level in Level})
+            offered = {int(level): LEVEL_NAMES[level] for level in Level if level <= calendar.level}
+            levels = _segments({_NOT_SHARED: "Off"} | offered)
         with ui.element().classes("k-grant-body") as switches:
             _switches(wiring, draft, calendar)
     wiring.bind(

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 from nicegui import ui
 
+from models.tables.groups import Permission, WhoseTime
 from models.values.actor import AccessibleCalendar
+from models.values.grants import Level
 from services import groups
 from services.accounts.calendar_settings import change_calendar
 from services.groups.rights import is_at_least
@@ -26,11 +29,20 @@ from ui.components.buttons import Action
 from ui.components.groups.section import GroupSection
 
 _MEANINGS = {
-    "read": "See events",
+    "busy": "See only when it is busy",
+    "title": "See titles and times",
+    "read": "See events in full",
     "write": "See, add, change and delete events",
     "admin": "Also rename and recolour the calendar",
 }
-_SUMMARIES = {"read": "members can read", "write": "members can edit", "admin": "members can administer"}
+_SUMMARIES = {
+    "busy": "members see busy times",
+    "title": "members see titles",
+    "read": "members can read",
+    "write": "members can edit",
+    "admin": "members can administer",
+}
+_LIMITED = {"busy": Level.BUSY, "title": Level.TITLE}
 _WHOSE_TIME = {
     "owner": "My own time: the others stay free",
     "group": "The group’s time: everyone is busy",
@@ -62,7 +74,7 @@ class CalendarsSection(GroupSection):
         with rows():
             for attached in self.group.calendars:
                 calendar = attached.calendar
-                detail = f"Shared by {names[calendar.owner_id]} · {_SUMMARIES[attached.permission]}"
+                detail = f"Shared by {names[calendar.owner_id]} · {_SUMMARIES[_choice_of(attached)]}"
                 detail += f" · {self._whose_time(attached)}"
                 with ListRow(calendar.name, detail) as row:
                     if actions := self._actions(attached):
@@ -103,9 +115,7 @@ class CalendarsSection(GroupSection):
 
         async def share() -> None:
             chosen = [id_ for id_, box in boxes.items() if box.value]
-            await self.page.write(
-                groups.attach_calendars, self.group.id, chosen, permission.value, whose.value
-            )
+            await self._share(chosen, permission.value, whose.value)
 
         await form.ask(share)
         if form.saved:
@@ -113,19 +123,22 @@ class CalendarsSection(GroupSection):
 
     async def _change(self, attached: groups.Attached) -> None:
         with FormDialog(attached.calendar.name, _TERMS) as form:
-            permission = _permission_choice(attached.permission)
+            permission = _permission_choice(_choice_of(attached))
             if attached.permission != "read":
-                with ui.element().bind_visibility_from(permission, "value", value="read"):
+                with ui.element().bind_visibility_from(
+                    permission, "value", lambda choice: choice not in ("write", "admin")
+                ):
                     callout(_LOWERING, "warn")
             whose = _time_choice(attached.whose_time or "group")
         ids = [attached.calendar.id]
-        await form.ask(
-            lambda: self.page.write(
-                groups.attach_calendars, self.group.id, ids, permission.value, whose.value
-            )
-        )
+        await form.ask(lambda: self._share(ids, permission.value, whose.value))
         if form.saved:
             await self.done("Permission changed")
+
+    async def _share(self, calendar_ids: list[int], choice: str, whose: WhoseTime) -> None:
+        level = _LIMITED.get(choice, Level.FULL)
+        permission = "read" if level < Level.FULL else cast(Permission, choice)
+        await self.page.write(groups.attach_calendars, self.group.id, calendar_ids, permission, whose, level)
 
     async def _edit(self, calendar: AccessibleCalendar) -> None:
         with FormDialog("Edit calendar", "Name and colour change for everyone, in Kalends only.") as form:
@@ -142,6 +155,10 @@ class CalendarsSection(GroupSection):
         if await confirm(f"Stop sharing {calendar.name}?", effect, action="Stop sharing"):
             await self.page.write(groups.detach_calendars, self.group.id, [calendar.id])
             await self.done(f"{calendar.name} is no longer shared")
+
+
+def _choice_of(attached: groups.Attached) -> str:
+    return attached.permission if attached.level is Level.FULL else attached.level.label
 
 
 def _choices(label: str) -> ui.column:
