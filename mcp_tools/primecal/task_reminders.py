@@ -6,7 +6,7 @@ from pydantic import AliasChoices, Field
 
 from mcp_tools.arguments import CamelArguments, Id, Keyword
 from mcp_tools.primecal.task_tool import task_tool
-from mcp_tools.primecal.tasks import given_in
+from mcp_tools.primecal.tasks import Repeating, given_in
 from mcp_tools.registry import Call, tool
 from models.tables.tasks import Priority, Status
 from services import tasks
@@ -22,6 +22,7 @@ class Reminder(CamelArguments):
     note: str | None = Field(None, validation_alias=AliasChoices("note", "body"), max_length=MAX_BODY)
     priority: Annotated[Priority, Keyword] | None = None
     label_ids: list[Id] | None = None
+    repeat: Repeating | None = Field(None, description="From remindAt on.")
 
     def fields(
         self, call: Call, title: str | None, remind_at: str | None, status: str | None = None
@@ -34,6 +35,7 @@ class Reminder(CamelArguments):
             status=status,
             priority=self.priority,
             label_ids=self.label_ids,
+            repeat=self.repeat.as_repeat() if self.repeat else None,
         )
 
 
@@ -51,7 +53,7 @@ class CreateReminder(Reminder):
 
 @tool("primecal_reminders_create", action="reminders.create")
 def create_reminder(call: Call, args: CreateReminder) -> dict[str, object]:
-    """Create a reminder: a task of which the user is told once, in Kalends and by mail, when it is due."""
+    """Create a reminder: a task of which the user is told, in Kalends and by mail, when it is due."""
     return _as_reminder(
         tasks.create_reminder(call.db, call.actor, args.fields(call, args.title, args.remind_at)), args
     )

@@ -5,16 +5,18 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, Field
 
 from mcp_tools.arguments import CamelArguments, Id, Keyword, names_of
+from mcp_tools.families.planning import Weekday
 from mcp_tools.primecal.task_tool import task_tool
 from mcp_tools.registry import Call, tool
 from mcp_tools.results import Collection
 from models.tables.tasks import MAX_MINUTES, STATUSES, Context, Priority, Status
 from services import tasks
-from services.tasks import TaskFields, TaskFilter, TaskPage
+from services.tasks import Repeat, TaskFields, TaskFilter, TaskPage
 from services.tasks.assignments import MAX_REASON
 from services.tasks.dates import read_moment, read_time
 from services.tasks.fields import MAX_BODY, MAX_PLACE, MAX_TITLE, Clearable
 from services.tasks.listing import MAX_PAGE, focus_day
+from services.tasks.recurrence import MAX_INTERVAL
 
 Json = dict[str, object]
 TaskId = Annotated[Id, Field(validation_alias=AliasChoices("taskId", "id"))]
@@ -23,7 +25,7 @@ Hour = Annotated[int | None, Field(ge=0, le=23)]
 
 ClearableName = Literal[
     "body", "place", "color", "dueDate", "labelIds", "groupId", "assigneeId", "durationMinutes", "context",
-    "preferredWindow", "schedule",
+    "preferredWindow", "schedule", "repeat",
 ]  # fmt: skip
 _CLEARS: dict[ClearableName, Clearable] = {
     "body": "body",
@@ -37,6 +39,7 @@ _CLEARS: dict[ClearableName, Clearable] = {
     "context": "context",
     "preferredWindow": "window",
     "schedule": "slot",
+    "repeat": "repeat",
 }
 
 
@@ -52,11 +55,22 @@ class OneTask(CamelArguments):
     task_id: TaskId
 
 
+class Repeating(CamelArguments):
+    frequency: Annotated[Literal["daily", "weekly", "monthly", "never"], Keyword]
+    interval: int = Field(1, ge=1, le=MAX_INTERVAL)
+    weekdays: list[Weekday] = Field([], max_length=7)
+    month_day: int | None = Field(None, ge=1, le=31)
+
+    def as_repeat(self) -> Repeat:
+        return Repeat(self.frequency, self.interval, self.weekdays, self.month_day)
+
+
 class Details(CamelArguments):
     body: str | None = Field(None, max_length=MAX_BODY)
     status: Annotated[Status, Keyword] | None = None
     priority: Annotated[Priority, Keyword] | None = None
     due_date: str | None = Field(None, description="YYYY-MM-DD, or an ISO 8601 time.")
+    repeat: Repeating | None = Field(None, description="From dueDate on. Completing it makes the next.")
     place: str | None = Field(None, max_length=MAX_PLACE)
     color: str | None = Field(None, description="Such as #3b82f6.")
     label_ids: list[Id] | None = Field(None, description="Replaces the user's labels on it.")
@@ -75,6 +89,7 @@ class Details(CamelArguments):
     def fields(self, call: Call, title: str | None, clear: frozenset[Clearable] = frozenset()) -> TaskFields:
         zone = call.actor.user.zone
         as_named = set(Details.model_fields) & set(TaskFields.__annotations__) - {
+            "repeat",
             "scheduled_start",
             "scheduled_end",
         }
@@ -82,6 +97,7 @@ class Details(CamelArguments):
             **self.model_dump(include=as_named),
             title=title,
             due=read_moment(self.due_date, "dueDate", zone),
+            repeat=self.repeat.as_repeat() if self.repeat else None,
             window_start_hour=self.preferred_window_start_hour,
             window_end_hour=self.preferred_window_end_hour,
             scheduled_start=read_time(self.scheduled_start, "scheduledStart", zone),

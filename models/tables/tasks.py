@@ -1,7 +1,7 @@
 """Tasks with their labels, checklists and dependencies."""
 
 from datetime import date, datetime, timedelta, tzinfo
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from zlib import crc32
 
 from sqlalchemy import JSON, BigInteger, ColumnElement, Index, UniqueConstraint, literal, text
@@ -58,6 +58,10 @@ class Task(InSpace, table=True):
     is_reminder: bool = False
     reminded_users: dict[str, bool] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     """By the id of each user who asked to be reminded, whether that has happened."""
+    repeat: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    """The recurrence, under the names of a routine's columns."""
+    next_id: int | None = None
+    """The task that completing this one made. It may have been deleted since."""
 
     duration_minutes: int | None = None
     context: str | None = None

@@ -45,6 +45,7 @@ _BOOKKEEPING_TABLES = {
     "oauth_authorization",
     "oauth_refresh_token",
     "own_write",
+    "raised_reminder",
     "recovery_code",
     "rule_firing",
     "sync_copy",

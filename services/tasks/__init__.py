@@ -12,12 +12,13 @@ from services.tasks.editing import (
     update_reminder,
     update_task,
 )
-from services.tasks.fields import TaskFields
+from services.tasks.fields import Repeat, TaskFields
 from services.tasks.listing import TaskFilter, TaskPage, focus_list, get_task, list_tasks
 from services.tasks.scheduling import Saved, auto_schedule, save_task
 from services.tasks.views import TaskView
 
 __all__ = [
+    "Repeat",
     "Saved",
     "TaskFields",
     "TaskFilter",

@@ -13,7 +13,7 @@ from models.tables.tasks import OPEN, Task, held_by, slot_overlaps
 from models.values.actor import Actor
 from models.values.errors import Forbidden, Invalid, NotFound
 from models.values.events import Moment
-from services.tasks import dependencies, reminders
+from services.tasks import dependencies, reminders, repeats
 from services.tasks.assignments import assign
 from services.tasks.calendar import refresh_calendars, task_of_entry
 from services.tasks.effects import Before, discard, settle
@@ -117,6 +117,10 @@ def store(db: Db, spaces: Spaces, task: Task | None, fields: TaskFields) -> Task
     apply(task, fields, actor.user.zone)
     if fields.is_reminder is not None:
         reminders.choose(task, actor.user.id, is_wanted=fields.is_reminder)
+    if fields.repeat is not None:
+        repeats.set_repeat(db, actor, task, fields.repeat)
+    elif task.due != before.due:
+        repeats.note_due_time(db, task)
     task.note_author(actor.access_id, texts)
     _set_group(db, spaces, task, fields)
     if fields.assignee_id is not None or "assignee" in fields.clear:

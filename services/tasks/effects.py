@@ -1,4 +1,4 @@
-"""What follows from a changed task: for the Tasks calendar, its reminder, its routine and its item."""
+"""What follows from a changed task: for the Tasks calendar and its reminder, repeat, routine and item."""
 
 from datetime import date, datetime
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from models.tables.tasks import Task
 from models.tables.users import User
 from models.values.clock import now
 from models.values.events import Moment
-from services.tasks import reminders
+from services.tasks import reminders, repeats
 from services.tasks.calendar import refresh_calendars
 
 
@@ -46,8 +46,23 @@ def settle(db: Db, task: Task, before: Before) -> None:
                 item.restock(today_of(db, item.user_id), task.id)
             else:
                 item.take_back_restock(task.id)
+        if not task.is_done:
+            _take_back_next(db, task)
+        elif following := repeats.make_next(db, task):
+            reminders.arm(db, following)
+            refresh_calendars(db, [following])
     reminders.arm(db, task)
     refresh_calendars(db, [task], also_of=[before.holder_id])
+
+
+def _take_back_next(db: Db, task: Task) -> None:
+    """Remove the next task of one that is reopened. If it has been worked on, it alone goes on repeating."""
+    if task.next_id and (following := lock(db, Task, task.next_id)):
+        if repeats.is_untouched(db, following, task):
+            discard(db, following)
+        else:
+            task.repeat = None
+    task.next_id = None
 
 
 def discard(db: Db, task: Task) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from models.tables.tasks import CONTEXTS, MAX_MINUTES, PRIORITIES, STATUSES, Task, make_searchable
@@ -17,18 +17,29 @@ MAX_TITLE, MAX_BODY, MAX_PLACE = 240, 10_000, 255
 DEFAULT_MINUTES = 30
 
 Clearable = Literal[
-    "body", "place", "color", "due", "labels", "group", "assignee", "duration", "context", "window", "slot"
-]
+    "body", "place", "color", "due", "labels", "group", "assignee", "duration", "context", "window", "slot",
+    "repeat",
+]  # fmt: skip
 _EMPTIED: dict[Clearable, dict[str, object]] = {
     "body": {"body": ""},
     "place": {"place": ""},
     "color": {"color": None},
-    "due": {"due_at": None, "due_day": None, "is_reminder": False, "reminded_users": None},
+    "due": {"due_at": None, "due_day": None, "is_reminder": False, "reminded_users": None, "repeat": None},
+    "repeat": {"repeat": None},
     "duration": {"duration_minutes": None},
     "context": {"context": None},
     "window": {"window_start_hour": None, "window_end_hour": None},
     "slot": {"scheduled_start": None, "scheduled_end": None, "auto_scheduled": False},
 }
+
+
+class Repeat(NamedTuple):
+    """How a task is to repeat. Without weekdays or a day of the month, those of its due date are taken."""
+
+    frequency: str = "never"
+    interval: int = 1
+    weekdays: Sequence[str] = ()
+    month_day: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +58,7 @@ class TaskFields:
     due: Moment | None = None
     is_reminder: bool | None = None
     """Whether the task reminds the user who makes the change."""
+    repeat: Repeat | None = None
     label_ids: Sequence[int] | None = None
     group_id: int | None = None
     assignee_id: int | None = None

@@ -9,9 +9,12 @@ from models.tables.tasks import Task
 from models.tables.users import User
 from models.values.clock import now
 from models.values.errors import Invalid
+from models.values.events import Moment
 from services import jobs
 from services.mail import send_mail
 from services.notices import raise_notice
+from services.tasks import repeats
+from services.tasks.calendar import refresh_calendars
 from services.tasks.spaces import is_member
 
 REMIND = "tasks.remind"
@@ -37,6 +40,10 @@ def remind(db: Db, task_id: int) -> datetime | None:
     """Send the reminders that are due, and return when the next one is."""
     if (task := lock(db, Task, task_id)) is None:
         return None
+    if due := _latest_date_reached(db, task):
+        repeats.move_to(db, task, due)
+        task.updated_at = now()
+        refresh_calendars(db, [task])
     for user, moment in _waiting(db, task):
         if moment <= now():
             task.reminded_users = (task.reminded_users or {}) | {str(user.id): True}
@@ -53,17 +60,35 @@ def _send(db: Db, task: Task, user: User) -> None:
 
 
 def _next_moment(db: Db, task: Task) -> datetime | None:
-    return min((moment for _, moment in _waiting(db, task)), default=None)
+    moments = [moment for _, moment in _waiting(db, task)]
+    if (users := _users(db, task)) and (due := next(repeats.later_dates(db, task), None)):
+        moments += [_moment_for(user, due) for user in users]
+    return min(moments, default=None)
+
+
+def _latest_date_reached(db: Db, task: Task) -> Moment | None:
+    """The latest date of a repeating reminder that has come while the task was left open."""
+    users, latest = _users(db, task), None
+    for due in repeats.later_dates(db, task):
+        if all(_moment_for(user, due) > now() for user in users):
+            break
+        latest = due
+    return latest
 
 
 def _waiting(db: Db, task: Task) -> list[tuple[User, datetime]]:
-    """Who is still to be reminded, and when. With only a date, that is the start of their working day."""
-    if task.is_done or task.due_at is None:
-        return []
-    users = (db.get(User, int(each)) for each, is_sent in (task.reminded_users or {}).items() if not is_sent)
-    day = task.due_day
-    return [
-        (user, datetime.combine(day, user.work_start, ZoneInfo(user.timezone)) if day else task.due_at)
-        for user in users
-        if user
-    ]
+    """Who is still to be reminded, and when."""
+    sent, due = task.reminded_users or {}, task.due
+    return [(user, _moment_for(user, due)) for user in _users(db, task) if due and not sent[str(user.id)]]
+
+
+def _users(db: Db, task: Task) -> list[User]:
+    asked = () if task.is_done else task.reminded_users or ()
+    return [user for each in asked if (user := db.get(User, int(each)))]
+
+
+def _moment_for(user: User, due: Moment) -> datetime:
+    """With only a date, a user is reminded at the start of their working day."""
+    if isinstance(due, datetime):
+        return due
+    return datetime.combine(due, user.work_start, ZoneInfo(user.timezone))

@@ -15,6 +15,8 @@ from models.values.actor import Actor
 from models.values.events import Moment
 from services.events.visibility.hiding import hides_text
 from services.tasks.calendar import Entry, entries_of
+from services.tasks.recurrence import Recurrence
+from services.tasks.repeats import recurrence_of
 from services.tasks.spaces import Spaces
 
 
@@ -44,6 +46,10 @@ class TaskView:
     @property
     def is_blocked(self) -> bool:
         return any(not other.is_done for other in self.depends_on)
+
+    @property
+    def recurrence(self) -> Recurrence | None:
+        return recurrence_of(self.task)
 
     def as_json(self) -> dict[str, object]:
         """What the tools and the focus endpoint answer."""
@@ -78,6 +84,8 @@ class TaskView:
         where_they_apply = {
             "completedAt": self._text(task.completed_at),
             "isReminder": task.is_reminder,
+            "repeat": self.recurrence and _repeat_json(self.recurrence),
+            "nextTaskId": task.next_id,
             "assignedById": task.assigned_by,
             "bounceReason": self.bounce_reason,
             "checklist": self.checklist and {"done": self.checklist[0], "total": self.checklist[1]},
@@ -95,6 +103,16 @@ class TaskView:
         if isinstance(moment, datetime):
             return moment.astimezone(self.zone).isoformat(timespec="seconds")
         return moment.isoformat() if moment else None
+
+
+def _repeat_json(recurrence: Recurrence) -> dict[str, object]:
+    days: dict[str, dict[str, object]] = {
+        "weekly": {"weekdays": list(recurrence.weekdays)},
+        "monthly": {"monthDay": recurrence.month_day},
+    }
+    return {"frequency": recurrence.frequency, "interval": recurrence.interval} | days.get(
+        recurrence.frequency, {}
+    )
 
 
 def label_json(label: Label) -> dict[str, object]:

@@ -24,9 +24,9 @@ from services.events.write import operations
 from services.tasks import TaskFields, checklists, household, labels, withheld
 from services.tasks.calendar import own_calendar
 from services.tasks.household.items import ItemFields
+from services.tasks.recurrence import Recurrence
 from services.tasks.routines import runs, templates
 from services.tasks.routines.plans import Plan, Step
-from services.tasks.routines.recurrence import Recurrence
 from tests.fixtures.automation import do
 from tests.fixtures.calendars import at, day, days, events, tomorrow_at, vcalendar, vevent
 from tests.fixtures.groups import act

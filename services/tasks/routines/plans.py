@@ -11,7 +11,7 @@ from models.values.checks import bounded, limited
 from models.values.errors import Invalid
 from models.values.text import clean_line
 from services.tasks.fields import MAX_TITLE
-from services.tasks.routines.recurrence import Recurrence
+from services.tasks.recurrence import Recurrence
 
 MAX_STEPS = 50
 

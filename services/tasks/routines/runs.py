@@ -18,8 +18,8 @@ from services.notices import raise_notice
 from services.tasks import TaskFields, TaskView
 from services.tasks.editing import add_generated, task_from
 from services.tasks.effects import today_of, zone_of
+from services.tasks.recurrence import Recurrence
 from services.tasks.routines.plans import SYSTEM_PLANS, Plan
-from services.tasks.routines.recurrence import Recurrence
 from services.tasks.routines.turns import give_turn
 from services.tasks.spaces import spaces_for
 from services.tasks.views import views_of

@@ -13,8 +13,8 @@ from models.tables.tasks import Task
 from models.values.actor import Actor
 from models.values.errors import Conflict, Invalid
 from services.tasks.effects import discard, today_of
+from services.tasks.recurrence import Recurrence
 from services.tasks.routines.plans import SYSTEM_PLANS
-from services.tasks.routines.recurrence import Recurrence
 from services.tasks.routines.runs import runs_on, start
 from services.tasks.routines.turns import give_turn
 from services.tasks.spaces import spaces_for

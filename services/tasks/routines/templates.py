@@ -14,8 +14,8 @@ from models.values.actor import Actor
 from models.values.clock import now, today_in
 from models.values.errors import Forbidden, Invalid
 from services.tasks.effects import today_of, zone_of
+from services.tasks.recurrence import Recurrence
 from services.tasks.routines.plans import SYSTEM_PLANS, Plan
-from services.tasks.routines.recurrence import Recurrence
 from services.tasks.routines.turns import whose_turn
 from services.tasks.spaces import spaces_for
 

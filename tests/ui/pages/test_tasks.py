@@ -198,3 +198,14 @@ async def test_each_member_has_their_own_reminder_of_a_groups_task(page, new_pag
         await submit(tab, "Save task")
     task = (await stored(user))["Bins"].task
     assert (task.due, task.reminds(ben.id), task.reminds(user.id)) == (at(3, 19), True, False)
+
+
+async def test_a_task_is_made_to_repeat_and_comes_back_when_ticked_off(page, visit, user):
+    await write(tasks.create_task, user.actor, TaskFields(title="File VAT", due=day(1)))
+    await visit("/tasks")
+    await from_menu(page, "File VAT", "Edit")
+    await choose(page, "Repeats", "Monthly")
+    await press(page, "Save task")
+    await expect(page.get_by_text(f"Every month on day {day(1).day}")).to_be_visible()
+    await page.get_by_role("checkbox", name="Done: File VAT").click()
+    await expect(page.get_by_role("button", name="File VAT", exact=True)).to_have_count(2)

@@ -7,13 +7,15 @@ from nicegui import ui
 from models.tables.tasks import Label, Task
 from models.values.errors import Invalid
 from services import tasks
-from services.tasks import TaskFields
+from services.tasks import Repeat, TaskFields
 from services.tasks.dates import read_moment, read_time
 from services.tasks.fields import Clearable
 from services.tasks.labels import list_labels
+from services.tasks.repeats import recurrence_of
 from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import FormDialog, Page, box, button, whole_number
 from ui.components.tasks.parts import show_parts
+from ui.components.tasks.recurrence import RecurrenceFields
 from ui.components.tasks.sharing import group_field
 
 STATUS_NAMES = {"todo": "To do", "in_progress": "In progress", "done": "Done"}
@@ -82,6 +84,12 @@ class _Fields:
             self.day = ui.input("Due date", value=str(day or "")).props("type=date")
             self.time = ui.input("Due time", value=f"{due_at:%H:%M}" if due_at else "").props("type=time")
         self.remind = ui.checkbox("Remind me when it is due", value=task.reminds(self._user_id))
+        rule = recurrence_of(task)
+        shown = (
+            Repeat(rule.frequency, rule.interval, list(rule.weekdays), rule.month_day) if rule else Repeat()
+        )
+        self.repeat = RecurrenceFields(shown, never="Never", between="repeats")
+        self.repeat.month_day.props["placeholder"] = "That of the due date"
 
     def _draw_sharing(self, task: Task) -> None:
         with box("k-columns") as row:
@@ -123,6 +131,7 @@ class _Fields:
             "priority": self.priority.value,
             "due": "T".join(filter(None, (self.day.value, self.time.value))) or None,
             "is_reminder": self.remind.value,
+            "repeat": self.repeat.chosen(),
             "label_ids": list(self.labels.value),
             "group_id": self.group.value or None,
             "assignee_id": self.assignee.value or None,

@@ -1,25 +1,18 @@
 """The dialog that creates or changes a routine."""
 
-from calendar import day_abbr
 from functools import partial
 
 from nicegui import html, ui
 
 from models.values.errors import Invalid
-from models.values.events import WEEKDAYS
 from models.values.time_of_day import clock_time
-from services.tasks import routines
+from services.tasks import Repeat, routines
 from services.tasks.routines import Plan, Recurrence, RoutineView, Step
 from services.tasks.spaces import GroupDirectory, group_directory
 from ui.components import FormDialog, Page, box, button, icon_button, whole_number
+from ui.components.tasks.recurrence import RecurrenceFields
 from ui.components.tasks.sharing import group_field
 
-_FREQUENCY_NAMES = {"daily": "Daily", "weekly": "Weekly", "monthly": "Monthly", "never": "Only when started"}
-_INTERVAL_LABELS = {
-    "daily": "Days between runs",
-    "weekly": "Weeks between runs",
-    "monthly": "Months between runs",
-}
 _BLANK = RoutineView(0, Plan("", "", Recurrence("daily"), [Step("")]))
 
 
@@ -54,24 +47,13 @@ class _Fields:
         button("Add a step", lambda: self._add_step(Step("")), kind="quiet", icon="add").classes("self-start")
 
     def _draw_recurrence(self, recurrence: Recurrence) -> None:
-        with box("k-columns"):
-            self.frequency = ui.select(_FREQUENCY_NAMES, label="Repeats", value=recurrence.frequency)
-            self.interval = ui.number("Interval", value=recurrence.interval)
+        shown = Repeat(
+            recurrence.frequency, recurrence.interval, list(recurrence.weekdays), recurrence.month_day
+        )
+        self.repeat = RecurrenceFields(shown, never="Only when started", between="runs")
+        with self.repeat.row:
             self.at = ui.input("Tasks appear at", value=f"{recurrence.at:%H:%M}").props("type=time")
-        with box("k-inline") as self.week:
-            self.weekdays = {
-                day: ui.checkbox(day_abbr[index], value=day in recurrence.weekdays)
-                for index, day in enumerate(WEEKDAYS)
-            }
-        self.month_day = ui.number("Day of the month", value=recurrence.month_day)
-        self._show_what_applies()
-        self.frequency.on_value_change(self._show_what_applies)
-
-    def _show_what_applies(self) -> None:
-        frequency = self.frequency.value
-        self.interval.label = _INTERVAL_LABELS.get(frequency, "Interval")
-        self.interval.visible = self.at.visible = frequency != "never"
-        self.week.visible, self.month_day.visible = frequency == "weekly", frequency == "monthly"
+        self.at.bind_visibility_from(self.repeat.frequency, "value", lambda chosen: chosen != "never")
 
     def _add_step(self, step: Step) -> None:
         with self.lines, box("k-line k-step") as line:
@@ -86,14 +68,9 @@ class _Fields:
     def plan(self) -> Plan:
         if not self.at.value:
             raise Invalid("Say at what time the tasks should appear.")
-        interval, month_day = whole_number(self.interval), whole_number(self.month_day)
-        recurrence = Recurrence(
-            self.frequency.value,
-            1 if interval is None else interval,
-            [day for day, field in self.weekdays.items() if field.value],
-            1 if month_day is None else month_day,
-            clock_time(self.at.value, "The routine"),
-        )
+        frequency, interval, weekdays, month_day = self.repeat.chosen()
+        at = clock_time(self.at.value, "The routine")
+        recurrence = Recurrence(frequency, interval, weekdays, 1 if month_day is None else month_day, at)
         typed = (self.steps[line] for line in self.lines)
         steps = [Step(title.value, whole_number(minutes)) for title, minutes in typed if title.value.strip()]
         return Plan(self.name.value, self.description.value, recurrence, steps, bool(self.turns.value))

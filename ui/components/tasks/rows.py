@@ -114,6 +114,8 @@ class _Row:
             badge("High", "warn")
         if task.run_id:
             fact("repeat", "Routine")
+        if view.recurrence:
+            fact("repeat", view.recurrence.days)
         if view.checklist:
             fact("checklist", "{} of {}".format(*view.checklist))
         if view.is_blocked:

@@ -1,4 +1,4 @@
-"""On which days a routine is due. Days are the owner's, so a clock change adds or drops none."""
+"""On which days a routine or task is due. Days are the owner's, so clock changes add or drop none."""
 
 from calendar import day_abbr, monthrange
 from collections.abc import Collection
@@ -70,12 +70,15 @@ class Recurrence:
         return first_at(day, self.at, zone) <= now().timestamp()
 
     def __str__(self) -> str:
-        if self.frequency == "never":
-            return "Only when started"
+        return "Only when started" if self.frequency == "never" else f"{self.days} at {self.at:%H:%M}"
+
+    @property
+    def days(self) -> str:
+        """Its days in words, such as "Every 2 weeks on Mon"."""
         unit = _UNITS[self.frequency]
         text = f"Every {unit}" if self.interval == 1 else f"Every {self.interval} {unit}s"
         if self.frequency == "weekly":
             text += " on " + ", ".join(day_abbr[WEEKDAYS.index(day)] for day in self.weekdays)
         elif self.frequency == "monthly":
             text += f" on day {self.month_day}"
-        return f"{text} at {self.at:%H:%M}"
+        return text

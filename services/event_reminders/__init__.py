@@ -1,0 +1,1 @@
+"""Notices for the reminders of built-in events, which no calendar app is there to raise."""
