@@ -14,6 +14,11 @@ from services.events import SHORT_DESCRIPTION, VisibleEvent, repeats_until, show
 PAGE_BYTES = 56_000
 
 
+def times_json(event: VisibleEvent) -> dict[str, object]:
+    """When a written event is. Every level shows this much."""
+    return span_json(event) | _weekday(event) | ({} if event.blocks_time else {"blocks_time": False})
+
+
 def span_json(event: VisibleEvent) -> dict[str, object]:
     return {"start": event.start.isoformat(), "end": shown_end(event.end).isoformat()}
 
@@ -59,8 +64,7 @@ def stored_json(event: VisibleEvent) -> dict[str, object]:
         "meeting_url": event.meeting_url,
         "private": event.private,
     }
-    shown = span_json(event) | _weekday(event) | ({} if event.blocks_time else {"blocks_time": False})
-    return shown | {name: value for name, value in optional.items() if value}
+    return times_json(event) | {name: value for name, value in optional.items() if value}
 
 
 def _weekday(event: VisibleEvent) -> dict[str, object]:

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from mcp_tools.arguments import Arguments, parse
 from mcp_tools.errors import error_text
-from mcp_tools.event_json import stored_json
+from mcp_tools.event_json import stored_json, times_json
 from mcp_tools.families.calendar_writing import CreateEvent, DeleteEvent, UpdateEvent
 from mcp_tools.registry import Call, tool
 from mcp_tools.schemas import Schema, input_schema
@@ -112,6 +112,8 @@ def _outcome_json(outcome: events.Outcome, done: str) -> dict[str, object]:
     if isinstance(outcome, KalendsError):
         status = "unknown" if outcome.reason is Reason.OUTCOME_UNKNOWN else "failed"
         return {"status": status, **outcome.as_json(error_text(outcome, "change_events"))}
+    # Details that a dry run showed for one title and not for another would give away the hiding words.
+    described = stored_json if isinstance(outcome, events.Applied) else times_json
     return {
         **(
             {"status": done, "event_id": outcome.event_id}
@@ -119,7 +121,7 @@ def _outcome_json(outcome: events.Outcome, done: str) -> dict[str, object]:
             else {"status": f"would_be_{done}"}
         ),
         "calendar_id": outcome.calendar_id,
-        **(stored_json(outcome.event) if outcome.event else {}),
+        **(described(outcome.event) if outcome.event else {}),
         **({"warnings": [each.as_json() for each in outcome.warnings]} if outcome.warnings else {}),
     }
 

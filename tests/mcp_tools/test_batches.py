@@ -5,7 +5,7 @@ import pytest
 from models.system.database import read, transaction, write
 from models.values.errors import Conflict
 from models.values.events import EventChange
-from services import identity
+from services import identity, notices
 from services.access import consent
 from services.access.grants import parse_grants
 from services.events.write import decisions, operations, overlaps, undo
@@ -124,9 +124,9 @@ async def test_overlaps_are_those_after_the_whole_batch_and_cost_one_read(
 ):
     for title, hour in (("A", 9), ("B", 11), ("Goes", 13), ("Stays", 15)):
         work.add(title, at(1, hour))
-    claude, reads, real = planner(), [], overlaps.read_events
+    claude, reads, real = planner(), [], overlaps.read_own_time
     one, other, goes, _ = await ids(claude)
-    monkeypatch.setattr(overlaps, "read_events", lambda *a, **k: reads.append(a) or real(*a, **k))
+    monkeypatch.setattr(overlaps, "read_own_time", lambda *a, **k: reads.append(a) or real(*a, **k))
     changes = [
         update(one, **span(1, 11)),
         update(other, **span(1, 9)),
@@ -209,7 +209,9 @@ async def test_an_outdated_change_fails_alone_and_the_rest_waits_again(planner, 
     with pytest.raises(Conflict, match="1 change can no longer be made"):
         await decisions.approve(user.actor, approval_id)
     assert await titles(claude) == ["Mine", "B"]
+    assert len(await read(notices.list_notices, user.actor)) == 1
     await decisions.approve(user.actor, approval_id)
+    assert await read(notices.list_notices, user.actor) == []
     assert statuses(await claude.call("get_approval", approval_id=approval_id)) == ["failed", "approved"]
 
 
@@ -296,3 +298,60 @@ async def test_a_batch_edits_and_moves_an_event_and_is_undone(assistant, work, p
     assert (moved["calendar_id"], moved["blocks_time"]) == (personal.id, False)
     assert (await claude.call("undo_change", change_id=answer["change_id"]))["undone"] == 2
     assert await events(claude) == [before]
+
+
+@pytest.mark.parametrize("way", ["occurrence", "following", "except_dates", "moved"])
+async def test_a_date_that_the_batch_takes_out_of_a_series_overlaps_nothing(planner, work, way):
+    work.add("Weekly", at(1, 9), "RRULE:FREQ=WEEKLY;COUNT=3")
+    work.add("Kept", at(2, 14))
+    work.add("Missed", at(9, 14))
+    claude = planner()
+    first, second, _ = [
+        e["event_id"] for e in await events(claude, to=str(day(30))) if e["title"] == "Weekly"
+    ]
+    taken_out = {
+        "except_dates": update(first, except_dates=[str(day(8))]),
+        "moved": update(second, scope="occurrence", **span(8, 6)),
+    }.get(way, delete(second, scope=way))
+    answer = await claude.call(
+        "change_events", changes=[taken_out, update(first, scope="series", **span(2, 14))]
+    )
+    assert [warning["title"] for warning in answer["results"][1]["warnings"]] == ["Kept"]
+
+
+async def test_a_date_that_the_batch_leaves_out_is_free_and_cannot_be_changed(planner, work):
+    work.add("Daily", at(1, 9), "RRULE:FREQ=DAILY;COUNT=3")
+    claude = planner()
+    first, second, _ = await ids(claude)
+    gap = update(first, except_dates=[str(day(2))])
+    error = await claude.error("change_events", changes=[gap, update(second, scope="occurrence", title="X")])
+    assert "changes[0] leaves this date out" in error["message"]
+    answer = await claude.call("change_events", changes=[gap, create("Instead", 2, 9)])
+    assert "warnings" not in answer["results"][1]
+
+
+async def test_a_change_to_an_event_that_the_batch_has_made_private_is_refused_beforehand(planner, work):
+    work.add("A", at(1, 9))
+    claude = planner()
+    [event_id] = await ids(claude)
+    changes = [update(event_id, private=True), update(event_id, title="B")]
+    assert "Nothing was written" in (await claude.error("change_events", changes=changes))["message"]
+
+
+async def test_a_dry_run_does_not_tell_which_words_hide_events(planner):
+    claude = planner(hide=["therapy"])
+    hidden, shown = [
+        await claude.call("change_events", changes=[create(title, 1, 9, reminder_minutes=5)], dry_run=True)
+        for title in ("Therapy", "Lunch")
+    ]
+    assert hidden == shown
+
+
+async def test_a_free_event_that_comes_to_block_time_is_checked_for_overlaps(planner, work):
+    work.add("Maybe", at(1, 9), "TRANSP:TRANSPARENT")
+    work.add("Review", at(1, 9, 30))
+    claude = planner()
+    change = {"event_id": (await ids(claude))[0], "blocks_time": True}
+    dry_run = await claude.call("change_events", changes=[update(**change)], dry_run=True)
+    for answer in (dry_run["results"][0], await claude.call("update_event", **change)):
+        assert [warning["title"] for warning in answer.get("warnings", ())] == ["Review"]

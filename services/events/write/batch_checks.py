@@ -12,6 +12,7 @@ from services.events.write.approvals import preview
 from services.events.write.operations import created_before
 from services.events.write.overlaps import reaches
 from services.events.write.requests import Create, Delete, Plan, Request, Update
+from services.events.write.series_dates import left_out_by
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,12 @@ async def check_batch(
 
 async def _checked(actor: Actor, plan: Plan, earlier: Batch) -> Checked:
     for index, other in earlier.items():
-        if isinstance(other, Checked) and (problem := _contradiction(other.plan, plan)):
+        if isinstance(other, Checked) and (problem := _contradiction(actor, other.plan, plan)):
             raise Invalid(problem.format(other=f"changes[{index}]"))
     return Checked(plan, await preview(actor, plan))
 
 
-def _contradiction(first: Plan, later: Plan) -> str | None:
+def _contradiction(actor: Actor, first: Plan, later: Plan) -> str | None:
     """Why `later`, which was checked on the present state, would not do what it says after `first`."""
     one, other = first.request, later.request
     if isinstance(one, Create) and isinstance(other, Create) and one.key == other.key:
@@ -76,6 +77,10 @@ def _contradiction(first: Plan, later: Plan) -> str | None:
     if isinstance(one, Delete):
         return "{other} deletes this event."
     assert isinstance(one, Update)
+    if first.hides_event:
+        return "{other} makes this event private, which hides it from you. Put this change before it."
+    if later_id in left_out_by(first, actor.user.zone):
+        return "{other} leaves this date out."
     if splits and later.scope is Scope.SERIES:
         return "{other} splits this series in two. Put this change before it."
     if first_id == later_id and one.change.start and isinstance(other, Update) and other.change.start:

@@ -1,6 +1,7 @@
 """What the changes of a batch overlap once all of them are made, from one read of the calendars."""
 
 from asyncio import to_thread
+from dataclasses import replace
 from typing import NamedTuple
 
 from models.values.actor import Actor
@@ -21,7 +22,8 @@ from services.events.write.overlaps import (
     overlaps_among,
     reaches,
 )
-from services.events.write.requests import Create, Update
+from services.events.write.requests import Create, Delete, Plan, Update
+from services.events.write.series_dates import id_after, left_out_by
 
 _NAMED = 3
 """Fewer than for a single write, so that the answer to 100 changes stays small."""
@@ -55,9 +57,14 @@ def placement_in_batch(actor: Actor, change: Checked) -> Placement | None:
 async def warnings_for(actor: Actor, batch: Batch, numbers: list[int]) -> Warnings:
     """`numbers` holds the index under which the assistant knows each change."""
     changes = {index: each for index, each in batch.items() if isinstance(each, Checked)}
+    plans = {index: each.plan for index, each in changes.items()}
+    remaining = {
+        i: _remaining(actor, each, [plans[n] for n in plans if n < i]) for i, each in changes.items()
+    }
     placements = _final(
-        {i: found for i, each in changes.items() if (found := placement_in_batch(actor, each))}
+        {i: found for i, each in remaining.items() if (found := placement_in_batch(actor, each))}
     )
+    left_out = {event_id for plan in plans.values() for event_id in left_out_by(plan, actor.user.zone)}
     new = {
         i: event
         for i, each in changes.items()
@@ -77,6 +84,7 @@ async def warnings_for(actor: Actor, batch: Batch, numbers: list[int]) -> Warnin
     def against(agenda: Agenda, index: int) -> list[Caveat]:
         def staying(events: list[VisibleEvent]) -> list[VisibleEvent]:
             events = concerning(actor, calendar_ids[index], events)
+            events = [event for event in events if (event.copy_of or event.key) not in left_out]
             return [event for event in events if not any(each.moves(event) for each in placements.values())]
 
         met = staying(overlapping(placements[index].spans, agenda.events)) if index in placements else []
@@ -94,6 +102,30 @@ async def warnings_for(actor: Actor, batch: Batch, numbers: list[int]) -> Warnin
             by_index.setdefault(index, []).append(Caveat("overlap", message, details))
     unread = {warning.message: warning for agenda, _ in reads for warning in agenda.warnings}
     return Warnings(by_index, list(unread.values()))
+
+
+def _remaining(actor: Actor, change: Checked, earlier: list[Plan]) -> Checked:
+    """Drop from a series' preview the dates that earlier changes took out. It was made without them."""
+    plan, zone = change.plan, actor.user.zone
+    if plan.existing is None or plan.scope is Scope.OCCURRENCE:
+        return change
+    handle_id, gone = plan.existing.record.handle.id, list[tuple[str, Scope]]()
+    for each in earlier:
+        if each.existing is None or each.existing.record.handle.id != handle_id:
+            continue
+        gone += [(event_id, Scope.OCCURRENCE) for event_id in left_out_by(each, zone)]
+        # A date that has a time of its own keeps it, and is checked there.
+        has_own_time = isinstance(each.request, Update) and each.request.change.start
+        if isinstance(each.request, Delete) or (has_own_time and each.scope is Scope.OCCURRENCE):
+            gone.append((each.existing.record.event_id, each.scope))
+    gone = [(id_after(plan, event_id, zone), scope) for event_id, scope in gone]
+    dates = [
+        date
+        for date in change.foreseen.dates
+        if date.recurrence_id is None
+        or not any(reaches(event_id, scope, f"{handle_id}_{date.recurrence_id}") for event_id, scope in gone)
+    ]
+    return replace(change, foreseen=replace(change.foreseen, dates=dates))
 
 
 def _final(placements: dict[int, Placement]) -> dict[int, Placement]:

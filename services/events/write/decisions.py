@@ -300,7 +300,12 @@ def close(db: Db, row: Approval, status: str, *, failure: str | None = None) -> 
     if row.held:
         row.subject = Subject.of(HeldWrite.model_validate_json(row.held))._asdict()
     row.status, row.held, row.failure = status, None, failure
-    withdraw_notice(db, row.user_id, f"approval:{row.batch_id or row.id}")
+    request_id = row.batch_id or row.id
+    undecided = select(Approval.id).where(
+        Approval.batch_id == request_id, col(Approval.status).in_(("pending", "applying"))
+    )
+    if db.exec(undecided).first() is None:
+        withdraw_notice(db, row.user_id, f"approval:{request_id}")
 
 
 def _rows_of(db: Db, approval_id: int) -> list[Approval]:

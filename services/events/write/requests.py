@@ -42,7 +42,7 @@ class Update:
 
     @property
     def takes_new_time(self) -> bool:
-        return bool(self.change.start or self.change.rule)
+        return bool(self.change.start or self.change.rule or self.change.free is False)
 
     @property
     def changes_rule(self) -> bool:
