@@ -30,6 +30,12 @@ class FindFreeTime(Arguments):
     weekdays: list[Weekday] | None = Field(None, description="By default the user's working days.")
     buffer_minutes: int = Field(0, ge=0, le=1440, description="Kept clear before and after each event.")
     calendar_ids: list[Id] | None = None
+    people: list[str] | None = Field(
+        None,
+        alias="with",
+        max_length=planning.MAX_PEOPLE,
+        description="Group members' names, colleagues' emails.",
+    )
     time_zone: str | None = Field(
         None, description="IANA zone of the times given and returned; by default the user's."
     )
@@ -52,12 +58,18 @@ async def find_free_time(call: Call, args: FindFreeTime) -> dict[str, object]:
         weekdays=args.weekdays,
         buffer_minutes=args.buffer_minutes,
         calendar_ids=args.calendar_ids,
+        people=args.people or (),
         limit=args.limit,
     )
     found = await planning.find_free_time(actor, query)
     slots = (slot.moments(zone) for slot in found.slots)
+    people = [
+        {"person": each.asked, "known": not each.unknown}
+        | ({"calendar_ids": each.calendar_ids} if each.calendar_ids else {})
+        for each in found.people
+    ]
     return {
         "slots": [{"start": start.isoformat(), "end": end.isoformat()} for start, end in slots],
         "complete": found.complete,
         "warnings": [warning.as_json() for warning in found.warnings],
-    }
+    } | ({"with": people} if people else {})

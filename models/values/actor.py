@@ -37,6 +37,7 @@ class AccessibleCalendar(NamedTuple):
     color: str
     owner_id: int
     owner_name: str
+    owner_email: str
     owner_zone: ZoneInfo
     account_id: int
     account_kind: str
@@ -54,6 +55,8 @@ class AccessibleCalendar(NamedTuple):
     grant: CalendarGrant
     counts_as_mine: bool
     """Whether its events take up the user's time."""
+    is_group_time: bool
+    """Its owner shares it as a group's time, and nowhere as their own."""
 
     @property
     def level(self) -> Level:

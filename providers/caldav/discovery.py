@@ -10,11 +10,12 @@ from caldav.response import PropfindResult
 from models.values.errors import ProviderError, Reason
 from providers.base import Connection, Discovery, RemoteCalendar
 from providers.caldav.multistatus import ADDRESSES, CALDAV, normal_path, value, values
-from providers.caldav.session import MovedAway, Session, described, failure, listed
+from providers.caldav.session import MovedAway, Session, described, failure, listed, shares_login
 from providers.guard import is_allowed, web_url
 
 _USER = "{DAV:}current-user-principal"
 _HOMES = f"{CALDAV}calendar-home-set"
+_OUTBOX = f"{CALDAV}schedule-outbox-URL"
 _TYPE = "{DAV:}resourcetype"
 _NAME = "{DAV:}displayname"
 _APPLE_COLOR = "{http://apple.com/ns/ical/}calendar-color"
@@ -34,6 +35,13 @@ _BIRTHDAYS = "contact_birthdays"
 class Principal:
     homes: list[httpx2.URL]
     addresses: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Outbox:
+    url: httpx2.URL
+    sender: str
+    """One of the user's addresses, since the server takes requests in no other name."""
 
 
 def typed_url(text: str) -> httpx2.URL:
@@ -183,3 +191,15 @@ async def discover(session: Session, connection: Connection) -> Discovery:
     schedules = bool(members and principal.addresses) and await _advertises_scheduling(session, members[0][0])
     calendars = {_collection(member): _calendar(member, found, schedules) for member, found in members}
     return Discovery(list(calendars.values()), principal.addresses)
+
+
+async def find_outbox(session: Session, connection: Connection) -> Outbox | None:
+    """Find where the user sends free/busy requests. Returns None if the server does no scheduling."""
+    url, entrance = await _enter(session, connection)
+    addresses = (await _principal(session, url, entrance)).addresses
+    if not (addresses and (user := value(entrance, _USER))):
+        return None
+    reply = await session.properties(_resolved(url, user), _OUTBOX)
+    href = value(await described(reply), _OUTBOX)
+    outbox = _resolved(reply.http.url, href)
+    return Outbox(outbox, min(addresses)) if href and shares_login(reply.http.url, outbox) else None

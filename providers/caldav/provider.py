@@ -1,16 +1,19 @@
 """The provider: a CalDAV server as a store of iCalendar objects."""
 
 import re
+from collections.abc import Sequence
 from hashlib import sha256
 
 from models.values.errors import Invalid, KalendsError, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, EventRef, Scope, Window
 from providers.base import ANEW, Connection, Discovery, Reading, Shortcuts, Written
 from providers.caldav import objects
-from providers.caldav.discovery import discover, typed_url
+from providers.caldav.discovery import Outbox, discover, find_outbox, typed_url
+from providers.caldav.free_busy import ask_outbox
 from providers.caldav.reading import Reader
 from providers.caldav.scheduling import reply_was_sent
 from providers.caldav.session import Session, is_icloud
+from providers.free_busy import BusyByAddress
 from providers.ical import Owner, Stored, StoredEvents
 
 
@@ -27,6 +30,7 @@ class CalDavProvider(StoredEvents):
         self._session = Session(connection)
         self._reader = Reader(self._session, self.owner)
         self._discovery: Discovery | None = None
+        self._outbox: Outbox | None = None
 
     async def list_calendars(self) -> Discovery:
         self._discovery = await discover(self._session, self._connection)
@@ -34,6 +38,10 @@ class CalDavProvider(StoredEvents):
 
     async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
         return await self._reader.read(calendar, window, shortcuts)
+
+    async def free_busy(self, addresses: Sequence[str], window: Window) -> BusyByAddress:
+        self._outbox = self._outbox or await find_outbox(self._session, self._connection)
+        return await ask_outbox(self._session, self._outbox, addresses, window) if self._outbox else {}
 
     async def close(self) -> None:
         self._reader.close()

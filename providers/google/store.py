@@ -1,8 +1,9 @@
 """Requests to Google Calendar."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import chain
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from models.values.clock import now
 from models.values.errors import CredentialsRejected, Forbidden, Invalid, ProviderError, Reason
 from models.values.events import Response, Window, instant
 from providers.base import Connection, Discovery, RemoteCalendar
+from providers.free_busy import BusyByAddress
 from providers.google.events import READ_FIELDS, GoogleFormat, joined_reminders, without_nulls
 from providers.google.oauth import google_oauth
 from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path, spans
@@ -65,6 +67,7 @@ STYLE = ApiStyle(
 
 class GoogleStore(Store):
     revives = True
+    free_busy_span = FREE_BUSY_SPAN
 
     def __init__(self, connection: Connection, form: GoogleFormat) -> None:
         self.api = Api(STYLE, settings().google_api_url, Tokens(google_oauth(), connection), {})
@@ -213,16 +216,35 @@ class GoogleStore(Store):
         ]
 
     async def _busy_periods(self, calendar: str, span: Window) -> list[Json]:
+        found = await self._query_free_busy([calendar], span)
+        if calendar not in found:
+            raise _not_shared()
+        return found[calendar]
+
+    async def free_busy(self, addresses: Sequence[str], window: Window) -> BusyByAddress:
+        # Such an address names a calendar and no person. It may be one that the user did not share.
+        people = [address for address in addresses if not address.endswith(".calendar.google.com")]
+        found = await self._query_free_busy(people, window) if people else {}
+        return {
+            address: [
+                Window(datetime.fromisoformat(each["start"]), datetime.fromisoformat(each["end"]))
+                for each in periods
+            ]
+            for address, periods in found.items()
+        }
+
+    async def _query_free_busy(self, calendars: Sequence[str], span: Window) -> dict[str, list[Json]]:
+        """The busy periods of each calendar that Google answers for without an error."""
         body = {
             "timeMin": span.start.isoformat(),
             "timeMax": span.end.isoformat(),
-            "items": [{"id": calendar}],
+            "items": [{"id": calendar} for calendar in calendars],
         }
         reply = self.api.accepted(await self.api.send("POST", "/freeBusy", body=body, repeatable=True))
-        found = reply.get("calendars", {}).get(calendar)
-        if found is None or found.get("errors"):
-            raise _not_shared()
-        return list(found.get("busy", ()))
+        answers = reply.get("calendars", {}).items()
+        return {
+            calendar: list(found.get("busy", ())) for calendar, found in answers if not found.get("errors")
+        }
 
 
 def _not_shared() -> ProviderError:

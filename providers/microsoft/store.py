@@ -1,6 +1,7 @@
 """Requests to Microsoft Graph."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +9,7 @@ from models.system.runtime import settings
 from models.values.errors import Forbidden, Invalid, ProviderError
 from models.values.events import Response, Window
 from providers.base import Connection, Discovery, RemoteCalendar
+from providers.free_busy import BusyByAddress
 from providers.microsoft.events import ALL_FIELDS, COPY_MARKER, READ_FIELDS, MicrosoftFormat, with_answers
 from providers.microsoft.oauth import microsoft_oauth
 from providers.rest.api import Api, ApiStyle, Json, Listing, Query, path, spans
@@ -46,6 +48,8 @@ STYLE = ApiStyle(
 
 class MicrosoftStore(Store):
     revives = False
+    # Graph takes less than 62 days.
+    free_busy_span = timedelta(days=60)
 
     def __init__(self, connection: Connection, form: MicrosoftFormat) -> None:
         tokens = Tokens(microsoft_oauth(), connection)
@@ -57,6 +61,23 @@ class MicrosoftStore(Store):
         profile = self.api.accepted(await self.api.send("GET", "/me", {"$select": "mail,userPrincipalName"}))
         names = [profile.get("mail"), profile.get("userPrincipalName"), *map(_owner, entries[:1])]
         return Discovery(list(map(_calendar, entries)), frozenset(name.lower() for name in names if name))
+
+    async def free_busy(self, addresses: Sequence[str], window: Window) -> BusyByAddress:
+        start, end = (
+            {"dateTime": f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S}", "timeZone": "UTC"}
+            for moment in window
+        )
+        body = {"schedules": list(addresses), "startTime": start, "endTime": end}
+        reply = await self.api.send("POST", "/me/calendar/getSchedule", body=body, repeatable=True)
+        return {
+            schedule["scheduleId"].lower(): [
+                Window(_in_utc(item["start"]), _in_utc(item["end"]))
+                for item in schedule["scheduleItems"]
+                if item.get("status") not in ("free", "workingElsewhere")
+            ]
+            for schedule in self.api.accepted(reply).get("value", ())
+            if not schedule.get("error") and schedule.get("scheduleItems") is not None
+        }
 
     async def view(self, calendar: str, window: Window) -> Listing:
         events: dict[object, Json] = {}
@@ -225,6 +246,11 @@ def _events(calendar: str, *rest: str) -> str:
 def _within(window: Window) -> dict[str, str | int]:
     start, end = (f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for moment in window)
     return {"startDateTime": start, "endDateTime": end, "$top": MAX_PER_PAGE}
+
+
+def _in_utc(moment: Json) -> datetime:
+    """Read a time that came in UTC, as the `Prefer` header asks."""
+    return datetime.fromisoformat(moment["dateTime"]).replace(tzinfo=UTC)
 
 
 def _owner(entry: Json) -> str:

@@ -1,13 +1,15 @@
 """What each service supplies: how its events are written, and its few requests."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from models.values.events import EventChange, EventDraft, Moment, Person, Response, Window
 from models.values.occurrence import Occurrence
 from providers.base import Connection, Discovery
+from providers.free_busy import BusyByAddress
 from providers.rest.api import Api, Json, Listing
 
 
@@ -127,6 +129,9 @@ class Store(ABC):
     revives: ClassVar[bool]
     """Whether a deleted event or occurrence can be brought back under its id."""
 
+    free_busy_span: ClassVar[timedelta]
+    """The longest window that `free_busy` takes."""
+
     api: Api
 
     async def default_reminders(self, calendar: str) -> list[Json]:
@@ -135,6 +140,9 @@ class Store(ABC):
 
     @abstractmethod
     async def discover(self) -> Discovery: ...
+
+    @abstractmethod
+    async def free_busy(self, addresses: Sequence[str], window: Window) -> BusyByAddress: ...
 
     @abstractmethod
     async def view(self, calendar: str, window: Window) -> Listing:

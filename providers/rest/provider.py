@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import timedelta
@@ -15,8 +16,9 @@ from models.values.events import EventChange, EventDraft, EventRef, Response, Sc
 from models.values.occurrence import DEFAULT_REMINDER, Occurrence
 from providers.base import ANEW, Discovery, Outline, Preview, Reading, Shortcuts, Snapshot, Written
 from providers.content import Part, content_of
+from providers.free_busy import BusyByAddress
 from providers.ical.rules import parse_recurrence_id, validate_rule
-from providers.rest.api import Json, Listing, changed_meanwhile
+from providers.rest.api import Json, Listing, changed_meanwhile, spans
 from providers.rest.dialect import EventFormat, Store, StoredEvent, Timing
 from providers.rest.planning import Plan, Planner, due_in, is_due, placed, slot
 from providers.rest.series import SeriesEditor, around
@@ -59,6 +61,17 @@ class RestProvider:
     async def read(self, calendar: str, window: Window, shortcuts: Shortcuts = ANEW) -> Reading:
         padded = Window(window.start - ALL_DAY_MARGIN, window.end + ALL_DAY_MARGIN)
         return await asyncio.to_thread(self._reading, await self._store.view(calendar, padded))
+
+    async def free_busy(self, addresses: Sequence[str], window: Window) -> BusyByAddress:
+        store = self._store
+        parts = await asyncio.gather(
+            *(store.free_busy(addresses, span) for span in spans(window, store.free_busy_span))
+        )
+        return {
+            address: [period for part in parts for period in part[address]]
+            for address in addresses
+            if all(address in part for part in parts)
+        }
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
         return self._occurrence(await self._locate(calendar, target))

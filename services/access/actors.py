@@ -82,6 +82,7 @@ _ACCESSIBLE = (
         *_permissions.c["permission", "level", "whose_time"],
         _choice.c.counts_as_mine,
         _user.c.name.label("owner_name"),
+        _user.c.email.label("owner_email"),
         _user.c.timezone,
         *_account.c["kind", "revision"],
         _account.c.problem.label("account_problem"),
@@ -201,7 +202,10 @@ def _in_person(db: Db, user: Record) -> Actor:
 def _combined(*shares: AccessibleCalendar) -> AccessibleCalendar:
     """Merge the ways in which a user has one calendar. The most that any of them gives counts."""
     best = max(shares, key=lambda share: (share.level, _PERMISSION_RANK[share.permission]))
-    return best._replace(counts_as_mine=any(share.counts_as_mine for share in shares))
+    return best._replace(
+        counts_as_mine=any(share.counts_as_mine for share in shares),
+        is_group_time=all(share.is_group_time for share in shares),
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -212,6 +216,7 @@ def _accessible_calendar(row: Record) -> AccessibleCalendar:
         color=row.color,
         owner_id=row.user_id,
         owner_name=row.owner_name,
+        owner_email=row.owner_email,
         owner_zone=ZoneInfo(row.timezone),
         account_id=row.account_id,
         account_kind=row.kind,
@@ -225,4 +230,5 @@ def _accessible_calendar(row: Record) -> AccessibleCalendar:
         permission=row.permission,
         grant=own_rights(row.permission, Level[row.level.upper()], writable=row.writable),
         counts_as_mine=row.whose_time != "owner" if row.counts_as_mine is None else row.counts_as_mine,
+        is_group_time=row.whose_time == "group",
     )

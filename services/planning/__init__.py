@@ -5,9 +5,11 @@ from services.planning.busy import BusyTime, busy_spans, busy_time
 from services.planning.conflicts import Conflict, conflicts_among
 from services.planning.free_time import FreeTime, SlotQuery, find_free_time
 from services.planning.gaps import Hours, Span, first_at, free_gaps
+from services.planning.people import MAX_PEOPLE
 from services.planning.sums import GroupBy, Total, sum_event_time
 
 __all__ = [
+    "MAX_PEOPLE",
     "BusyTime",
     "Conflict",
     "FreeTime",

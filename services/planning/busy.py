@@ -36,7 +36,7 @@ async def busy_time(
     """Find when the user is busy, as far as the actor may see. `read_own_time` says what counts."""
     buffer = buffer_minutes * 60
     # An event just outside the period reaches into it with its buffer.
-    around = Window(*Span(within.start - buffer, within.end + buffer).moments(actor.user.zone))
+    around = Window(*within.widened(buffer).moments(actor.user.zone))
     agenda = await read_own_time(actor, around, calendar_ids, live=live)
     return BusyTime(busy_spans(agenda.events, buffer), agenda.events, agenda.complete, agenda.warnings)
 

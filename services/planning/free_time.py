@@ -1,5 +1,6 @@
 """Free time across the calendars that an actor sees."""
 
+import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import time
@@ -17,6 +18,7 @@ from services.events.visibility.gate import VisibleEvent
 from services.events.write.validation import shown_end
 from services.planning.busy import busy_time
 from services.planning.gaps import Hours, Span, free_gaps
+from services.planning.people import PersonsTime, busy_time_of
 
 MAX_MENTIONS = 50
 
@@ -32,6 +34,8 @@ class SlotQuery:
     weekdays: Collection[str] | None = None
     buffer_minutes: int = 0
     calendar_ids: Sequence[int] | None = None
+    people: Sequence[str] = ()
+    """The names or addresses of others who must be free too."""
     limit: int = 100
 
 
@@ -39,17 +43,25 @@ class FreeTime(NamedTuple):
     slots: list[Span]
     complete: bool
     warnings: list[Caveat]
+    people: list[PersonsTime]
 
 
 async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
     actor.require(PLANNING)
-    within = _still_ahead(Span.of(*query.window))
+    within, buffer = _still_ahead(Span.of(*query.window)), query.buffer_minutes * 60
     allowed = _allowed(actor, query, within)
-    busy = await busy_time(actor, within, query.calendar_ids, buffer_minutes=query.buffer_minutes)
-    gaps = list(free_gaps(allowed, busy.spans, within, query.minutes * 60))
+    busy, people = await asyncio.gather(
+        busy_time(actor, within, query.calendar_ids, buffer_minutes=query.buffer_minutes),
+        busy_time_of(actor, query.people, Window(*within.widened(buffer).moments(actor.user.zone))),
+    )
+    taken = busy.spans + [span.widened(buffer) for person in people for span in person.busy]
+    gaps = list(free_gaps(allowed, taken, within, query.minutes * 60))
     slots, warnings = gaps[: query.limit], list(busy.warnings)
     if not busy.complete:
         warnings.append(Caveat("may_be_busy", "Not everything could be read, so these slots may be taken."))
+    unknown = [_unknown_mention(person) for person in people if person.unknown]
+    warnings += unknown
+    actor.trail.incomplete |= bool(unknown)
     if not allowed:
         message = (
             "No working hours fall in this range. Give weekdays, earliest and latest to look at other times."
@@ -60,7 +72,7 @@ async def find_free_time(actor: Actor, query: SlotQuery) -> FreeTime:
         warnings.append(Caveat("truncated", f"These are the first {len(slots)} of {len(gaps)} slots."))
     warnings += map(_stay_mention, _stays_in(actor, within))
     warnings += _all_day_mentions(busy.events, slots)
-    return FreeTime(slots, busy.complete and len(gaps) == len(slots), warnings)
+    return FreeTime(slots, busy.complete and not unknown and len(gaps) == len(slots), warnings, people)
 
 
 def _still_ahead(span: Span) -> Span:
@@ -83,6 +95,11 @@ def _allowed(actor: Actor, query: SlotQuery, within: Span) -> list[Span]:
     working = Hours.of(user)._replace(weekdays=weekdays).spans(within)
     bounded = Hours(query.zone, earliest or time.min, latest or time.min).spans(within)
     return list(free_gaps(working, free_gaps([within], bounded, within, 1), within, 1))
+
+
+def _unknown_mention(person: PersonsTime) -> Caveat:
+    message = f"The time of {person.asked} is unknown, so do not call them free. {person.unknown}"
+    return Caveat("time_unknown", message, {"person": person.asked})
 
 
 def _stays_in(actor: Actor, within: Span) -> list[Stay]:

@@ -23,6 +23,9 @@ class Span(NamedTuple):
     def of(cls, start: datetime, end: datetime) -> "Span":
         return cls(start.timestamp(), end.timestamp())
 
+    def widened(self, seconds: float) -> "Span":
+        return Span(self.start - seconds, self.end + seconds)
+
     def moments(self, zone: ZoneInfo | None = None) -> tuple[datetime, datetime]:
         return datetime.fromtimestamp(self.start, zone or UTC), datetime.fromtimestamp(self.end, zone or UTC)
 

@@ -255,7 +255,8 @@ class GoogleDouble(CloudDouble):
         found = {}
         for calendar_id in (item["id"] for item in request.json["items"]):
             found[calendar_id] = {"busy": []}
-            if calendar_id not in self.lists[request.user] or "#" in calendar_id:
+            is_colleague = calendar_id in self.users and SCOPE + "calendar.events.freebusy" in request.scopes
+            if not (is_colleague or calendar_id in self.lists[request.user]) or "#" in calendar_id:
                 found[calendar_id]["errors"] = [{"domain": "global", "reason": "notFound"}]
                 continue
             for event in self.calendars[calendar_id].expanded(start, end):

@@ -134,6 +134,13 @@ class MicrosoftDouble(CloudDouble):
         match request.method, segments:
             case "GET", ["me"]:
                 return Reply(200, {"mail": request.user, "userPrincipalName": request.user})
+            case "POST", ["me", "calendar", "getSchedule"]:
+                start, end = instant(request.json["startTime"]), instant(request.json["endTime"])
+                if (end - start).days >= 62:
+                    raise error(400, "ErrorTimeIntervalTooBig")
+                return Reply(
+                    200, {"value": [self._schedule(each, start, end) for each in request.json["schedules"]]}
+                )
             case "GET", ["me", "calendars"]:
                 page = self._page(request, list(self.lists[request.user].values()))
                 return Reply(
@@ -149,6 +156,26 @@ class MicrosoftDouble(CloudDouble):
                     raise error(400, "ErrorInvalidIdMalformed")
                 return self._in_calendar(request, self.calendars[calendar_id], rest)
         raise error(404, "ErrorItemNotFound")
+
+    def _schedule(self, address, start, end):
+        if address not in self.users:
+            return {"scheduleId": address, "error": {"responseCode": "ErrorMailRecipientNotFound"}}
+
+        def in_utc(value):
+            return {
+                "dateTime": f"{instant(value).astimezone(UTC):%Y-%m-%dT%H:%M:%S}.0000000",
+                "timeZone": "UTC",
+            }
+
+        items = [
+            {
+                "status": event.get("showAs", "busy"),
+                "start": in_utc(event["start"]),
+                "end": in_utc(event["end"]),
+            }
+            for event in self.calendars[next(iter(self.lists[address]))].expanded(start, end)
+        ]
+        return {"scheduleId": address, "scheduleItems": items}
 
     def _in_calendar(self, request, calendar, rest):
         match request.method, rest:

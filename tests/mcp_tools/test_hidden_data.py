@@ -45,6 +45,11 @@ OVERVIEWS = [
     ("get_availability", WEEK | {"limit": 1000}),
     ("primecal_tasks_list", {"limit": 200}),
     ("find_conflicts", WEEK),
+    ("list_calendars", {}),
+    *(
+        ("find_free_time", WEEK | {"duration_minutes": 15, "with": each})
+        for each in ([], ["Bo"], ["Cy", "di@example.org"])
+    ),
     *(("sum_event_time", WEEK | {"group_by": each}) for each in ("person", "calendar", "title", "week")),
     *(("sum_event_time", WEEK | {name: "alpha"}) for name in ("query", "person")),
     ("search_events", {"person": "example.org", "find": "next"}),
@@ -212,12 +217,20 @@ def world(
         published = [("feed", None, await detours.feed_texts(), False)]
         family = demo.ids["group"]
         act(partner, groups.attach_calendars, family, [borrowed], "write")
+        # The grant on this calendar is full, so only the level of its share hides the details.
+        shifts = make_calendar("Bo's shifts", partner)
+        calendars[shifts.id] = "full+people"
+        fill(shifts, "title" if supervised else "busy", shown, hidden, hides_words=supervised)
+        act(partner, groups.attach_calendars, family, [shifts.id], "read", "owner")
+        await give_ids(partner)
         allow = [each for each in demo.allow if sees_to_dos or each.partition("=")[0] not in TO_DO_FAMILIES]
         grants = [f"{i}={'full' if overshare else grant}" for i, grant in calendars.items()]
         grants += [f"{i}={grant}" for i, grant in detours.grants.items()]
         rights = {"allow": [*PLAIN_FAMILIES, *allow], "hide": ["therapy"] if supervised else []}
         primecal, short = (assistant(*grants, owner=owner, path=p, **rights) for p in ("/api/mcp", "/mcp"))
 
+        level = Level.TITLE if supervised else Level.BUSY
+        act(partner, groups.attach_calendars, family, [shifts.id], "read", None, level)
         for _ in range(hidden.randint(1, 3)):
             fill(make_calendar(hidden.choice(WORDS), owner), "full", hidden, hidden)
         if hidden_seed:
