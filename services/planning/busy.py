@@ -42,4 +42,15 @@ async def busy_time(
 
 
 def busy_spans(events: Iterable[VisibleEvent], buffer: float = 0) -> list[Span]:
-    return [Span(event.starts_at - buffer, event.ends_at + buffer) for event in events if event.blocks_time]
+    """The time that the events block. Those that run into each other share a span, which saves work later."""
+    starts: list[float] = []
+    ends: list[float] = []
+    for event in events:
+        if event.blocks_time:
+            start, end = event.starts_at - buffer, event.ends_at + buffer
+            if not (starts and starts[-1] <= start <= ends[-1]):
+                starts.append(start)
+                ends.append(end)
+            elif end > ends[-1]:
+                ends[-1] = end
+    return list(map(Span, starts, ends))

@@ -1,7 +1,7 @@
 """Finding a task its slot: read the calendars first, then lock, look at the other slots, and write."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, time, timedelta
 from math import ceil
 from typing import NamedTuple
 
@@ -164,7 +164,13 @@ def _place(db: Db, spaces: Spaces, task: Task, search: _Search) -> None:
     busy = search.busy + [Span.of(*slot) for slot in other_slots(db, task, *within.moments())]
     hours = _hours(actor, task)
     days = list(hours.spans(within))
-    liked = [_liked_part(day, task, hours, seconds) for day in days if day.start < within.start + _PATIENCE]
+    liked = [
+        Span(max(period.start, part.start), min(period.end, part.end))
+        for day, periods in hours.days(within)
+        if periods[0].start < within.start + _PATIENCE
+        for part in [_liked_part(day, Span(periods[0].start, periods[-1].end), task, hours, seconds)]
+        for period in periods
+    ]
     gap = next(free_gaps(liked, busy, within, seconds), None) or next(
         free_gaps(days, busy, within, seconds), None
     )
@@ -183,9 +189,9 @@ def _hours(actor: Actor, task: Task) -> Hours:
     return hours if start is None and end is None else hours._replace(weekdays=WEEKDAYS)
 
 
-def _liked_part(day: Span, task: Task, hours: Hours, seconds: int) -> Span:
+def _liked_part(on: date, day: Span, task: Task, hours: Hours, seconds: int) -> Span:
     if task.context == "deep_work":
-        noon = first_at(datetime.fromtimestamp(day.start, hours.zone).date(), time(12), hours.zone)
+        noon = first_at(on, time(12), hours.zone_on(on))
         if day.start < noon:
             return Span(day.start, min(day.end, max(noon, day.start + seconds)))
     if task.context == "low_energy":

@@ -56,3 +56,11 @@ def test_impossible_breaks_and_trips_are_refused(user, set_clock):
     for first, last, cause in ((5, 9, "already set to Asia/Tokyo"), (9, 8, "before the first")):
         with pytest.raises(Invalid, match=cause):
             act(user, identity.add_stay, date(2027, 4, first), date(2027, 4, last), "UTC")
+
+
+async def test_a_task_for_low_energy_goes_late_in_the_day_and_not_before_the_break(user, planner):
+    act(user, identity.set_working_periods, WEEK)
+    await planner.call(
+        "primecal_tasks_create", title="Filing", durationMinutes=60, autoScheduled=True, context="low_energy"
+    )
+    assert clock_times(await free(planner)) == ["09:00-12:00", "13:00-14:00", "15:00-17:00"]
