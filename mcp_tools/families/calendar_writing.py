@@ -109,7 +109,7 @@ class UpdateEvent(Arguments):
     end: str | None = None
     calendar_id: Id | None = Field(None, description="Moves it there, with its whole series. Give it alone.")
     all_day: bool | None = None
-    time_zone: str | None = None
+    time_zone: str | None = Field(None, description="Changes the zone it is kept in.")
     end_time_zone: str | None = None
     location: str | None = None
     description: str | None = None

@@ -102,6 +102,7 @@ async def sum_event_time(call: Call, args: SumEventTime) -> dict[str, object]:
     }
     if args.person:
         answer["matched_people"] = [person_json(each) for each in found.people[:MAX_GROUPS]]
+        answer["matched_by_title_only"] = found.by_title
         if found.people[MAX_GROUPS:]:
             answer["more_people"] = len(found.people) - MAX_GROUPS
     if args.group_by:

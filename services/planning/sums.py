@@ -49,6 +49,8 @@ class TimeSum:
     """Weeks and months in their order, others with the most hours first."""
     people: list[Person]
     """The guests and organisers who matched the person sought."""
+    by_title: int
+    """How many matches name that person only in their title."""
     declined: Total
     free: Total
     all_day_events: int
@@ -74,13 +76,14 @@ async def sum_event_time(
             warnings += _only_busy([each for each in events if each.calendar_id not in gaps])
         matching = [each for each in events if criteria.matches(each)] if criteria else events
         timed, declined, free, all_day = _sorted_out(matching, criteria)
-        total = _total(timed, window)
+        total, sought = _total(timed, window), criteria.person
         lengths = sum(end - start for start, end in _clipped(timed, window))
         return TimeSum(
             total=total,
             overlap_hours=max(round(lengths / 3600 - total.hours, 2), 0),
             groups=_groups(actor, timed, window, group_by) if group_by else [],
             people=_matching_people(matching, criteria),
+            by_title=sum(not any(map(sought.is_same, people_of(e))) for e in matching) if sought else 0,
             declined=_total(declined, window),
             free=_total(free, window),
             all_day_events=len(all_day),

@@ -225,6 +225,15 @@ async def test_a_sum_counts_overlaps_once_and_says_what_it_left_out(claude, work
     ]
 
 
+async def test_a_sum_by_person_says_who_and_what_matched(claude, work):
+    work.add("Review", at(1, 9), ANNA)
+    work.add("Pitch", at(2, 9), "ATTENDEE;CN=Anna Berg:mailto:ab@example.org")
+    work.add("Gift for Anna", at(3, 9))
+    total = await claude.call("sum_event_time", person="anna", **days())
+    assert [each["name"] for each in total["matched_people"]] == ["Anna Berg", "Anna Müller"]
+    assert (total["count"], total["matched_by_title_only"]) == (3, 1)
+
+
 async def test_a_sum_by_words_is_not_complete_beside_a_private_event(claude, work):
     work.add("Gym", at(1, 9), "CLASS:PRIVATE")
     assert (await claude.call("sum_event_time", **days()))["complete"]

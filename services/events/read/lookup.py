@@ -33,8 +33,8 @@ def no_such_event() -> NotFound:
     """The error for an event that the actor may not use, which reads as if the event never existed."""
     return NotFound(
         "No such event.",
-        advice="This access can edit the events that it created; any other needs its calendar "
-        "shared in full with `manage`. Take ids from a fresh listing.",
+        advice="An event that this access did not create needs its calendar shared in full, and to change "
+        "it also `manage`. Take ids from a fresh listing.",
     )
 
 

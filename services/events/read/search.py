@@ -74,8 +74,8 @@ def _keep_known_changes(agenda: Agenda) -> None:
         agenda.warnings.append(Caveat("changes_unknown", message, {"count": unknown}))
         agenda.complete = False
     message = (
-        "Deleted and cancelled events cannot be known, nor what an event was before, nor changes to events "
-        "that show only as busy. A changed series is listed once."
+        "Deleted and cancelled events cannot be known, nor moves between calendars, nor what an event was "
+        "before, nor changes to events that show only as busy. A changed series is listed once."
     )
     agenda.warnings.append(Caveat("deletions_unknown", message))
 
