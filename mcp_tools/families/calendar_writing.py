@@ -45,7 +45,7 @@ def _answer(verb: str, outcome: events.Applied | events.Held) -> dict[str, objec
 
 class CreateEvent(Arguments):
     title: str
-    start: str = Field(description="ISO 8601 with an offset, or without one in time_zone. A date if all-day.")
+    start: str = Field(description="ISO 8601; needs an offset unless you give time_zone. A date if all-day.")
     end: str = Field(description="Like start. If all-day, the last day.")
     calendar_id: Id | None = Field(None, description="Needed where several calendars are writable.")
     all_day: bool = False

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fixtures.calendars import days, tomorrow_at
+from tests.fixtures.calendars import days, events, tomorrow_at
 
 GEMINI_CLI = {"wait_for_previous": True}
 N8N = {"toolCallId": "call_1", "sessionId": "5f", "action": "sendMessage", "chatInput": "Am I free?"}
@@ -24,10 +24,10 @@ async def test_an_id_of_zero_is_not_given(assistant, work, zero):
     claude = assistant(work.shared("full+create"), allow=["tasks"])
     times = {"start": tomorrow_at(9).isoformat(), "end": tomorrow_at(10).isoformat()}
     await claude.call("create_event", title="Review", calendar_id=zero, **times)
-    everything = await claude.call("get_availability", **days())
+    everything = await events(claude)
     assert "Review" in str(everything)
     for ids in (zero, [zero], [zero, work.id]):
-        assert await claude.call("get_availability", **days(), calendar_ids=ids) == everything
+        assert await events(claude, calendar_ids=ids) == everything
     await claude.call(
         "primecal_tasks_create", title="Call Bo", groupId=zero, assigneeId=zero, labelIds=[zero]
     )
