@@ -1,5 +1,6 @@
 """The Tasks calendar: computed from task rows on each read, and read-only."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NoReturn
 from zoneinfo import ZoneInfo
@@ -35,9 +36,10 @@ class TasksProvider:
         return Reading(await database.read(self._entries, slot_overlaps(*window), only_due))
 
     async def get(self, calendar: str, target: EventRef) -> Occurrence:
-        is_a_task = target.ref.isdecimal() and target.recurrence_id is None
-        if is_a_task and (found := await database.read(self._entries, col(Task.id) == int(target.ref))):
-            return found[0]
+        if target.ref.isdecimal():
+            for entry in await database.read(self._entries, col(Task.id) == int(target.ref)):
+                if target.recurrence_id in (None, entry.recurrence_id):
+                    return entry
         raise NotFound("This task is no longer in the calendar.")
 
     def _entries(self, db: Db, *selections: ColumnElement[bool]) -> list[Occurrence]:
@@ -47,7 +49,7 @@ class TasksProvider:
         # The date indexes begin with the status, so listing every status lets the database use them.
         held = select(Task).where(held_by(account.user_id), col(Task.status).in_(STATUSES))
         tasks = (task for selection in selections for task in db.exec(held.where(selection)))
-        return [entry for task in tasks if (entry := _entry(task, self._connection.zone))]
+        return [_entry(task, *times, self._connection.zone) for task in tasks for times in _times(task)]
 
     async def _refuse(self, *_arguments: object, **_named: object) -> NoReturn:
         raise Forbidden("The Tasks calendar is read-only. Change the task itself.")
@@ -59,19 +61,23 @@ class TasksProvider:
         """Do nothing: this provider has no connection to close."""
 
 
-def _entry(task: Task, zone: ZoneInfo) -> Occurrence | None:
-    start: Moment
-    end: Moment
-    if task.scheduled_start and task.scheduled_end:
-        start, end = task.scheduled_start, task.scheduled_end
-    elif task.due_day:
-        start, end = task.due_day, task.due_day + timedelta(days=1)
-    elif task.due_at:
-        start = end = task.due_at
-    else:
-        return None
+def block_id(start: Moment) -> str:
+    """What tells the blocks of a split task apart, as a recurrence id does the dates of a series."""
+    return f"{start:%Y%m%dT%H%M%SZ}"
+
+
+def _times(task: Task) -> Sequence[tuple[Moment, Moment]]:
+    if blocks := task.blocks:
+        return blocks
+    if task.due_day:
+        return [(task.due_day, task.due_day + timedelta(days=1))]
+    return [(task.due_at, task.due_at)] if task.due_at else []
+
+
+def _entry(task: Task, start: Moment, end: Moment, zone: ZoneInfo) -> Occurrence:
     return Occurrence(
         ref=str(task.id),
+        recurrence_id=block_id(start) if task.split_into else None,
         etag=task.updated_at.isoformat(),
         start=start,
         end=end,

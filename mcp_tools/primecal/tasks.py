@@ -211,7 +211,8 @@ class AutoSchedule(OneTask):
 @task_tool("primecal_tasks_auto_schedule", action="tasks.autoSchedule")
 async def auto_schedule(call: Call, args: AutoSchedule) -> Json:
     """Give a task the earliest free slot in its preferred window or the working hours, after what it waits
-    on and before it is due. Only the calendars in checkedCalendars were looked at."""
+    on and before it is due. Only the calendars in checkedCalendars were looked at. A long task may be
+    split into scheduledBlocks. If it is booked over, it moves by itself."""
     return (await tasks.auto_schedule(call.actor, args.task_id, args.duration_minutes)).as_receipt()
 
 

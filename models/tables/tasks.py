@@ -1,11 +1,12 @@
 """Tasks with their labels, checklists and dependencies."""
 
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any, Literal, get_args
 from zlib import crc32
 
 from sqlalchemy import JSON, BigInteger, ColumnElement, Index, UniqueConstraint, literal, text
-from sqlmodel import Field, and_, col, func, or_, select
+from sqlmodel import Field, Session, and_, col, func, or_, select
 
 from models.system.secrets import Encrypted
 from models.tables.base import Row, owned_by, refers_to, table_args
@@ -24,6 +25,10 @@ PRIORITIES: tuple[str, ...] = get_args(Priority)
 CONTEXTS: tuple[str, ...] = get_args(Context)
 OPEN = ("todo", "in_progress")
 MAX_MINUTES = 1440
+MAX_SPREAD = timedelta(days=14)
+"""The longest time from the start of a task's first block to the end of its last."""
+UNKNOWN_ACCESS = 0
+Block = tuple[datetime, datetime]
 _HAS_AUTHORS = text("authors IS NOT NULL")
 
 
@@ -70,6 +75,10 @@ class Task(InSpace, table=True):
     auto_scheduled: bool = False
     scheduled_start: datetime | None = None
     scheduled_end: datetime | None = None
+    split_into: list[list[float]] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    """Where the slot is not in one piece, the start and end of each block in epoch seconds."""
+    scheduled_by: int | None = None
+    """The access that had the slot found, by whose view it moves. None for the user."""
 
     assignee_id: int | None = refers_to("user_account")
     assigned_by: int | None = refers_to("user_account")
@@ -111,8 +120,23 @@ class Task(InSpace, table=True):
     def reminds(self, user_id: int) -> bool:
         return str(user_id) in (self.reminded_users or ())
 
+    @property
+    def blocks(self) -> list[Block]:
+        """The times that its slot takes, in order."""
+        return blocks_of(self.scheduled_start, self.scheduled_end, self.split_into)
+
+    @property
+    def is_movable(self) -> bool:
+        """Whether its slot may move by itself."""
+        return self.auto_scheduled and self.scheduled_by != UNKNOWN_ACCESS and not self.is_done
+
+    def set_blocks(self, blocks: Sequence[Block]) -> None:
+        self.scheduled_start, self.scheduled_end = blocks[0][0].astimezone(UTC), blocks[-1][1].astimezone(UTC)
+        seconds = [[start.timestamp(), end.timestamp()] for start, end in blocks]
+        self.split_into = seconds if len(blocks) > 1 else None
+
     def free_slot(self) -> None:
-        self.scheduled_start = self.scheduled_end = None
+        self.scheduled_start = self.scheduled_end = self.split_into = None
         self.auto_scheduled = False
 
     def deadline(self, zone: tzinfo) -> datetime | None:
@@ -185,9 +209,33 @@ def held_by(user_id: int) -> ColumnElement[bool]:
     )
 
 
+def blocks_of(
+    start: datetime | None, end: datetime | None, split_into: list[list[float]] | None
+) -> list[Block]:
+    if split_into:
+        return [
+            (datetime.fromtimestamp(one, UTC), datetime.fromtimestamp(other, UTC))
+            for one, other in split_into
+        ]
+    return [(start, end)] if start and end else []
+
+
+def blocks_between(
+    db: Session, start: datetime, end: datetime, *conditions: ColumnElement[bool]
+) -> list[Block]:
+    """The blocks of the open tasks that meet the conditions, where they overlap this period."""
+    slots = select(col(Task.scheduled_start), col(Task.scheduled_end), col(Task.split_into)).where(
+        col(Task.status).in_(OPEN), slot_overlaps(start, end), *conditions
+    )
+    return [
+        block for slot in db.exec(slots) for block in blocks_of(*slot) if block[0] < end and block[1] > start
+    ]
+
+
 def slot_overlaps(start: datetime, end: datetime) -> ColumnElement[bool]:
+    """The tasks whose slot, from its first block to its last, overlaps this period."""
     # No slot is longer than this, which keeps the index range short.
-    earliest = start - timedelta(minutes=MAX_MINUTES)
+    earliest = start - MAX_SPREAD
     begins = col(Task.scheduled_start)
     return and_(begins >= earliest, begins < end, col(Task.scheduled_end) > start)
 

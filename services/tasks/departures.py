@@ -10,7 +10,7 @@ from models.tables.tasks import Task
 from services.tasks.calendar import refresh_calendars
 
 _holder = func.coalesce(Task.assignee_id, Task.user_id)
-_NO_SLOT = {"scheduled_start": None, "scheduled_end": None, "auto_scheduled": False}
+_NO_SLOT = {"scheduled_start": None, "scheduled_end": None, "split_into": None, "auto_scheduled": False}
 
 
 def release_member(db: Db, group_id: int, user_id: int) -> None:

@@ -14,7 +14,9 @@ from models.tables.groups import Group
 from models.tables.tasks import Task, TaskDependency
 from models.tables.users import User
 from models.values.actor import Actor
+from models.values.clock import now
 from models.values.errors import Conflict, Invalid, Reason
+from services.tasks.effects import request_replanning
 from services.tasks.spaces import Spaces, spaces_for
 from services.tasks.views import TaskView, name_of, view_of
 
@@ -42,6 +44,7 @@ def add_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) -> Ta
         if len(present) >= MAX_DEPENDENCIES:
             raise Invalid(f"A task can wait on at most {MAX_DEPENDENCIES} others.")
         db.add(TaskDependency(task_id=task.id, depends_on_id=other.id))
+        request_replanning(db, {each.holder_id for each in (task, other) if each.is_movable})
     return view_of(db, spaces, task)
 
 
@@ -55,6 +58,31 @@ def remove_dependency(db: Db, actor: Actor, task_id: int, depends_on_id: int) ->
 def awaited_by(db: Db, spaces: Spaces, task: Task) -> list[Task]:
     awaited = select(Task).join(TaskDependency, _awaited == Task.id)
     return list(db.exec(awaited.where(_waiting == task.id, spaces.visibility.includes(Task))))
+
+
+def fixed_followers(db: Db, spaces: Spaces, task: Task) -> list[Task]:
+    """The open tasks that wait on this one and have a coming slot that will not make way for it."""
+    waiting = select(Task).join(TaskDependency, _waiting == Task.id).where(_awaited == task.id)
+    coming = waiting.where(col(Task.scheduled_start) > now(), spaces.visibility.includes(Task))
+    return [other for other in db.exec(coming) if not (other.is_done or other.is_movable)]
+
+
+def order_problem(db: Db, spaces: Spaces, task: Task) -> str | None:
+    """Say how the task's slot breaks the order of its dependencies, if it does."""
+    if task.is_done or not (task.scheduled_start and task.scheduled_end):
+        return None
+    for other in awaited_by(db, spaces, task):
+        if not other.is_done and other.scheduled_end and other.scheduled_end > task.scheduled_start:
+            return f"It would start before the end of {name_of(spaces.actor, other)}, which it waits on."
+    for other in fixed_followers(db, spaces, task):
+        if other.scheduled_start and other.scheduled_start < task.scheduled_end:
+            return f"It would end after the start of {name_of(spaces.actor, other)}, which waits on it."
+    return None
+
+
+def check_order(db: Db, spaces: Spaces, task: Task) -> None:
+    if problem := order_problem(db, spaces, task):
+        raise Conflict(f"{problem} Move that task first, or remove the dependency.")
 
 
 def waits(spaces: Spaces) -> ColumnElement[bool]:

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from sqlmodel import col, select
+from sqlmodel import col
 
 from models.system.database import Db, add
 from models.tables.spaces import InSpace
-from models.tables.tasks import OPEN, Task, held_by, slot_overlaps
+from models.tables.tasks import MAX_MINUTES, MAX_SPREAD, Block, Task, blocks_between, held_by
 from models.values.actor import Actor
+from models.values.checks import bounded
 from models.values.errors import Forbidden, Invalid, NotFound
 from models.values.events import Moment
+from providers.tasks import block_id
+from services.events.handles import split_event_id
 from services.tasks import dependencies, reminders, repeats
 from services.tasks.assignments import assign
 from services.tasks.calendar import refresh_calendars, task_of_entry
 from services.tasks.effects import Before, discard, settle
-from services.tasks.fields import TaskFields, apply
+from services.tasks.fields import TaskFields, apply, minutes_of
 from services.tasks.labels import set_labels
 from services.tasks.spaces import Spaces, is_member, spaces_for
 from services.tasks.views import TaskView, may_list, view_of
@@ -49,10 +53,34 @@ def move_entry(db: Db, actor: Actor, event_id: str, start: Moment, end: Moment) 
     if task.scheduled_start is None:
         fields = TaskFields(due=start)
     elif isinstance(start, datetime) and isinstance(end, datetime):
+        if task.split_into:
+            others = [block for block in task.blocks if block_id(block[0]) != split_event_id(event_id)[1]]
+            if len(others) == len(task.blocks):
+                raise NotFound("This block has moved. Reload the calendar.")
+            move_blocks(db, spaces, task, [*others, (start, end)])
+            return view_of(db, spaces, task)
         fields = TaskFields(scheduled_start=start, scheduled_end=end)
     else:
         raise Invalid("A task's slot needs a time of day. To free the slot, open the task.")
     return view_of(db, spaces, store(db, spaces, task, fields))
+
+
+def move_blocks(db: Db, spaces: Spaces, task: Task, blocks: Sequence[Block]) -> None:
+    """Put the blocks of a locked task's slot where the user wants them."""
+    before = Before.of(task)
+    blocks = sorted((start.astimezone(UTC), end.astimezone(UTC)) for start, end in blocks)
+    if any(one >= other for one, other in blocks) or any(
+        one[1] > other[0] for one, other in pairwise(blocks)
+    ):
+        raise Invalid("Each block of a task needs a time of its own.")
+    if blocks[-1][1] - blocks[0][0] > MAX_SPREAD:
+        raise Invalid(f"The blocks of a task must lie within {MAX_SPREAD.days} days.")
+    take_on(db, spaces.actor, task)
+    task.duration_minutes = bounded(minutes_of(blocks), "The duration in minutes", 1, MAX_MINUTES)
+    task.set_blocks(blocks)
+    task.auto_scheduled = False
+    dependencies.check_order(db, spaces, task)
+    settle(db, task, before)
 
 
 def delete_task(db: Db, actor: Actor, task_id: int) -> None:
@@ -113,7 +141,7 @@ def store(db: Db, spaces: Spaces, task: Task | None, fields: TaskFields) -> Task
     """Change a locked task, or make a new one."""
     actor = spaces.actor
     task = task or Task(user_id=actor.user.id, title="")
-    before, texts = Before.of(task), task.texts
+    before, texts, blocks = Before.of(task), task.texts, task.blocks
     apply(task, fields, actor.user.zone)
     if fields.is_reminder is not None:
         reminders.choose(task, actor.user.id, is_wanted=fields.is_reminder)
@@ -130,6 +158,8 @@ def store(db: Db, spaces: Spaces, task: Task | None, fields: TaskFields) -> Task
     elif task.holder_id != before.holder_id or _slot_was_given_away(db, task, before):
         task.free_slot()
     add(db, task)
+    if task.blocks != blocks:
+        dependencies.check_order(db, spaces, task)
     if fields.label_ids is not None or "labels" in fields.clear:
         set_labels(db, actor, task.id, fields.label_ids or ())
     settle(db, task, before)
@@ -145,22 +175,18 @@ def take_on(db: Db, actor: Actor, task: Task) -> None:
     assign(db, actor, task, actor.user.id)
 
 
-def other_slots(db: Db, task: Task, start: datetime, end: datetime) -> list[tuple[datetime, datetime]]:
+def other_slots(db: Db, task: Task, start: datetime, end: datetime) -> list[Block]:
     """The slots of the holder's other open tasks in this period.
 
     Tasks that the actor cannot see count too, or two assistants could book the same time.
     """
-    query = select(col(Task.scheduled_start), col(Task.scheduled_end)).where(
-        held_by(task.holder_id), col(Task.status).in_(OPEN), slot_overlaps(start, end), Task.id != task.id
-    )
-    return [(begins, ends) for begins, ends in db.exec(query) if begins and ends]
+    return blocks_between(db, start, end, held_by(task.holder_id), col(Task.id) != task.id)
 
 
 def _slot_was_given_away(db: Db, task: Task, before: Before) -> bool:
     """Whether a reopened task's automatic slot went to another task while it was done."""
-    start, end = task.scheduled_start, task.scheduled_end
     reopened = before.is_done and not task.is_done
-    return bool(reopened and task.auto_scheduled and start and end and other_slots(db, task, start, end))
+    return reopened and task.auto_scheduled and any(other_slots(db, task, *block) for block in task.blocks)
 
 
 def _set_group(db: Db, spaces: Spaces, task: Task, fields: TaskFields) -> None:

@@ -1,20 +1,24 @@
 """What follows from a changed task: for the Tasks calendar and its reminder, repeat, routine and item."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlmodel import col, update
+from sqlmodel import col, select, update
 
 from models.system.database import Db, lock
 from models.tables.household import HouseholdItem
 from models.tables.routines import RoutineRun
-from models.tables.tasks import Task
+from models.tables.tasks import Task, TaskDependency
 from models.tables.users import User
 from models.values.clock import now
 from models.values.events import Moment
+from services import jobs
 from services.tasks import reminders, repeats
 from services.tasks.calendar import refresh_calendars
+
+REPLAN = "tasks.replan"
 
 
 class Before(NamedTuple):
@@ -53,6 +57,20 @@ def settle(db: Db, task: Task, before: Before) -> None:
             refresh_calendars(db, [following])
     reminders.arm(db, task)
     refresh_calendars(db, [task], also_of=[before.holder_id])
+    if task.scheduled_end:
+        request_replanning(db, follower_holders(db, task.id))
+
+
+def follower_holders(db: Db, task_id: int) -> set[int]:
+    """The users who hold a task that waits on this one and may have to make way for it."""
+    waiting = select(Task).join(TaskDependency, col(TaskDependency.task_id) == Task.id)
+    followers = db.exec(waiting.where(TaskDependency.depends_on_id == task_id))
+    return {other.holder_id for other in followers if other.is_movable}
+
+
+def request_replanning(db: Db, user_ids: Iterable[int]) -> None:
+    for user_id in sorted(user_ids):
+        jobs.enqueue(db, REPLAN, {"user_id": user_id}, key=f"{REPLAN}:{user_id}")
 
 
 def _take_back_next(db: Db, task: Task) -> None:

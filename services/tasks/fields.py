@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from models.tables.tasks import CONTEXTS, MAX_MINUTES, PRIORITIES, STATUSES, Task, make_searchable
+from models.tables.tasks import CONTEXTS, MAX_MINUTES, PRIORITIES, STATUSES, Block, Task, make_searchable
 from models.values.checks import bounded, hex_color, limited, one_of
 from models.values.errors import Invalid
 from models.values.events import Moment, instant
@@ -29,7 +29,7 @@ _EMPTIED: dict[Clearable, dict[str, object]] = {
     "duration": {"duration_minutes": None},
     "context": {"context": None},
     "window": {"window_start_hour": None, "window_end_hour": None},
-    "slot": {"scheduled_start": None, "scheduled_end": None, "auto_scheduled": False},
+    "slot": {"scheduled_start": None, "scheduled_end": None, "split_into": None, "auto_scheduled": False},
 }
 
 
@@ -129,8 +129,9 @@ def _set_slot(task: Task, fields: TaskFields) -> None:
         if start is None:
             raise Invalid("A slot needs a start.")
         task.auto_scheduled = False
-    elif start is None or fields.duration_minutes is None:
+    elif start is None or fields.duration_minutes in (None, minutes_of(task.blocks)):
         return
+    task.split_into = None
     task.scheduled_start = plausible(start, "the slot").astimezone(UTC)
     if fields.scheduled_end:
         length = (fields.scheduled_end - task.scheduled_start) // timedelta(minutes=1)
@@ -138,3 +139,7 @@ def _set_slot(task: Task, fields: TaskFields) -> None:
             raise Invalid("The slot's start and end do not agree with the duration. Leave one of them out.")
         task.duration_minutes = bounded(length, "The minutes from a slot's start to its end", 1, MAX_MINUTES)
     task.scheduled_end = task.scheduled_start + timedelta(minutes=task.duration_minutes or DEFAULT_MINUTES)
+
+
+def minutes_of(blocks: Sequence[Block]) -> int:
+    return sum((end - start for start, end in blocks), timedelta()) // timedelta(minutes=1)

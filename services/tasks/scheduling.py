@@ -1,50 +1,51 @@
 """Finding a task its slot: read the calendars first, then lock, look at the other slots, and write."""
 
 from dataclasses import replace
-from datetime import UTC, date, time, timedelta
-from math import ceil
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from models.system.database import Db, lock, read, write
-from models.tables.tasks import Task
+from models.tables.tasks import Block, Task
 from models.tables.users import User
 from models.values.actor import AccessibleCalendar, Actor
-from models.values.clock import now
-from models.values.errors import Conflict, Reason
-from models.values.events import WEEKDAYS, Window
-from services.events.read.agenda import read_events
-from services.planning import Hours, Span, busy_spans, first_at, free_gaps
-from services.tasks.calendar import own_calendar
-from services.tasks.dependencies import awaited_by
-from services.tasks.editing import other_slots, store, take_on
-from services.tasks.effects import Before, settle
+from models.values.clock import now, today_in
+from models.values.events import Caveat, Moment, instant
+from services.planning import Span
+from services.tasks.editing import move_blocks, store, take_on
+from services.tasks.effects import Before, follower_holders, settle
 from services.tasks.fields import DEFAULT_MINUTES, TaskFields, apply
+from services.tasks.listing import get_task
+from services.tasks.placing import SCHEDULE, Calendars, find_blocks, possible_bounds, read_calendars
+from services.tasks.replanning import replan
 from services.tasks.spaces import Spaces, spaces_for
-from services.tasks.views import TaskView, name_of, view_of
+from services.tasks.views import TaskView, view_of
 
-SCHEDULE = "tasks.autoSchedule"
-HORIZON_DAYS = 60
-_PATIENCE = timedelta(days=7).total_seconds()
-_LATE_HOURS = 3
-_STEP_SECONDS = 300
+_NO_SLOT = Caveat(
+    "no_slot",
+    "This task has a length but no slot, so it blocks no time. Pass autoScheduled: true or scheduledStart.",
+)
 
 
 class Saved(NamedTuple):
     view: TaskView
     checked: list[AccessibleCalendar] | None = None
     """The calendars that the slot avoids, if one was looked for."""
+    is_new: bool = False
 
     def as_receipt(self, *changed: str) -> dict[str, object]:
         if self.checked is None:
-            return self.view.as_receipt(*changed)
+            task, may_know = self.view.task, self.is_new or self.view.is_readable
+            lacks_slot = may_know and task.duration_minutes and not (task.scheduled_start or task.is_done)
+            return self.view.as_receipt(*changed) | ({"warnings": [_NO_SLOT.as_json()]} if lacks_slot else {})
         checked = [{"id": calendar.id, "name": calendar.name} for calendar in self.checked]
         slot = ("scheduledStart", "scheduledEnd", "durationMinutes", "autoScheduled")
-        return self.view.as_receipt(*changed, *slot) | {"checkedCalendars": checked}
+        blocks = ["scheduledBlocks"] if self.view.task.split_into else []
+        return self.view.as_receipt(*changed, *slot, *blocks) | {"checkedCalendars": checked}
 
 
 class _Search(NamedTuple):
-    within: Span
-    busy: list[Span]
+    calendars: Calendars
+    not_before: datetime | None
 
 
 async def auto_schedule(actor: Actor, task_id: int, duration_minutes: int | None = None) -> Saved:
@@ -58,15 +59,54 @@ async def save_task(actor: Actor, task_id: int | None, fields: TaskFields) -> Sa
     return await _save(actor, "tasks.create" if task_id is None else "tasks.update", task_id, fields)
 
 
-async def _save(actor: Actor, action: str, task_id: int | None, fields: TaskFields) -> Saved:
+async def put_off(actor: Actor, task_id: int) -> Saved:
+    """Move a task's due date and its slot a day on, or to tomorrow if they have passed."""
+    actor.require_in_person()
+    task, zone = (await read(get_task, actor, task_id)).task, actor.user.zone
+
+    def delay(moment: Moment) -> timedelta:
+        day = moment.astimezone(zone).date() if isinstance(moment, datetime) else moment
+        return max(day, today_in(zone)) + timedelta(days=1) - day
+
+    due = task.due_day or (task.due_at and task.due_at.astimezone(zone))
+    fields = TaskFields(due=due + delay(due) if due else None)
+    if task.scheduled_start is None or task.holder_id != actor.user.id:
+        return await save_task(actor, task_id, fields)
+    days = delay(task.scheduled_start)
+    if task.auto_scheduled:
+        morning = instant(task.scheduled_start.astimezone(zone).date() + days, zone)
+        return await _save(actor, "tasks.update", task_id, replace(fields, auto_scheduled=True), morning)
+    starts = [(start.astimezone(zone) + days).astimezone(UTC) for start, _ in task.blocks]
+    blocks = [(new, new + (end - start)) for new, (start, end) in zip(starts, task.blocks, strict=True)]
+    return await _with_followers(actor, await write(_store_blocks, actor, task_id, fields, blocks))
+
+
+def _store_blocks(db: Db, actor: Actor, task_id: int, fields: TaskFields, blocks: list[Block]) -> Saved:
+    spaces = spaces_for(db, actor, "tasks.update")
+    task = store(db, spaces, spaces.locked(db, Task, task_id), fields)
+    move_blocks(db, spaces, task, blocks)
+    return Saved(view_of(db, spaces, task))
+
+
+async def _save(
+    actor: Actor, action: str, task_id: int | None, fields: TaskFields, not_before: datetime | None = None
+) -> Saved:
     actor.require(action)
-    within = await read(_span_to_search, actor, action, task_id, fields)
-    search = _Search(within, await _busy(actor, within)) if within else None
-    return await write(_store, actor, action, task_id, fields, search)
+    within = await read(_span_to_search, actor, action, task_id, fields, not_before)
+    search = _Search(await read_calendars(actor, within), not_before) if within else None
+    saved = await write(_store, actor, action, task_id, fields, search)
+    return saved._replace(is_new=True) if task_id is None else await _with_followers(actor, saved)
+
+
+async def _with_followers(actor: Actor, saved: Saved) -> Saved:
+    """Move the user's tasks that wait on this one now, so that the next list shows them in order."""
+    if saved.view.task.scheduled_end and actor.user.id in await read(follower_holders, saved.view.id):
+        await replan(actor.user.id)
+    return saved
 
 
 def _span_to_search(
-    db: Db, actor: Actor, action: str, task_id: int | None, fields: TaskFields
+    db: Db, actor: Actor, action: str, task_id: int | None, fields: TaskFields, not_before: datetime | None
 ) -> Span | None:
     """The period in which to look for a slot, or None if this change needs no new slot."""
     spaces = spaces_for(db, actor, action)
@@ -80,7 +120,7 @@ def _span_to_search(
     ):
         return None
     actor.require(SCHEDULE)
-    return _possible_span(db, spaces, task)
+    return possible_bounds(db, spaces, task, not_before).span
 
 
 def _constraints(task: Task) -> tuple[object, ...]:
@@ -96,47 +136,6 @@ def _outgrew_slot(task: Task, earlier: tuple[object, ...], actor: Actor) -> bool
     return too_late or constraints[:-1] != earlier[:-1]
 
 
-def _possible_span(db: Db, spaces: Spaces, task: Task) -> Span:
-    """The period in which the task can be done: after now and its dependencies, before its deadline."""
-    if task.is_done:
-        raise Conflict("This task is done, so it needs no slot.", reason=Reason.DONE)
-    zone, earliest = spaces.actor.user.zone, now()
-    for other in awaited_by(db, spaces, task) if task.id else ():
-        if not other.is_done:
-            if (finished := other.scheduled_end or other.deadline(zone)) is None:
-                name = name_of(spaces.actor, other)
-                message = f"It waits on {name}, which has no slot or due date. Schedule that first."
-                raise Conflict(message, reason=Reason.DEPENDENCY_UNSCHEDULED)
-            earliest = max(earliest, finished.astimezone(UTC))
-    start = ceil(earliest.timestamp() / _STEP_SECONDS) * _STEP_SECONDS
-    end = start + timedelta(days=HORIZON_DAYS).total_seconds()
-    if (deadline := task.deadline(zone)) and (end := min(end, deadline.timestamp())) <= start:
-        cause = "it is already due" if deadline <= now() else "it is due before it could start"
-        raise Conflict(f"There is no slot for this task: {cause}. Move its due date.", reason=Reason.NO_SLOT)
-    return Span(start, end)
-
-
-async def _busy(actor: Actor, within: Span) -> list[Span]:
-    """Read the busy times from the actor's calendars, except their own Tasks calendar.
-
-    Task slots are read later, inside the transaction, so that parallel calls see each other's.
-    """
-    own = own_calendar(actor)
-    others = [
-        calendar.id for calendar in actor.calendars.values() if calendar is not own and calendar.takes_my_time
-    ]
-    if not others:
-        return []
-    # Whole days, so that the next search finds the same window in the cache.
-    first, last = (moment.replace(hour=0, minute=0, second=0) for moment in within.moments())
-    agenda = await read_events(actor, Window(first, last + timedelta(days=1)), others)
-    if not agenda.complete:
-        causes = " ".join(warning.message for warning in agenda.warnings[:3])
-        message = f"No slot was chosen, because a calendar could not be read in full. {causes}"
-        raise Conflict(message, reason=Reason.CALENDAR_UNREADABLE, retriable=True)
-    return busy_spans(agenda.events)
-
-
 def _store(
     db: Db, actor: Actor, action: str, task_id: int | None, fields: TaskFields, search: _Search | None
 ) -> Saved:
@@ -145,7 +144,9 @@ def _store(
         lock(db, User, actor.user.id)
     spaces = spaces_for(db, actor, action)
     task = None if task_id is None else spaces.locked(db, Task, task_id)
-    task = store(db, spaces, task, replace(fields, auto_scheduled=None) if search else fields)
+    if search:
+        fields = replace(fields, auto_scheduled=None, clear=fields.clear | {"slot"})
+    task = store(db, spaces, task, fields)
     if search is None:
         return Saved(view_of(db, spaces, task))
     spaces_for(db, actor, SCHEDULE).get(db, Task, task.id)
@@ -155,59 +156,10 @@ def _store(
 
 
 def _place(db: Db, spaces: Spaces, task: Task, search: _Search) -> None:
-    before, actor = Before.of(task), spaces.actor
-    take_on(db, actor, task)
-    possible = _possible_span(db, spaces, task)
-    within = Span(max(possible.start, search.within.start), min(possible.end, search.within.end))
+    before = Before.of(task)
+    take_on(db, spaces.actor, task)
+    bounds = possible_bounds(db, spaces, task, search.not_before)
     task.duration_minutes = task.duration_minutes or DEFAULT_MINUTES
-    seconds = task.duration_minutes * 60
-    busy = search.busy + [Span.of(*slot) for slot in other_slots(db, task, *within.moments())]
-    hours = _hours(actor, task)
-    days = list(hours.spans(within))
-    liked = [
-        Span(max(period.start, part.start), min(period.end, part.end))
-        for day, periods in hours.days(within)
-        if periods[0].start < within.start + _PATIENCE
-        for part in [_liked_part(day, Span(periods[0].start, periods[-1].end), task, hours, seconds)]
-        for period in periods
-    ]
-    gap = next(free_gaps(liked, busy, within, seconds), None) or next(
-        free_gaps(days, busy, within, seconds), None
-    )
-    if gap is None:
-        raise _no_slot(task, hours, within)
-    task.scheduled_start, task.scheduled_end = Span(gap.start, gap.start + seconds).moments()
-    task.auto_scheduled = True
+    task.set_blocks(find_blocks(db, spaces, task, task.duration_minutes, bounds, search.calendars))
+    task.auto_scheduled, task.scheduled_by = True, spaces.actor.access_id
     settle(db, task, before)
-
-
-def _hours(actor: Actor, task: Task) -> Hours:
-    start, end = (
-        None if hour is None else time(hour) for hour in (task.window_start_hour, task.window_end_hour)
-    )
-    hours = Hours.of(actor.user, start, end)
-    return hours if start is None and end is None else hours._replace(weekdays=WEEKDAYS)
-
-
-def _liked_part(on: date, day: Span, task: Task, hours: Hours, seconds: int) -> Span:
-    if task.context == "deep_work":
-        noon = first_at(on, time(12), hours.zone_on(on))
-        if day.start < noon:
-            return Span(day.start, min(day.end, max(noon, day.start + seconds)))
-    if task.context == "low_energy":
-        return Span(max(day.start, day.end - max(_LATE_HOURS * 3600, seconds)), day.end)
-    return day
-
-
-def _no_slot(task: Task, hours: Hours, within: Span) -> Conflict:
-    deadline = task.deadline(hours.zone)
-    limit = (
-        "before its due date"
-        if deadline and deadline.timestamp() <= within.end
-        else f"within {HORIZON_DAYS} days"
-    )
-    return Conflict(
-        f"There is no free slot of {task.duration_minutes} minutes between {hours.start:%H:%M} and "
-        f"{hours.end:%H:%M} {limit}. Shorten the task, widen its preferred window or move its due date.",
-        reason=Reason.NO_SLOT,
-    )

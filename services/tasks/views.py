@@ -85,6 +85,11 @@ class TaskView:
             "completedAt": self._text(task.completed_at),
             "isReminder": task.is_reminder,
             "repeat": self.recurrence and _repeat_json(self.recurrence),
+            "scheduledBlocks": [
+                {"start": self._text(start), "end": self._text(end)}
+                for start, end in task.blocks
+                if task.split_into
+            ],
             "nextTaskId": task.next_id,
             "assignedById": task.assigned_by,
             "bounceReason": self.bounce_reason,

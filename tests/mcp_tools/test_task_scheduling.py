@@ -11,6 +11,7 @@ from models.values.errors import Conflict, Invalid, NotFound
 from services import tasks
 from services.tasks import TaskFields
 from services.tasks.calendar import own_calendar
+from services.tasks.fields import minutes_of
 from tests.fixtures.calendars import BERLIN, vevent
 from tests.fixtures.instance import both_databases
 from tests.fixtures.syncs import End
@@ -165,7 +166,7 @@ async def test_scheduling_never_overlaps(user, work, set_clock, seed):
 
     placed = [task for task in await asyncio.gather(*(schedule() for _ in range(30))) if task]
     assert len(placed) >= 15
-    slots = [(task.scheduled_start, task.scheduled_end) for task in placed]
+    slots = [block for task in placed for block in task.blocks]
     for one, other in [*combinations(slots, 2), *((slot, event) for slot in slots for event in events)]:
         assert one[1] <= other[0] or other[1] <= one[0]
     for task in placed:
@@ -173,7 +174,7 @@ async def test_scheduling_never_overlaps(user, work, set_clock, seed):
         opens, closes = (
             (9, 17) if task.window_start_hour is None else (task.window_start_hour, task.window_end_hour)
         )
-        assert task.scheduled_end - task.scheduled_start == timedelta(minutes=task.duration_minutes)
+        assert minutes_of(task.blocks) == task.duration_minutes
         assert opens <= start.hour
         assert end.hour + end.minute / 60 <= max(closes, 3)
         assert task.scheduled_end <= (task.due_at or task.scheduled_end)

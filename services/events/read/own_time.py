@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from sqlmodel import col, select
-
 from models.system.database import Db, read
-from models.tables.tasks import OPEN, Task, held_by, slot_overlaps
+from models.tables.tasks import Task, blocks_between, held_by
 from models.values.actor import Actor
 from models.values.events import Window
 from models.values.grants import Level
@@ -47,9 +45,6 @@ async def read_own_time(
 
 def _task_slots(db: Db, actor: Actor, window: Window) -> list[VisibleEvent]:
     listed = TaskVisibility(db, actor, _LIST_TASKS, groups_in_scope(db, actor, _LIST_TASKS)).includes(Task)
-    slots = select(col(Task.scheduled_start), col(Task.scheduled_end)).where(
-        held_by(actor.user.id), col(Task.status).in_(OPEN), slot_overlaps(*window), listed
-    )
     return [
         VisibleEvent(
             calendar_id=NO_CALENDAR,
@@ -63,6 +58,5 @@ def _task_slots(db: Db, actor: Actor, window: Window) -> list[VisibleEvent]:
             tentative=False,
             key="",
         )
-        for start, end in db.exec(slots)
-        if start and end
+        for start, end in blocks_between(db, *window, held_by(actor.user.id), listed)
     ]

@@ -209,3 +209,27 @@ async def test_a_task_is_made_to_repeat_and_comes_back_when_ticked_off(page, vis
     await expect(page.get_by_text(f"Every month on day {day(1).day}")).to_be_visible()
     await page.get_by_role("checkbox", name="Done: File VAT").click()
     await expect(page.get_by_role("button", name="File VAT", exact=True)).to_have_count(2)
+
+
+async def test_a_task_with_only_a_slot_is_put_off_by_a_day(page, visit, user):
+    await write(tasks.create_task, user.actor, TaskFields(title="Call", scheduled_start=at(1, 10)))
+    await write(tasks.create_task, user.actor, TaskFields(title="Read", duration_minutes=45))
+    await tasks.save_task(
+        user.actor,
+        None,
+        TaskFields(
+            title="Thesis",
+            duration_minutes=900,
+            auto_scheduled=True,
+            due=day(20),
+            window_start_hour=12,
+            window_end_hour=18,
+        ),
+    )
+    await visit("/tasks")
+    await expect(page.get_by_text("45 min, no slot")).to_be_visible()
+    row = page.locator(".k-task", has_text="Call")
+    shown = await row.text_content()
+    await from_menu(page, "Call", "Put off by a day")
+    await expect(row).not_to_have_text(shown)
+    assert (await stored(user))["Call"].task.scheduled_start == at(2, 10)

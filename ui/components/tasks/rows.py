@@ -1,7 +1,7 @@
 """Tasks as rows to tick off, and the field that adds one."""
 
 from collections.abc import Awaitable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 
 from nicegui import html, ui
 
@@ -95,8 +95,10 @@ class _Row:
 
     def _draw_dates(self) -> None:
         task, zone = self.task, self.page.zone
-        if task.scheduled_start and task.scheduled_end:
-            fact("schedule", format_span(task.scheduled_start, task.scheduled_end, zone))
+        for start, end in task.blocks:
+            fact("schedule", format_span(start, end, zone))
+        if task.duration_minutes and not (task.blocks or task.is_done):
+            fact("timer", f"{task.duration_minutes} min, no slot")
         if task.due_at and (deadline := task.deadline(zone)):
             when = format_day(task.due_day, zone) if task.due_day else self.page.when(task.due_at)
             late = deadline < now() and not task.is_done
@@ -158,9 +160,10 @@ class _Row:
                 actions["Find a slot"] = self._schedule
             if task.status == "todo":
                 actions["Mark as in progress"] = lambda: self._change(TaskFields(status="in_progress"))
-            if task.due and not isinstance(task.due, datetime):
-                later: date = max(task.due, today_in(self.page.zone)) + timedelta(days=1)
-                actions["Put off by a day"] = lambda: self._change(TaskFields(due=later))
+            if task.due or (task.scheduled_start and task.holder_id == self.page.user.id):
+                actions["Put off by a day"] = lambda: self._then_refresh(
+                    self.page.call(tasks.put_off, task.id)
+                )
             if task.assignee_id == self.page.user.id and task.assignment == "accepted" and task.group_id:
                 actions["Hand back"] = self._bounce
         return actions | {"Delete": self._delete}
@@ -192,8 +195,7 @@ class _Row:
 
     async def _schedule(self) -> None:
         task = (await self.page.call(tasks.auto_schedule, self.task.id)).view.task
-        if task.scheduled_start and task.scheduled_end:
-            toast(f"Scheduled: {format_span(task.scheduled_start, task.scheduled_end, self.page.zone)}")
+        toast("Scheduled: " + "; ".join(format_span(*block, self.page.zone) for block in task.blocks))
         await self.refresh()
 
     async def _bounce(self) -> None:
