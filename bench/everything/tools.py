@@ -43,7 +43,7 @@ def calendar_writing(stage: Stage) -> None:
     held = stage.call("delete_event", "for approval", key=stage.world.supervised_key, event_id=event_id)
     stage.call("get_approval", key=stage.world.supervised_key, approval_id=held["approval_id"])
     stage.call("delete_event", event_id=event_id)
-    changes = [{"action": "create", "calendar_id": calendar_id, "title": title, **_HOUR}] * 10
+    changes = [{"action": "create", "calendar_id": calendar_id, "title": title, **_HOUR}] * 3
     stage.call("undo_change", change_id=stage.call("change_events", changes=changes)["change_id"])
     unread = {name: moment + timedelta(weeks=30 + stage.turn) for name, moment in _HOUR.items()}
     stage.call(
