@@ -61,6 +61,8 @@ class RemoteCalendar:
 class Discovery:
     calendars: list[RemoteCalendar]
     addresses: frozenset[str] = frozenset()
+    aliases: frozenset[str] = frozenset()
+    """Further addresses of the same mailbox, which neither name the account nor sign in to it."""
 
 
 @dataclass(frozen=True)

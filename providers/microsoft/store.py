@@ -58,9 +58,15 @@ class MicrosoftStore(Store):
 
     async def discover(self) -> Discovery:
         entries = await self._calendars()
-        profile = self.api.accepted(await self.api.send("GET", "/me", {"$select": "mail,userPrincipalName"}))
+        wanted = {"$select": "mail,userPrincipalName,proxyAddresses"}
+        profile = self.api.accepted(await self.api.send("GET", "/me", wanted))
         names = [profile.get("mail"), profile.get("userPrincipalName"), *map(_owner, entries[:1])]
-        return Discovery(list(map(_calendar, entries)), frozenset(name.lower() for name in names if name))
+        proxies = (each.lower().partition(":") for each in profile.get("proxyAddresses") or ())
+        return Discovery(
+            list(map(_calendar, entries)),
+            frozenset(name.lower() for name in names if name),
+            frozenset(address for kind, _, address in proxies if kind == "smtp"),
+        )
 
     async def free_busy(self, addresses: Sequence[str], window: Window) -> BusyByAddress:
         start, end = (

@@ -304,7 +304,7 @@ def _same_account(db: Db, actor: Actor, kind: str, label: str, secrets: Mapping[
 
 def _store_calendars(db: Db, account: Account, found: Discovery, *keys: Key) -> list[Calendar]:
     """A calendar at a new address keeps its row, if one of the `keys` recognises it."""
-    addresses = sorted(address.lower() for address in found.addresses)
+    addresses = sorted({address.lower() for address in found.addresses | found.aliases})
     if addresses != account.addresses:
         account.addresses, account.revision = addresses, account.revision + 1
     known = _calendars_by_ref(db, account.id)

@@ -17,6 +17,8 @@ _ONLY_WHEN_SELECTED = ("originalStart", "cancelledOccurrences")
 _READ_ONLY = {"id", "type", "seriesMasterId", "isCancelled", "isOrganizer", "originalStart", "onlineMeeting"}
 _BARE = ("@odata.etag", "id", "type", "seriesMasterId", "start", "end")
 _OPTIONS = {"$select", "$expand", "$top", "$skip", "startDateTime", "endDateTime"}
+ALIAS_PREFIX = "alias-"
+"""Each mailbox also has its address with this in front."""
 
 
 def _as_html(text):
@@ -133,7 +135,9 @@ class MicrosoftDouble(CloudDouble):
             raise error(403, "ErrorAccessDenied")
         match request.method, segments:
             case "GET", ["me"]:
-                return Reply(200, {"mail": request.user, "userPrincipalName": request.user})
+                proxies = [f"SMTP:{request.user}", f"smtp:{ALIAS_PREFIX}{request.user}", "X500:/o=Exchange"]
+                profile = {"mail": request.user, "userPrincipalName": request.user, "proxyAddresses": proxies}
+                return Reply(200, {name: profile[name] for name in request.query["$select"].split(",")})
             case "POST", ["me", "calendar", "getSchedule"]:
                 start, end = instant(request.json["startTime"]), instant(request.json["endTime"])
                 if (end - start).days >= 62:
@@ -158,7 +162,8 @@ class MicrosoftDouble(CloudDouble):
         raise error(404, "ErrorItemNotFound")
 
     def _schedule(self, address, start, end):
-        if address not in self.users:
+        mailbox = address.removeprefix(ALIAS_PREFIX)
+        if mailbox not in self.users:
             return {"scheduleId": address, "error": {"responseCode": "ErrorMailRecipientNotFound"}}
 
         def in_utc(value):
@@ -173,7 +178,7 @@ class MicrosoftDouble(CloudDouble):
                 "start": in_utc(event["start"]),
                 "end": in_utc(event["end"]),
             }
-            for event in self.calendars[next(iter(self.lists[address]))].expanded(start, end)
+            for event in self.calendars[next(iter(self.lists[mailbox]))].expanded(start, end)
         ]
         return {"scheduleId": address, "scheduleItems": items}
 

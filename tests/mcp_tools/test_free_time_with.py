@@ -101,3 +101,8 @@ async def test_without_googles_scope_a_colleague_is_unknown(assistant, google, c
     )
     planner = assistant((await connect_cloud(google)).shared("full+people"), allow=["planning"])
     assert unknown(await together(planner, COLLEAGUE)) == [COLLEAGUE]
+
+
+async def test_microsoft_is_not_asked_about_an_alias_of_the_user(assistant, microsoft, connect_cloud):
+    planner = assistant((await connect_cloud(microsoft)).shared("full+people"), allow=["planning"])
+    assert unknown(await together(planner, f"alias-{OWNER}")) == [f"alias-{OWNER}"]
