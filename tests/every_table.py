@@ -27,7 +27,7 @@ _MEANINGFUL = {
     "organisation": {"timezone": "UTC"},
     "organisation_member": {"role": "admin"},
     "group_member": {"role": "owner"},
-    "group_calendar": {"permission": "read"},
+    "group_calendar": {"permission": "read", "level": "full"},
     "calendar_sync": {"options": {}, "removing": False, "access_id": None, "source_id": 0, "target_id": 0},
     "sync_copy": {"ref": None},
 }
