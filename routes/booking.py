@@ -18,7 +18,7 @@ from models.values.money import format_money
 from models.values.text import named_zone
 from routes.forms import browser_of, checked_form, credentials, next_path, redirect, render, set_cookie
 from services import billing, identity
-from services.reservations import Customer, messages, public, remembered
+from services.reservations import Customer, messages, public, remembered, with_calendars
 
 REMEMBERED_FOR = timedelta(minutes=35)
 """A little longer than a place is held for Checkout."""
@@ -49,15 +49,21 @@ router = APIRouter(route_class=_PublicRoute)
 @router.get("/book/{slug}/")
 async def choose_service(request: Request, slug: str) -> Response:
     storefront = await read(public.storefront, slug)
+    if storefront.organisation.is_personal:
+        return await choose_slot(request, slug, storefront.services[0].id)
     return _page(request, "services", **storefront._asdict(), own_bookings=await _own_bookings(request, slug))
 
 
 @router.get("/book/{slug}/{type_id}")
-async def choose_slot(request: Request, slug: str, type_id: int, day: str = "") -> Response:
-    wanted = None
-    with suppress(ValueError):
-        wanted = date.fromisoformat(day)
-    week = await read(public.free_week, slug, type_id, _zone(request), wanted)
+async def choose_slot(request: Request, slug: str, type_id: int) -> Response:
+    week = await with_calendars(lambda: read(public.free_week, slug, type_id, _zone(request), _day(request)))
+    path = f"/book/{week.organisation.slug}/{type_id}"
+    return _slots_page(request, week, path, moved=None, own_bookings=await _own_bookings(request, slug))
+
+
+def _slots_page(request: Request, week: public.Week, path: str, **values: object) -> Response:
+    """Show a week's free times, each as a link below `path`."""
+    wanted = _day(request)
     first, zone = min(week.days), _zone(request) or week.organisation.zone
     shown = wanted if wanted in week.days else next((each for each in week.days if week.days[each]), first)
     starts = [slot.start.astimezone(zone) for slot in week.days[shown]]
@@ -65,7 +71,9 @@ async def choose_slot(request: Request, slug: str, type_id: int, day: str = "") 
         request,
         "slots",
         **week._asdict(),
-        own_bookings=await _own_bookings(request, slug),
+        error=None,
+        **values,
+        path=path,
         day=shown,
         starts=starts,
         clocks_change=len({start.utcoffset() for start in starts}) > 1,
@@ -134,6 +142,36 @@ async def cancel(request: Request, token: str) -> Response:
     return redirect(f"/booking/{token}")
 
 
+@router.get("/booking/{token}/move")
+async def choose_new_slot(request: Request, token: str) -> Response:
+    week = await with_calendars(lambda: read(public.week_to_move, token, _zone(request), _day(request)))
+    return _slots_page(request, week, f"/booking/{token}/move", moved=await read(public.own_booking, token))
+
+
+@router.get("/booking/{token}/move/{start}")
+async def ask_to_move(request: Request, token: str, start: int) -> Response:
+    return await _move_page(request, token, start)
+
+
+@router.post("/booking/{token}/move/{start}")
+async def move(request: Request, token: str, start: int) -> Response:
+    await checked_form(request)
+    own = await read(public.own_booking, token)
+    try:
+        await public.count_booking(browser_of(request).address, own.email)
+        await with_calendars(lambda: write(public.move_own, token, _moment(start)))
+    except KalendsError as error:
+        return await _move_page(request, token, start, error)
+    return redirect(f"/booking/{token}")
+
+
+async def _move_page(request: Request, token: str, start: int, error: KalendsError | None = None) -> Response:
+    own, span = await read(public.own_booking, token), await read(public.slot_to_move, token, _moment(start))
+    zone = _zone(request) or own.organisation.zone
+    new_when = messages.format_when(*span, zone)
+    return _page(request, "move", error=error, **vars(own), zone=zone, new_when=new_when)
+
+
 @router.post("/booking/remembered/{reservation_id}/continue")
 async def continue_booking(request: Request, reservation_id: int) -> Response:
     token = await _remembered_token(request, reservation_id)
@@ -169,7 +207,9 @@ async def _details(
     typed: Mapping[str, str],
     error: KalendsError | None = None,
 ) -> Response:
-    organisation, service, slot = await read(public.free_slot, slug, type_id, _moment(start))
+    organisation, service, slot = await with_calendars(
+        lambda: read(public.free_slot, slug, type_id, _moment(start))
+    )
     zone = _zone(request) or organisation.zone
     own = [
         each
@@ -213,6 +253,12 @@ def _zone(request: Request) -> ZoneInfo | None:
     """The visitor's time zone, or None if it is unknown. The page then uses the organisation's."""
     with suppress(Invalid):
         return named_zone(request.query_params.get("tz", ""))
+    return None
+
+
+def _day(request: Request) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(request.query_params.get("day", ""))
     return None
 
 

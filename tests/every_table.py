@@ -24,7 +24,7 @@ _MEANINGFUL = {
     "user_account": {"timezone": "Europe/Berlin", "work_days": "MO", "disabled": False},
     "access": {"grants_json": "{}", "hidden_words": None},
     "account": {"kind": "builtin", "addresses": []},
-    "organisation": {"timezone": "UTC"},
+    "organisation": {"timezone": "UTC", "is_personal": False},
     "organisation_member": {"role": "admin"},
     "group_member": {"role": "owner"},
     "group_calendar": {"permission": "read", "level": "full"},

@@ -1,5 +1,6 @@
 """A visit to each page and download."""
 
+import asyncio
 from datetime import datetime, time, timedelta
 from urllib.parse import urlencode, urlsplit
 
@@ -8,13 +9,14 @@ from nicegui import Client
 from bench.everything.stage import Stage
 from bench.everything.tools import MONDAY
 from bench.speed.data import HOME
-from models.system.database import add, transaction
+from models.system.database import add, transaction, write
 from models.system.discovery import modules_in
 from models.tables.oauth import OAuthClient
 from models.tables.reservations import ResourceType
 from models.values.clock import now
-from services import groups, identity
-from services.reservations import Customer, public
+from services import booking_links, groups, identity
+from services.reservations import Customer, public, with_calendars
+from services.reservations.hosts import Calendars
 from tests.fixtures.browser import BROWSER
 
 _NEEDING_NOTHING = (
@@ -34,6 +36,7 @@ _NEEDING_NOTHING = (
     "/automation",
     "/groups",
     "/organisations",
+    "/booking-links",
     "/settings",
     "/settings/export.zip",
     "/admin/users",
@@ -108,8 +111,37 @@ def _booking(stage: Stage) -> None:
         stage.visit("/booking/{token}" + route, token=token)
 
 
+def _booking_link(stage: Stage) -> None:
+    actor, calendars = stage.world.actor, stage.world.calendars
+    start = datetime.combine(MONDAY, time(3), HOME)
+    wanted = booking_links.LinkSettings(
+        title="Call", calendars=Calendars(calendars[0], calendars[:2]), hours=["03:00-18:00"] * 7
+    )
+    with transaction() as db:
+        link = booking_links.save_link(db, actor, wanted)
+        slug = link.url.rpartition("/")[2]
+        [service] = public.storefront(db, slug).services
+    stage.visit("/book/{slug}", f"?day={MONDAY}", slug=slug)
+    booking = public.Request(
+        slug=slug,
+        type_id=service.id,
+        start=start,
+        quantity=1,
+        customer=Customer("Visitor", "visitor@example.org"),
+        form_id="",
+        shown_price=public.price_tag(service),
+    )
+    booked = with_calendars(lambda: write(public.reserve_for_visitor, booking))
+    reservation, _ = asyncio.run_coroutine_threadsafe(booked, stage.loop).result()
+    for route in ("/move", "/move/{start}"):
+        stage.visit("/booking/{token}" + route, token=reservation.token, start=int(start.timestamp()))
+    with transaction() as db:
+        booking_links.cancel_booking(db, actor, reservation.id)
+        booking_links.end_link(db, actor, link.id)
+
+
 def every_page(stage: Stage) -> None:
-    for recipe in (_own_pages, _arriving, _consenting, _booking):
+    for recipe in (_own_pages, _arriving, _consenting, _booking, _booking_link):
         recipe(stage)
     routers = (module.router for module in modules_in("routes") if hasattr(module, "router"))
     plain = {route.path for router in routers for route in router.routes if route.methods <= {"GET", "HEAD"}}

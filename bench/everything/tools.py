@@ -175,6 +175,17 @@ def reserving(stage: Stage) -> None:
     stage.call(f"{prefix}billing_status_get", kind="tool with a provider")
 
 
+def linking(stage: Stage) -> None:
+    wanted: dict[str, Any] = {
+        "title": "Call",
+        "duration_minutes": 30,
+        "calendar_id": stage.world.calendars[0],
+    }
+    link_id = stage.call("create_booking_link", **wanted)["link_id"]
+    stage.call("list_booking_links")
+    stage.call("end_booking_link", link_id=link_id)
+
+
 def every_tool(stage: Stage) -> None:
     for recipe in (
         calendar_reading,
@@ -187,6 +198,7 @@ def every_tool(stage: Stage) -> None:
         home_life,
         automating,
         reserving,
+        linking,
     ):
         recipe(stage)
         # The yardstick, spread over the round so that it meets the same conditions as the rest.

@@ -9,6 +9,7 @@ from pydantic import AliasChoices, AwareDatetime, BeforeValidator, Field, PlainV
 from mcp_tools.arguments import CamelArguments, Id
 from mcp_tools.registry import Call, tool
 from mcp_tools.results import Collection
+from models.system.database import Db, read, write
 from models.tables.reservations import Status
 from models.values.errors import Invalid
 from models.values.money import format_money
@@ -99,12 +100,21 @@ class ListAvailability(CamelArguments):
 
 
 @tool("primecal_reservations_availability_list", action="reservations.availability")
-def list_availability(call: Call, args: ListAvailability) -> Collection:
+async def list_availability(call: Call, args: ListAvailability) -> Collection:
     """List a day's slots for one resource type, with the places that can still be booked in each. Times have
     the organisation's offset. An empty list means that it is closed that day."""
     resource_ids = [] if args.resource_id is None else [args.resource_id]
-    zone, slots = reservations.availability(
-        call.db, call.actor, active_id(call), args.date, args.resource_type_id, resource_ids
+    zone, slots = await reservations.with_calendars(
+        lambda: read(
+            lambda db: reservations.availability(
+                db,
+                call.actor,
+                organisations.active_id(db, call.actor),
+                args.date,
+                args.resource_type_id,
+                resource_ids,
+            )
+        )
     )
     return Collection(
         [
@@ -190,7 +200,7 @@ class CreateReservation(CamelArguments):
 
 
 @tool("primecal_reservations_create", action="reservations.create")
-def create_reservation(call: Call, args: CreateReservation) -> Json:
+async def create_reservation(call: Call, args: CreateReservation) -> Json:
     """Book slots from primecal_reservations_availability_list. A clash gives a conflict and books nothing.
     A type that requires payment can be booked only for an admin of the organisation, and is then left to be
     paid at the desk."""
@@ -205,7 +215,11 @@ def create_reservation(call: Call, args: CreateReservation) -> Json:
         notes=args.notes,
         request_id=args.request_id,
     )
-    return _reservation(reservations.book(call.db, call.actor, active_id(call), booking))
+
+    def book(db: Db) -> reservations.Booked:
+        return reservations.book(db, call.actor, organisations.active_id(db, call.actor), booking)
+
+    return _reservation(await reservations.with_calendars(lambda: write(book)))
 
 
 def _organisation(rights: OrganisationRights, active: int | None) -> Json:

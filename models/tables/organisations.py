@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import UniqueConstraint, false
 from sqlmodel import Field
 
 from models.tables.base import Row, owned_by, table_args
@@ -35,6 +35,8 @@ class Organisation(Row, table=True):
     timezone: str
     default_currency: str
     public_booking: bool = False
+    is_personal: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    """It has no members, and only carries one user's booking link."""
     stripe_account_id: str | None = Field(default=None, unique=True)
     details_submitted: bool = False
     charges_enabled: bool = False

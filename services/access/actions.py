@@ -52,6 +52,14 @@ _FAMILIES = (
         _change("sync.delete", "Delete syncs that it created"),
     ),
     _family(
+        "booking",
+        "Booking links",
+        None,
+        Action("booking.list", "See the booking links that it made"),
+        _change("booking.create", "Publish links to book you when the shared calendars are free"),
+        _change("booking.end", "End the booking links that it made"),
+    ),
+    _family(
         "profile",
         "Profile",
         None,

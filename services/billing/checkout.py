@@ -14,6 +14,7 @@ from services import jobs
 from services.billing.payments import locked_payment, payment_of, report_problem
 from services.reservations import messages, public
 from services.reservations.changes import HOLD_CANCELLED, release_hold
+from services.reservations.host_time import with_calendars
 
 END_HOLD = "billing.end_hold"
 HOLD = timedelta(minutes=32)
@@ -37,7 +38,7 @@ class _Begun(NamedTuple):
 async def book_as_visitor(request: public.Request, address: str) -> Next:
     """Make a visitor's booking, and open its Checkout if it must be paid."""
     await public.count_booking(address, request.customer.email)
-    begun = await write(_begin, request)
+    begun = await with_calendars(lambda: write(_begin, request))
     if begun.order is None:
         return begun.next
     try:

@@ -23,6 +23,7 @@ from services.organisations.members import (
     withdraw_staff_notice,
     without_admin,
 )
+from services.organisations.released_hosts import host_notice_key, release_hosts
 from services.organisations.rights import (
     OrganisationRights,
     active_id,
@@ -44,6 +45,7 @@ __all__ = [
     "delete_organisation",
     "find_active_id",
     "forget_user",
+    "host_notice_key",
     "invite",
     "list_invites",
     "list_members",
@@ -51,6 +53,7 @@ __all__ = [
     "notify_staff",
     "open_invite",
     "organisation_choices",
+    "release_hosts",
     "remove_member",
     "resource_type_choices",
     "rights_in",

@@ -8,6 +8,7 @@ from sqlmodel import col, delete, select
 from models.system.database import Db, add, lock
 from models.system.runtime import settings
 from models.system.secrets import hash_token, new_token
+from models.tables.booking_links import Host
 from models.tables.organisations import Organisation, OrganisationInvite, OrganisationMember, Role
 from models.tables.users import User
 from models.values.actor import Actor
@@ -18,6 +19,7 @@ from services.audit import record_user_action
 from services.identity import clean_email, find_user
 from services.mail import send_mail
 from services.notices import raise_notice, withdraw_notice
+from services.organisations.released_hosts import release_hosts
 from services.organisations.rights import rights_in
 
 INVITE_LIFETIME = timedelta(days=7)
@@ -131,6 +133,7 @@ def remove_member(db: Db, actor: Actor, organisation_id: int, user_id: int) -> N
     needed = Role.VIEWER if user_id == actor.user.id else Role.ADMIN
     rights_in(db, actor, organisation_id, needed, locked=True)
     db.delete(_step_down(db, organisation_id, user_id))
+    release_hosts(db, organisation_id, col(Host.user_id) == user_id)
     record_user_action(db, actor.user.id, "organisation.member_removed")
 
 
@@ -139,7 +142,9 @@ def without_admin(db: Db, actor: Actor) -> list[Organisation]:
     if actor.is_assistant or not actor.user.is_admin:
         return []
     led = select(OrganisationMember.organisation_id).where(OrganisationMember.role == Role.ADMIN)
-    return list(db.exec(select(Organisation).where(col(Organisation.id).not_in(led))))
+    return list(
+        db.exec(select(Organisation).where(col(Organisation.id).not_in(led), ~col(Organisation.is_personal)))
+    )
 
 
 def take_over(db: Db, actor: Actor, organisation_id: int) -> None:

@@ -20,7 +20,7 @@ from models.values.actor import Actor
 from models.values.clock import now
 from models.values.errors import Conflict, KalendsError
 from models.values.events import Window
-from services import accounts, groups, identity, organisations, syncs
+from services import accounts, booking_links, groups, identity, organisations, syncs
 from services.accounts.changes import CALENDAR_GONE
 from services.events.read.cache import latest_contents
 from services.groups.invitations import discard
@@ -152,6 +152,7 @@ def _outside_accounts(db: Db, actor: Actor) -> list[int]:
 def _erase(db: Db, actor: Actor) -> None:
     user = actor.user
     _step_down(db, actor)
+    booking_links.forget_user(db, actor)
     groups.release_user(db, user.id)
     discard(db, (col(GroupInvitation.email) == user.email) | (col(GroupInvitation.invited_by) == user.id))
     db.exec(delete(Invitation).where(col(Invitation.email) == user.email))

@@ -14,9 +14,10 @@ from sqlmodel import SQLModel, col
 from models.system.database import Db, reading, transaction
 from models.system.discovery import modules_in
 from models.system.secrets import Encrypted
+from models.tables.booking_links import BookingLink
 from models.tables.groups import Group, GroupMember
 from models.tables.organisations import Organisation, OrganisationMember
-from models.tables.reservations import Reservation
+from models.tables.reservations import Reservation, ResourceType
 from models.tables.tasks import Task
 from models.values.actor import Actor
 from models.values.clock import now
@@ -42,6 +43,7 @@ _BOOKKEEPING_TABLES = {
     "calendar_scan",
     "ended_credential",
     "event_handle",
+    "host_event",
     "oauth_authorization",
     "oauth_refresh_token",
     "own_write",
@@ -101,9 +103,13 @@ def _add_calendars(db: Db, actor: Actor, archive: ZipFile) -> None:
 
 def _queries(user_id: int, email: str) -> Iterator[tuple[str, Select[*tuple[Any, ...]]]]:
     modules_in("models.tables")
+    links = select(col(BookingLink.organisation_id)).join(Organisation)
+    links = links.where(col(BookingLink.user_id) == user_id, col(Organisation.is_personal))
+    own_booking = (col(Reservation.booked_by) == user_id) & (col(Reservation.customer_email) == email)
     concerning = {
         "task": col(Task.assignee_id) == user_id,
-        "reservation": (col(Reservation.booked_by) == user_id) & (col(Reservation.customer_email) == email),
+        "reservation": own_booking | col(Reservation.organisation_id).in_(links),
+        "resource_type": col(ResourceType.organisation_id).in_(links),
     }
     for table in SQLModel.metadata.sorted_tables:
         ways = [way for way in (belongs_to(table, user_id), concerning.get(table.name)) if way is not None]

@@ -14,6 +14,7 @@ from services.reservations.catalogue import (
     settings_of,
 )
 from services.reservations.changes import cancel, confirm, edit_details, mark_paid, move
+from services.reservations.host_time import with_calendars
 from services.reservations.listing import Booked, Customer, Filter, get_reservation, list_reservations
 from services.reservations.rule import Slot
 
@@ -43,4 +44,5 @@ __all__ = [
     "save_type",
     "set_price",
     "settings_of",
+    "with_calendars",
 ]

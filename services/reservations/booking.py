@@ -18,6 +18,7 @@ from models.values.errors import Conflict, Forbidden, Reason
 from services.identity import clean_email
 from services.organisations import OrganisationRights, notify_staff, rights_in
 from services.reservations.catalogue import MAX_CAPACITY, MAX_TEXT, Offer, offer_in, whole_number
+from services.reservations.hosts import note_change
 from services.reservations.listing import Booked, Customer, describe
 from services.reservations.messages import tell_customer
 from services.reservations.rule import Places, Rule, Slot
@@ -154,6 +155,7 @@ def admit(db: Db, reservation: Reservation, *, is_approved: bool = False) -> Non
     if is_approved or not kind.needs_confirmation:
         reservation.status = Status.CONFIRMED
         tell_customer(db, reservation, "Booking confirmed")
+        note_change(db, reservation)
         return
     reservation.status = Status.PENDING
     tell_customer(db, reservation, "Booking requested", "Your place is kept until the staff answer.")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlmodel import col, func, select
 
 from models.system.database import Db, add
+from models.tables.booking_links import Host
 from models.tables.organisations import Role
 from models.tables.reservations import Reservation, Resource, ResourceType
 from models.values.actor import Actor
@@ -17,7 +18,7 @@ from models.values.errors import Conflict, Invalid, NotFound
 from models.values.events import Window
 from models.values.money import clean_currency, format_money, minor_digits, parse_price, smallest_charge
 from models.values.text import clean_line, counted
-from services.organisations import OrganisationRights, rights_in
+from services.organisations import OrganisationRights, release_hosts, rights_in
 from services.reservations import hours
 from services.reservations.rule import Occupancy, blocks, overlaps
 from services.reservations.slots import DAY
@@ -136,6 +137,11 @@ def save_type(
     else:
         currency = rights.organisation.default_currency
         kind = ResourceType(organisation_id=organisation_id, name="", currency=currency)
+    apply_settings(kind, given)
+    return add(db, kind)
+
+
+def apply_settings(kind: ResourceType, given: TypeSettings) -> None:
     kind.name = clean_line(given.name, "The name", 100)
     kind.description = limited(given.description, "The description", MAX_TEXT)
     kind.slot_minutes = whole_number(given.slot_minutes, "The slot length in minutes", 5, hours.DAY_MINUTES)
@@ -150,7 +156,6 @@ def save_type(
     lengths = [closes - opens for periods in kind.opening_hours for opens, closes in periods]
     if lengths and max(lengths) < kind.slot_minutes:
         raise Invalid("No slot fits into these opening hours. Shorten the slots or lengthen the hours.")
-    return add(db, kind)
 
 
 def set_price(
@@ -206,6 +211,8 @@ def save_resource(
     places = whole_number(capacity, "The capacity", 1, MAX_CAPACITY)
     if places < resource.capacity:
         _require_room(db, kind, resource, places)
+    if places > 1 and resource_id and db.exec(select(Host.id).where(Host.resource_id == resource_id)).first():
+        raise Conflict("A resource that is tied to a member has one place.")
     resource.capacity = places
     return add(db, resource)
 
@@ -215,6 +222,7 @@ def archive_resource(db: Db, actor: Actor, organisation_id: int, resource_id: in
     kind, (resource,) = offer_in(db, rights, None, [resource_id])
     _require_room(db, kind, resource, 0)
     resource.archived = True
+    release_hosts(db, organisation_id, col(Host.resource_id) == resource_id)
 
 
 def whole_number(number: float | None, what: str, least: int, most: int) -> int:

@@ -15,6 +15,7 @@ from services import jobs, mail
 from services.organisations import notify_staff, rights_in, withdraw_staff_notice
 from services.reservations.booking import admit, assign, issue_link, set_details
 from services.reservations.catalogue import offer_in, offers_of
+from services.reservations.hosts import note_change
 from services.reservations.listing import Customer, reservation_in, shares_of
 from services.reservations.messages import refund_outlook, tell_customer
 from services.reservations.rule import Places, Rule
@@ -71,18 +72,30 @@ def move(
         raise Conflict("Only a pending or confirmed reservation can be moved.")
     offer = offer_in(db, rights, reservation.resource_type_id, resource_ids)
     rule = Rule(db, rights.organisation.zone, *offer, ignoring=reservation.id)
+    move_by(db, rule, reservation, to)
+
+
+def move_by(db: Db, rule: Rule, reservation: Reservation, to: Window) -> None:
+    """Move a reservation as far as the rule allows. The caller must have locked the organisation."""
     # It may change resources after it has begun, or when new hours have left it between the slots.
     present = Window(reservation.starts_at, reservation.ends_at)
     keeps_time = [each.timestamp() for each in to] == [each.timestamp() for each in present]
     span = present if keeps_time else rule.checked_span(*to)
     _reassign(db, reservation, rule.take_again(span, _places_of(db, reservation)))
-    if not keeps_time:
+    if keeps_time:
+        note_change(db, reservation)
+    else:
         rule.count_slots(span)
-        reservation.starts_at, reservation.ends_at = span
-        reservation.revision += 1
-        is_as_long = span.end - span.start == present.end - present.start
-        news = "This is its new time." if is_as_long else "This is its new time. Its length has changed too."
-        tell_customer(db, reservation, "Booking moved", news)
+        set_time(db, reservation, span)
+
+
+def set_time(db: Db, reservation: Reservation, span: Window) -> None:
+    is_as_long = span.end - span.start == reservation.ends_at - reservation.starts_at
+    reservation.starts_at, reservation.ends_at = span
+    reservation.revision += 1
+    news = "This is its new time." if is_as_long else "This is its new time. Its length has changed too."
+    tell_customer(db, reservation, "Booking moved", news)
+    note_change(db, reservation)
 
 
 def cancel(db: Db, actor: Actor, organisation_id: int, reservation_id: int) -> None:
@@ -109,6 +122,7 @@ def call_off(db: Db, reservation: Reservation, *, keeping_payment: bool = False)
         reservation.hold_until, reservation.payment_kept = None, keeping_payment
         tell_customer(db, reservation, "Booking cancelled", refund_outlook(reservation))
         update_refund_notice(db, reservation)
+        note_change(db, reservation)
     elif reservation.status == Status.PENDING_PAYMENT:
         release_hold(reservation, Status.CANCELLED)
         jobs.enqueue(db, HOLD_CANCELLED, {"reservation_id": reservation.id})

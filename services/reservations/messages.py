@@ -43,7 +43,8 @@ def customer_zone(db: Db, reservation: Reservation) -> ZoneInfo:
 
 def title_of(db: Db, reservation: Reservation) -> str:
     kind = db.get_one(ResourceType, reservation.resource_type_id)
-    return f"{kind.name} at {db.get_one(Organisation, reservation.organisation_id).name}"
+    organisation = db.get_one(Organisation, reservation.organisation_id)
+    return f"{kind.name} {'with' if organisation.is_personal else 'at'} {organisation.name}"
 
 
 def when_text(db: Db, reservation: Reservation) -> str:
@@ -51,6 +52,8 @@ def when_text(db: Db, reservation: Reservation) -> str:
 
 
 def places_text(db: Db, reservation: Reservation) -> str:
+    if db.get_one(Organisation, reservation.organisation_id).is_personal:
+        return ""
     return counted(sum(share.quantity for share in shares_of(db, [reservation.id])[reservation.id]), "place")
 
 

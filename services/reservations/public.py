@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlmodel import col, select
+from sqlmodel import col, or_, select
 
 from models.system.database import Db, lock
 from models.system.secrets import checksum, hash_token
@@ -14,6 +14,7 @@ from models.tables.organisations import Organisation, OrganisationMember
 from models.tables.reservations import PaymentStatus, Reservation, ResourceType
 from models.values.clock import now, today_in
 from models.values.errors import Conflict, Invalid, NotFound, RateLimited
+from models.values.events import Window
 from models.values.networks import network_of
 from models.values.text import clean_line
 from providers import stripe
@@ -22,7 +23,7 @@ from services.identity import clean_email
 from services.reservations import messages
 from services.reservations.booking import BookingRequest, admit, earlier_attempt, request_checksum, reserve
 from services.reservations.catalogue import Offer, offers_of, whole_number
-from services.reservations.changes import call_off, locked_reservation
+from services.reservations.changes import call_off, locked_reservation, move_by
 from services.reservations.listing import Booked, Customer, describe
 from services.reservations.rule import Rule, Slot
 from services.reservations.slots import DAY, check_year, days_window
@@ -54,12 +55,14 @@ class OwnBooking:
     organisation: Organisation
     booked: Booked
     token: str
+    email: str
     when: str
     places: str
     total: str
     refund_outlook: str
     awaits_checkout: bool
     can_cancel: bool
+    can_move: bool
 
 
 async def count_view(address: str) -> None:
@@ -83,25 +86,66 @@ def storefront(db: Db, slug: str) -> Storefront:
 def free_week(db: Db, slug: str, type_id: int, zone: ZoneInfo | None, day: date | None) -> Week:
     """The free slots in the week of `day`, or else in the first week that has any. Weeks count from today."""
     organisation = open_organisation(db, slug)
-    offer = _public_offer(db, organisation, type_id)
+    return _week(
+        organisation, Rule(db, organisation.zone, *_public_offer(db, organisation, type_id)), zone, day
+    )
+
+
+def week_to_move(db: Db, token: str, zone: ZoneInfo | None, day: date | None) -> Week:
+    """Like `free_week`, for moving a booking."""
+    reservation = reservation_by_token(db, token)
+    organisation = db.get_one(Organisation, reservation.organisation_id)
+    day = day or reservation.starts_at.astimezone(zone or organisation.zone).date()
+    return _week(organisation, _rule_to_move(db, reservation), zone, day)
+
+
+def slot_to_move(db: Db, token: str, start: datetime) -> Window:
+    return _span_at(_rule_to_move(db, reservation_by_token(db, token)), start)
+
+
+def move_own(db: Db, token: str, start: datetime) -> None:
+    """Move a booking as its customer."""
+    reservation = locked_reservation(db, reservation_by_token(db, token).id)
+    rule = _rule_to_move(db, reservation)
+    move_by(db, rule, reservation, _span_at(rule, start))
+
+
+def _can_move(organisation: Organisation, reservation: Reservation) -> bool:
+    is_ahead = reservation.is_booked and reservation.starts_at > now()
+    return is_ahead and organisation.is_personal and organisation.public_booking
+
+
+def _rule_to_move(db: Db, reservation: Reservation) -> Rule:
+    organisation = db.get_one(Organisation, reservation.organisation_id)
+    if not _can_move(organisation, reservation):
+        raise Conflict(f"This booking cannot be moved here. Please contact {organisation.name}.")
+    offer = _public_offer(db, organisation, reservation.resource_type_id)
+    return Rule(db, organisation.zone, *offer, ignoring=reservation.id, by_visitor=True)
+
+
+def _week(organisation: Organisation, rule: Rule, zone: ZoneInfo | None, day: date | None) -> Week:
     zone = zone or organisation.zone
-    today = today_in(zone)
-    last_day = today + offer.kind.horizon_days * DAY
-    first = today + (min(max(day or today, today), last_day + DAY) - today).days // WEEK * WEEK * DAY
-    rule = Rule(db, organisation.zone, *offer)
+    today = earliest = today_in(zone)
+    last_day = today + rule.kind.horizon_days * DAY
+    if link := rule.link:
+        # A day's margin, because the link's days are on its owner's clock.
+        earliest = link.first_day - DAY if link.first_day and link.first_day > today else today
+        last_day = max(today, min(last_day, link.last_day + DAY)) if link.last_day else last_day
+    first = today + (min(max(day or earliest, today), last_day + DAY) - today).days // WEEK * WEEK * DAY
     weeks = (
         _free_days(rule, first + ahead * WEEK * DAY, zone) for ahead in range(1 if day else SEARCHED_WEEKS)
     )
     own = next(weeks)
     days = own if any(own.values()) else next((week for week in weeks if any(week.values())), own)
-    return Week(organisation, offer.kind, days, today, last_day)
+    return Week(organisation, rule.kind, days, today, last_day)
 
 
 def free_slot(db: Db, slug: str, type_id: int, start: datetime) -> tuple[Organisation, ResourceType, Slot]:
     """The slot at `start`, where `free` is what one visitor may take."""
     organisation = open_organisation(db, slug)
     offer = _public_offer(db, organisation, type_id)
-    slot = _slot_at(db, organisation, offer, start)
+    rule = Rule(db, organisation.zone, *offer)
+    slot = rule.slots(_span_at(rule, start))[0]
     return organisation, offer.kind, slot._replace(free=min(slot.free, MAX_PARTY))
 
 
@@ -132,7 +176,7 @@ def reserve_for_visitor(db: Db, request: Request) -> tuple[Reservation, bool]:
     booking = BookingRequest(
         type_id=request.type_id,
         start=request.start,
-        end=_slot_at(db, organisation, offer, request.start).end,
+        end=_span_at(Rule(db, organisation.zone, *offer), request.start).end,
         quantity=whole_number(request.quantity, "The number of places", 1, MAX_PARTY),
         customer=request.customer._replace(name=clean_line(request.customer.name, "The name", 100)),
         notes=request.notes,
@@ -189,23 +233,28 @@ def _awaits_checkout(reservation: Reservation) -> bool:
 
 
 def as_own(db: Db, reservation: Reservation) -> OwnBooking:
+    organisation = db.get_one(Organisation, reservation.organisation_id)
     return OwnBooking(
-        organisation=db.get_one(Organisation, reservation.organisation_id),
+        organisation=organisation,
         booked=describe(db, [reservation], messages.customer_zone(db, reservation), None)[0],
         token=reservation.token or "",
+        email=reservation.customer_email,
         when=messages.when_text(db, reservation),
         places=messages.places_text(db, reservation),
         total=messages.total_text(reservation),
         refund_outlook=messages.refund_outlook(reservation),
         awaits_checkout=_awaits_checkout(reservation),
         can_cancel=(reservation.is_held or reservation.is_booked) and reservation.starts_at > now(),
+        can_move=_can_move(organisation, reservation),
     )
 
 
 def open_organisation(db: Db, slug: str) -> Organisation:
     staffed = select(OrganisationMember).where(OrganisationMember.organisation_id == Organisation.id).exists()
     query = select(Organisation).where(
-        Organisation.slug == slug.lower().replace("\0", ""), col(Organisation.public_booking), staffed
+        Organisation.slug == slug.lower().replace("\0", ""),
+        col(Organisation.public_booking),
+        or_(staffed, col(Organisation.is_personal)),
     )
     found = db.exec(query.execution_options(populate_existing=True)).first()
     if found is None:
@@ -234,10 +283,10 @@ def _free_days(rule: Rule, first: date, zone: ZoneInfo) -> dict[date, list[Slot]
     return days
 
 
-def _slot_at(db: Db, organisation: Organisation, offer: Offer, start: datetime) -> Slot:
+def _span_at(rule: Rule, start: datetime) -> Window:
     check_year(start)
-    zone = organisation.zone
-    for slot in Rule(db, zone, *offer).slots(days_window(start.astimezone(zone).date(), zone)):
+    zone = rule.zone
+    for slot in rule.spans(days_window(start.astimezone(zone).date(), zone)):
         if slot.start.timestamp() == start.timestamp():
             return slot
     raise Invalid("That time is not on offer. Choose another.")

@@ -2,9 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -13,12 +14,16 @@ from sqlalchemy import ColumnElement
 from sqlmodel import and_, col, or_, select
 
 from models.system.database import Db
+from models.tables.booking_links import BookingLink, Host, HostEvent
 from models.tables.reservations import Reservation, ReservedResource, Resource, ResourceType, Status
+from models.tables.users import User
 from models.values.clock import now
 from models.values.errors import Conflict, Invalid, Reason
 from models.values.events import Window
 from models.values.text import counted
-from services.reservations.slots import DAY, check_year, slots_starting_in
+from models.values.working_hours import Stay
+from services.reservations.host_time import Busy, BusyTimes, calendar_times
+from services.reservations.slots import DAY, check_year, days_window, slots_starting_in
 
 LONGEST = timedelta(days=7)
 """Of one reservation. It lets the search for overlaps read a short range of the index."""
@@ -83,6 +88,53 @@ class Occupancy:
         return {each.id: max(0, each.capacity - self.peak(each.id, span)) for each in resources}
 
 
+class HostOccupancy:
+    """When the hosts of resources are taken over a window, by their calendars or by any of their bookings."""
+
+    def __init__(
+        self, db: Db, hosts: Sequence[Host], window: Window, ignoring: int | None, *, live: bool
+    ) -> None:
+        """`live` is for taking a place: providers are asked anew, and the hosts are locked."""
+        self._times: dict[int, BusyTimes | None] = {}
+        if not hosts:
+            return
+        in_calendars = calendar_times(hosts, window, live=live)
+        theirs = col(Host.user_id).in_({host.user_id for host in hosts})
+        if live:
+            # One person may host in several organisations, whose own locks do not exclude each other.
+            db.exec(
+                select(Host.id).where(theirs).order_by(col(Host.id)).with_for_update(key_share=True)
+            ).all()
+        booked = db.exec(
+            select(Host.user_id, Host.calendar_id, Reservation.starts_at, Reservation.ends_at)
+            .join_from(Host, ReservedResource, col(ReservedResource.resource_id) == Host.resource_id)
+            .join_from(ReservedResource, Reservation)
+            .where(theirs, col(Host.agreed), overlaps(window), blocks(), Reservation.id != (ignoring or 0))
+        ).all()
+        moved = select(HostEvent.event_id).where(HostEvent.reservation_id == ignoring)
+        moved_ids = set(db.exec(moved)) if ignoring else set()
+        for host in hosts:
+            # The page of an assistant's link must not reveal bookings in calendars that it may not see.
+            bookings = [
+                Busy(start.timestamp(), end.timestamp())
+                for user_id, calendar_id, start, end in booked
+                if user_id == host.user_id and (live or not host.delegated or calendar_id in host.avoided_ids)
+            ]
+            found = in_calendars[host.id]
+            events = [each for each in found or () if each.event_id not in moved_ids]
+            self._times[host.resource_id] = None if found is None else BusyTimes(events + bookings)
+
+    @property
+    def is_unknown(self) -> bool:
+        return None in self._times.values()
+
+    def is_free(self, resource_id: int, span: Window) -> bool:
+        if resource_id not in self._times:
+            return True
+        times = self._times[resource_id]
+        return times is not None and not times.touch(span)
+
+
 @dataclass(frozen=True)
 class Rule:
     """Checks bookings for one resource type. To act on its answer, hold the organisation's lock."""
@@ -92,19 +144,24 @@ class Rule:
     kind: ResourceType
     resources: Sequence[Resource]
     ignoring: int | None = None
-    """The reservation that staff are moving. The notice is there for their sake, so it does not bind them."""
+    """The reservation that is being moved."""
+    by_visitor: bool = False
+    """The notice is there for the staff's sake, so it binds only a visitor's move."""
+
+    def spans(self, window: Window) -> list[Window]:
+        """The slots that start in the window, free or not."""
+        return sorted(set(slots_starting_in(self.kind, self.zone, window, self._stays)))
 
     def slots(self, window: Window) -> list[Slot]:
-        spans = list(slots_starting_in(self.kind, self.zone, window))
+        spans = self.spans(window)
         if not spans:
             return []
-        occupancy = Occupancy(self.db, self.kind, Window(spans[0].start, spans[-1].end), self.ignoring)
-        return [
-            Slot(
-                *span, 0 if self._untimely(span.start) else sum(occupancy.free(self.resources, span).values())
-            )
-            for span in spans
-        ]
+        timely = [span for span in spans if not self._untimely(span.start)]
+        counts = {}
+        if timely:
+            free = self._free_in(Window(timely[0].start, timely[-1].end), live=False)
+            counts = {span: sum(free(span).values()) for span in timely}
+        return [Slot(*span, counts.get(span, 0)) for span in spans]
 
     def checked_span(self, start: datetime, end: datetime) -> Window:
         """Check that the start can be booked now, and return the span in UTC."""
@@ -128,7 +185,7 @@ class Rule:
         return len(run)
 
     def run_of_slots(self, span: Window) -> list[Window]:
-        run = list(slots_starting_in(self.kind, self.zone, span))
+        run = self.spans(span)
         unbroken = all(first.end + self.kind.buffer == second.start for first, second in pairwise(run))
         if not (run and unbroken and Window(run[0].start, run[-1].end) == span):
             raise Invalid(
@@ -172,10 +229,64 @@ class Rule:
             return self.take_any(span, sum(former.values()))
 
     def _free(self, span: Window) -> Places:
-        return Occupancy(self.db, self.kind, span, self.ignoring).free(self.resources, span)
+        return self._free_in(span, live=True)(span)
+
+    def _free_in(self, window: Window, *, live: bool) -> Callable[[Window], Places]:
+        """A function that gives the free places of any span in the window."""
+        hosts = HostOccupancy(self.db, self._hosts, self._padded(window), self.ignoring, live=live)
+        if live and self.link and hosts.is_unknown:
+            raise Conflict("That time cannot be confirmed at the moment. Please try again later.")
+        occupancy = Occupancy(self.db, self.kind, window, self.ignoring)
+        link_allows = self._link_allows(window)
+
+        def free(span: Window) -> Places:
+            places = occupancy.free(self.resources, span)
+            if not self._hosts:
+                return places
+            padded, is_allowed = self._padded(span), link_allows(span.start)
+            return {
+                each: n if is_allowed and hosts.is_free(each, padded) else 0 for each, n in places.items()
+            }
+
+        return free
+
+    def _padded(self, span: Window) -> Window:
+        return Window(span.start - self.kind.buffer, span.end + self.kind.buffer)
+
+    @cached_property
+    def _hosts(self) -> Sequence[Host]:
+        ours = col(Host.resource_id).in_([each.id for each in self.resources])
+        return self.db.exec(select(Host).where(ours, col(Host.agreed))).all()
+
+    @cached_property
+    def link(self) -> BookingLink | None:
+        query = select(BookingLink).where(BookingLink.organisation_id == self.kind.organisation_id)
+        return self.db.exec(query).first() if self._hosts else None
+
+    @cached_property
+    def _stays(self) -> list[Stay]:
+        stored = self.db.get_one(User, self.link.user_id).stays if self.link else None
+        return [Stay.from_json(each) for each in stored or ()]
+
+    def _link_allows(self, window: Window) -> Callable[[datetime], bool]:
+        """A function that says whether a link's one use and daily limit allow a start in the window."""
+        link = self.link
+        if link is None:
+            return lambda _: True
+        others = select(Reservation.starts_at).where(
+            Reservation.resource_type_id == self.kind.id, blocks(), Reservation.id != (self.ignoring or 0)
+        )
+        if link.single_use and self.db.exec(others.limit(1)).first():
+            return lambda _: False
+        if (limit := link.daily_limit) is None:
+            return lambda _: True
+        first, last = (each.astimezone(self.zone).date() for each in window)
+        starts = self.db.exec(others.where(overlaps(days_window(first, self.zone, (last - first).days + 1))))
+        booked = Counter(start.astimezone(self.zone).date() for start in starts)
+        return lambda start: booked[start.astimezone(self.zone).date()] < limit
 
     def _nearest_to(self, moment: datetime) -> str:
-        around = slots_starting_in(self.kind, self.zone, Window(moment - DAY, moment + DAY))
+        around = self.spans(Window(moment - DAY, moment + DAY))
         nearest = min(around, key=lambda slot: abs(slot.start - moment), default=None)
         if nearest is None:
             return "Look up another day's availability."
@@ -190,10 +301,14 @@ class Rule:
         moment, kind = now(), self.kind
         if start < moment:
             return "That time has passed. Choose a later one."
-        if not self.ignoring and start < moment + timedelta(minutes=kind.notice_minutes):
+        if (self.by_visitor or not self.ignoring) and start < moment + timedelta(minutes=kind.notice_minutes):
             return f"This must be booked at least {counted(kind.notice_minutes, 'minute')} ahead."
         if start.astimezone(self.zone).date() > moment.astimezone(self.zone).date() + kind.horizon_days * DAY:
             return f"This can be booked at most {counted(kind.horizon_days, 'day')} ahead."
+        if link := self.link:
+            day = start.astimezone(self.zone).date()
+            if not (link.first_day or day) <= day <= (link.last_day or day):
+                return "This link cannot be booked for that day."
         return None
 
 

@@ -1,12 +1,13 @@
 """The slots that a type's opening hours make. All instants are in UTC, where arithmetic is on real time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from models.tables.reservations import ResourceType
 from models.values.errors import Invalid
 from models.values.events import Window
+from models.values.working_hours import Stay
 from services.reservations.hours import DAY_MINUTES
 
 DAY = timedelta(days=1)
@@ -22,15 +23,21 @@ def days_window(first: date, zone: ZoneInfo, days: int = 1) -> Window:
     return Window(_instant(first, 0, zone), _instant(first + days * DAY, 0, zone))
 
 
-def slots_starting_in(kind: ResourceType, zone: ZoneInfo, window: Window) -> Iterator[Window]:
+def slots_starting_in(
+    kind: ResourceType, zone: ZoneInfo, window: Window, stays: Sequence[Stay] = ()
+) -> Iterator[Window]:
     """Yield the slots that start in the window.
 
     They follow one another from each opening time, a buffer apart, as long as they end by closing time.
+    On the days of a stay, the hours are on its clock.
     """
     # Yesterday's hours may run past midnight.
     day, last = window.start.astimezone(zone).date() - DAY, window.end.astimezone(zone).date()
+    if stays:
+        day, last = day - DAY, last + 2 * DAY
     while day <= last:
-        yield from (slot for slot in _slots_of(kind, zone, day) if window.start <= slot.start < window.end)
+        clock = next((stay.zone for stay in stays if stay.first <= day <= stay.last), zone)
+        yield from (slot for slot in _slots_of(kind, clock, day) if window.start <= slot.start < window.end)
         day += DAY
 
 

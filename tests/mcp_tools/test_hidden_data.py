@@ -146,7 +146,9 @@ async def exercise(assistant, dice, calls_per_tool, *, first=(), besides=()):
             if name == "undo_change" and change_ids:
                 arguments = {"change_id": change_ids.pop()}
             result = await client.call_tool(name, arguments)
-            answers.append((name, arguments, [part.text for part in result.content], result.is_error))
+            # The address of a booking link is random.
+            texts = [re.sub(r"/book/[0-9a-f]{24}", "/book/link", part.text) for part in result.content]
+            answers.append((name, arguments, texts, result.is_error))
             change_ids += re.findall(r'"change(?:_id|Id)":"(\w+)"', result.content[0].text)
         templates = (await client.list_resource_templates()).resource_templates
         uris = [str(each.uri) for each in (await client.list_resources()).resources]

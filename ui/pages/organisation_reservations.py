@@ -91,7 +91,7 @@ class _Desk:
         with actions:
             self._new = button("New reservation", partial(self.book, None), kind="primary", icon="add")
         self._draw_controls()
-        self.view = Live(lambda: page.read(self._load), self._draw)
+        self.view = Live(self._read, self._draw)
         self._search.on_value_change(self._search_typed)
 
     def _today(self) -> date:
@@ -143,6 +143,9 @@ class _Desk:
     def _limit(self, title: str) -> int:
         return PAGE_SIZE * (1 + self._more_pages[title])
 
+    async def _read(self) -> _Shown:
+        return await reservations.with_calendars(lambda: self._page.read(self._load))
+
     def _load(self, db: Db, actor: Actor) -> _Shown:
         rights = organisations.rights_in(db, actor, self._id)
 
@@ -170,7 +173,7 @@ class _Desk:
         """Redraw only if something changed, because a redraw loses the focus and the scroll position."""
         # The header reloads the page of someone who is no longer a member.
         with suppress(NotFound):
-            if await self._page.read(self._load) != self._shown:
+            if await self._read() != self._shown:
                 await self.view.refresh()
 
     def _draw(self, shown: _Shown) -> None:

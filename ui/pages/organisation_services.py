@@ -12,9 +12,10 @@ from models.tables.reservations import Resource, ResourceType
 from models.values.actor import Actor
 from models.values.money import format_money, major_units
 from models.values.text import counted
-from services import reservations
+from services import organisations, reservations
 from services.organisations import OrganisationRights
-from services.reservations import Offer, TypeSettings
+from services.reservations import Offer, TypeSettings, hosting
+from services.reservations.hosts import usual_calendars
 from ui.components import (
     FormDialog,
     ListRow,
@@ -32,6 +33,7 @@ from ui.components import (
     shell_page,
 )
 from ui.components.organisations.header import currency_field, organisation_header
+from ui.components.organisations.host_calendars import CalendarFields
 
 
 @shell_page("/organisations/{organisation_id}/services", "Services")
@@ -47,9 +49,12 @@ async def services_page(page: Page, organisation_id: int) -> None:
 class _Services:
     def __init__(self, page: Page, rights: OrganisationRights) -> None:
         self._page, self._rights, self._id = page, rights, rights.organisation.id
-        self.listing = Live(lambda: page.read(reservations.list_offers, self._id), self._draw)
+        self.listing = Live(lambda: page.read(self._load), lambda found: self._draw(*found))
 
-    def _draw(self, offers: list[Offer]) -> None:
+    def _load(self, db: Db, actor: Actor) -> tuple[list[Offer], dict[int, hosting.Hosting]]:
+        return reservations.list_offers(db, actor, self._id), hosting.list_hosts(db, actor, self._id)
+
+    def _draw(self, offers: list[Offer], hosts: dict[int, hosting.Hosting]) -> None:
         if not offers:
             text = "A service is what people book, such as a massage. Its resources provide it."
             with empty_state("event_available", "No services yet", text):
@@ -60,7 +65,7 @@ class _Services:
                 self._draw_badges(kind, resources)
                 with rows():
                     for resource in resources:
-                        self._draw_resource(kind, resource)
+                        self._draw_resource(kind, resource, hosts.get(resource.id))
             if self._rights.has(Role.EDITOR):
                 with section.actions:
                     button("Add resource", partial(self._edit_resource, kind, None))
@@ -82,16 +87,49 @@ class _Services:
                 for text in filter(badges.get, badges):
                     badge(text, "warn" if text.startswith("Needs") else "neutral")
 
-    def _draw_resource(self, kind: ResourceType, resource: Resource) -> None:
-        with ListRow(resource.name, counted(resource.capacity, "place")):
+    def _draw_resource(self, kind: ResourceType, resource: Resource, host: hosting.Hosting | None) -> None:
+        detail = counted(resource.capacity, "place")
+        if host:
+            detail = f"Free when {host.name} is" if host.agreed else f"Waits for {host.name} to agree"
+        with ListRow(resource.name, detail):
+            if host and host.user_id == self._page.user.id:
+                button("Calendars" if host.agreed else "Agree", partial(self._agree, resource, host))
+                button("Stop" if host.agreed else "Decline", partial(self._untie, resource))
             if self._rights.has(Role.EDITOR):
                 more_menu(
                     f"More for {resource.name}",
                     {
                         "Edit": partial(self._edit_resource, kind, resource),
+                        "Untie" if host else "Tie to a member": partial(
+                            self._untie if host else self._tie, resource
+                        ),
                         "Remove": partial(self._remove_resource, resource),
                     },
                 )
+
+    async def _tie(self, resource: Resource) -> None:
+        members = await self._page.read(organisations.list_members, self._id)
+        text = "Once they agree, it is free only when they are, and bookings go into their calendar."
+        with FormDialog(f"Tie {resource.name} to a member", text, submit="Ask") as form:
+            member = ui.select({each.user_id: each.name for each in members}, label="Member")
+        await form.ask(lambda: self._page.write(hosting.ask_to_host, self._id, resource.id, member.value))
+        await self.listing.refresh()
+
+    async def _agree(self, resource: Resource, host: hosting.Hosting) -> None:
+        actor = await self._page.read(lambda _, actor: actor)
+        text = "Whoever can book it, assistants included, sees when you are free, but none of your events."
+        with FormDialog(f"Be booked as {resource.name}", text, submit="Agree", wide=True) as form:
+            fields = CalendarFields(actor.calendars.values(), host.calendars or usual_calendars(actor))
+        await form.ask(
+            lambda: self._page.write(hosting.agree_to_host, self._id, resource.id, fields.chosen())
+        )
+        await self.listing.refresh()
+
+    async def _untie(self, resource: Resource) -> None:
+        text = "It is then free in all its hours. Reservations and their events stay, but not in step."
+        if await confirm(f"Untie {resource.name}?", text, action="Untie"):
+            await self._page.write(hosting.untie, self._id, resource.id)
+            await self.listing.refresh()
 
     async def edit(self, kind: ResourceType | None) -> None:
         with FormDialog(f"Edit {kind.name}" if kind else "New service", wide=True) as form:

@@ -114,7 +114,9 @@ async def ask_to_book(
             customer=customer,
             notes=notes,
         )
-        booked = await page.write(reservations.book, rights.organisation.id, booking)
+        booked = await reservations.with_calendars(
+            lambda: page.write(reservations.book, rights.organisation.id, booking)
+        )
         what = counted(booked.places, "place")
         if booked.quote.total:
             what += f", {format_money(booked.quote.total, booked.quote.currency)} in total"
@@ -214,7 +216,9 @@ class ReservationDialog:
             picker = SlotPicker(self._page, self._rights, offer, booked.start.date(), booked)
         await picker.load(booked.start)
         await form.ask(
-            lambda: self._page.write(reservations.move, *self._ids, picker.span(), picker.resource_ids)
+            lambda: reservations.with_calendars(
+                lambda: self._page.write(reservations.move, *self._ids, picker.span(), picker.resource_ids)
+            )
         )
         if form.saved:
             toast("Moved")

@@ -59,14 +59,16 @@ class SlotPicker:
         asked = day, resource_ids = typed_day(self._day.value), self.resource_ids
         slots: list[Slot] = []
         if day:
-            _, slots = await self._page.read(
-                reservations.availability,
-                self._organisation.id,
-                day,
-                self._offer.kind.id,
-                resource_ids,
-                days=LONGEST.days + 1,
-                ignoring=self._moving.id if self._moving else None,
+            _, slots = await reservations.with_calendars(
+                lambda: self._page.read(
+                    reservations.availability,
+                    self._organisation.id,
+                    day,
+                    self._offer.kind.id,
+                    resource_ids,
+                    days=LONGEST.days + 1,
+                    ignoring=self._moving.id if self._moving else None,
+                )
             )
         if asked != (typed_day(self._day.value), self.resource_ids):
             return

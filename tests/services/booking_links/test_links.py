@@ -1,0 +1,355 @@
+"""Booking links, and resources that are tied to a member, as visitors and assistants meet them."""
+
+import asyncio
+import re
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import pytest
+import time_machine
+from sqlmodel import select
+
+from models.system.database import read, transaction, write
+from models.tables.access import Access
+from models.tables.organisations import Organisation
+from models.tables.users import User
+from models.values.clock import now
+from models.values.errors import Conflict, Forbidden, NotFound
+from models.values.events import EventChange, Window
+from services import booking_links, events, notices, organisations
+from services.access.grants import parse_grants
+from services.personal_data.deletion import delete_user
+from services.reservations import host_time, hosting
+from services.reservations.hosts import Calendars
+from tests.fixtures.instance import both_databases
+from tests.fixtures.loopback import Answer
+from tests.fixtures.people import PASSWORD
+from tests.fixtures.reservations import BERLIN, at
+
+
+@pytest.fixture
+def make_link(user):
+    async def make(target, *avoided, owner=user, **more):
+        given = {"title": "Intro call", "minutes": 60, "hours": ["09:00-13:00"] * 7} | more
+        calendars = Calendars(target.id, [each.id for each in avoided])
+        wanted = booking_links.LinkSettings(calendars=calendars, **given)
+        return urlsplit((await write(booking_links.save_link, owner.actor, wanted)).url).path
+
+    return make
+
+
+async def slots(visitor, path, days=2):
+    """The address of each free time of a day, by its label."""
+    page = await visitor.get(f"{path}?day={at(9, days=days).date()}&tz=Europe/Berlin")
+    return {label: to for to, label in re.findall(r'href="([^"]*/\d{10})\?[^>]*>([^<]*)', page.text)}
+
+
+async def send(visitor, slot, form=None, **typed):
+    fields = {"name": "Grace Visitor", "email": "grace@example.org", **typed}
+    return await visitor.http.post(slot, data=(form or await visitor.form(slot)) | fields)
+
+
+async def book(visitor, path, label, **typed):
+    """Returns the path of the visitor's own page."""
+    answer = await send(visitor, (await slots(visitor, path))[label], **typed)
+    assert answer.status_code == 303, answer.text
+    return urlsplit(answer.headers["location"]).path
+
+
+async def calls(user):
+    agenda = await events.read_events(user.actor, Window(at(0), at(0, days=4)), live=True)
+    return [each for each in agenda.events if each.title in ("Intro call", "Massage")]
+
+
+async def test_the_page_offers_no_slot_that_clashes_and_shows_nothing_of_any_event(
+    visitor, make_link, work, personal, make_calendar
+):
+    work.add("Secret merger", at(9, 30), "LOCATION:Secret room", end=at(10))
+    personal.add("Secret dentist", at(12), "CLASS:PRIVATE")
+    personal.add("Secret reading", at(10), "TRANSP:TRANSPARENT")
+    make_calendar("Ignored").add("Secret match", at(11))
+    path = await make_link(work, personal)
+    free = await slots(visitor, path)
+    assert list(free) == ["10:00", "11:00"]
+    taken = free["10:00"].replace(f"{at(10).timestamp():.0f}", f"{at(9).timestamp():.0f}")
+    refused = await send(visitor, taken, await visitor.form(free["10:00"]))
+    assert refused.status_code == 409
+    for page in (refused, await visitor.get(path), await visitor.get(taken)):
+        assert not re.search("Secret|Personal|Work|rganisation|ada@", page.text)
+    assert list(await slots(visitor, await make_link(work, buffer_minutes=30))) == ["10:30", "12:00"]
+    work.add("Lunch", at(11, 45), end=at(11, 50))
+    assert list(await slots(visitor, await make_link(work, buffer_minutes=30))) == []
+
+
+async def test_notice_days_a_daily_limit_and_one_use_bound_a_link(visitor, make_link, work, personal):
+    assert not await slots(visitor, await make_link(work, notice_minutes=4 * 1440))
+    day = at(9, days=3).date()
+    path = await make_link(work, first_day=day, last_day=day)
+    assert [bool(await slots(visitor, path, days)) for days in (2, 3, 4)] == [False, True, False]
+    for more, label, tomorrow in (
+        ({"daily_limit": 1}, "09:00", True),
+        ({"single_use": True}, "11:00", False),
+    ):
+        path = await make_link(work, **more)
+        late = (await slots(visitor, path))["12:00"]
+        form = await visitor.form(late)
+        own = await book(visitor, path, label)
+        assert (await slots(visitor, path), bool(await slots(visitor, path, 3))) == ({}, tomorrow)
+        assert (await send(visitor, late, form)).status_code == 409
+        assert "12:00" in await slots(visitor, f"{own}/move")
+
+
+async def test_the_hours_follow_the_owner_to_another_zone(visitor, make_link, work, user):
+    path, day = await make_link(work), at(9).date().isoformat()
+    with transaction() as db:
+        db.get(User, user.id).stays = [{"from": day, "to": day, "timezone": "Europe/London"}]
+    assert list(await slots(visitor, path)) == ["10:00", "11:00", "12:00", "13:00"]
+    assert next(iter(await slots(visitor, path, 3))) == "09:00"
+    await book(visitor, path, "13:00")
+
+
+@both_databases
+async def test_of_visitors_who_race_for_one_slot_through_two_links_one_gets_it(
+    visitor, make_link, work, personal, user, run_jobs
+):
+    wanted = [(await slots(visitor, await make_link(each)))["10:00"] for each in (work, personal)] * 6
+    forms = [await visitor.form(slot) for slot in wanted]
+    answers = await asyncio.gather(
+        *(send(visitor, wanted[n], forms[n], email=f"v{n}@example.org") for n in range(len(wanted)))
+    )
+    assert sorted(each.status_code for each in answers) == [303] + [409] * 11
+    await run_jobs()
+    assert len(await calls(user)) == 1
+
+
+async def test_the_event_follows_a_visitor_who_moves_and_cancels(visitor, make_link, work, user, run_jobs):
+    path = await make_link(work, buffer_minutes=30)
+    own = await book(visitor, path, "09:00")
+    await run_jobs()
+    [event] = await calls(user)
+    assert (event.start, event.attendees[-1][:2]) == (at(9), ("grace@example.org", "Grace Visitor"))
+    free = await slots(visitor, f"{own}/move")
+    assert list(free) == ["09:00", "10:30", "12:00"]
+    form = await visitor.form(free["10:30"])
+    work.add("Lunch", at(12, 30))
+    assert (await visitor.http.post(free["12:00"], data=form)).status_code == 409
+    assert (await visitor.http.post(free["10:30"], data=form)).status_code == 303
+    await run_jobs()
+    assert [(each.key, each.start) for each in await calls(user)] == [(event.key, at(10, 30))]
+    await visitor.cancel(own)
+    await run_jobs()
+    assert await calls(user) == []
+    assert list(await slots(visitor, path)) == ["09:00", "10:30"]
+
+
+async def test_the_booking_follows_an_owner_who_moves_and_deletes_its_event(
+    visitor, make_link, work, personal, user, mails
+):
+    own = await book(visitor, await make_link(work), "09:00")
+    await mails()
+    await events.update_event(user.actor, (await calls(user))[0].key, EventChange(start=at(16, 15)))
+    await mails()
+    assert "16:15–17:15" in (await visitor.get(own)).text
+    await events.move_event(user.actor, (await calls(user))[0].key, personal.id)
+    await mails()
+    assert "You are booked" in (await visitor.get(own)).text
+    await events.delete_event(user.actor, (await calls(user))[0].key)
+    news = [each["Subject"] for each in await mails()]
+    assert news == [f"Booking {word}: Intro call with Ada" for word in ("confirmed", "moved", "cancelled")]
+
+
+async def test_changes_in_a_calendar_app_are_followed_and_an_outage_cancels_nothing(
+    visitor, make_link, radicale, dav_proxy, connect_dav, run_jobs
+):
+    remote = radicale.calendar()
+    own = await book(visitor, await make_link((await connect_dav(radicale, dav_proxy.url))["Work"]), "09:00")
+    await run_jobs()
+
+    async def page_after(minutes):
+        with time_machine.travel(now() + timedelta(minutes=minutes), tick=True):
+            await run_jobs()
+            return (await visitor.get(own)).text
+
+    [(name, text)] = remote.objects().items()
+    day = f"{at(9):%Y%m%d}"
+    remote.put(text.replace(f"{day}T09", f"{day}T14").replace(f"{day}T10", f"{day}T15"), name)
+    assert "14:00–15:00" in await page_after(11)
+    remote.delete(name)
+    working, dav_proxy.rule = dav_proxy.rule, lambda request, forward: Answer(500, b"", {})
+    assert "You are booked" in await page_after(22)
+    dav_proxy.rule = working
+    assert "Booking cancelled" in await page_after(45)
+
+
+async def test_booking_checks_live_but_visitors_cannot_hammer_the_provider(
+    visitor, make_link, radicale, dav_proxy, connect_dav, monkeypatch
+):
+    monkeypatch.setattr(host_time, "REUSED_SECONDS", 3600)
+    monkeypatch.setattr(host_time, "LIVE_CHECKS_A_MINUTE", 2)
+    remote = radicale.calendar()
+    path = await make_link((await connect_dav(radicale, dav_proxy.url))["Work"])
+    slot = (await slots(visitor, path))["09:00"]
+    remote.add("Just added", at(9), at(10))
+    dav_proxy.seen.clear()
+    await asyncio.gather(*(slots(visitor, path, days) for days in range(0, 90, 6)))
+    form = await visitor.form(slot)
+    assert dav_proxy.seen == []
+    assert [(await send(visitor, slot, form)).status_code for _ in range(2)] == [409, 409]
+    dav_proxy.seen.clear()
+    assert ((await send(visitor, slot, form)).status_code, dav_proxy.seen) == (429, [])
+
+
+async def test_an_unreadable_calendar_offers_no_slots_and_takes_no_booking(
+    visitor, make_link, work, radicale, dav_proxy, connect_dav, user
+):
+    radicale.calendar("Remote")
+    remote = (await connect_dav(radicale, dav_proxy.url))["Remote"]
+    path = await make_link(work, remote)
+    slot = (await slots(visitor, path))["09:00"]
+    form = await visitor.form(slot)
+    dav_proxy.rule = lambda request, forward: Answer(500, b"", {})
+    refused = await send(visitor, slot, form)
+    assert (refused.status_code, "Remote" in refused.text) == (409, False)
+    assert await read(booking_links.upcoming_bookings, user.actor) == []
+    with time_machine.travel(now() + timedelta(minutes=3), tick=True):
+        assert await slots(visitor, await make_link(remote)) == {}
+    assert {each.state for each in await read(booking_links.list_links, user.actor)} == {"stopped"}
+
+
+async def test_an_event_that_cannot_be_written_is_reported_and_written_later(
+    visitor, make_link, radicale, dav_proxy, connect_dav, run_jobs, user
+):
+    remote = radicale.calendar()
+    path = await make_link((await connect_dav(radicale, dav_proxy.url))["Work"])
+    working = dav_proxy.rule
+    dav_proxy.on("PUT", lambda request, forward: Answer(507, b"", {}))
+    await book(visitor, path, "09:00")
+    await run_jobs()
+    assert "does not show that yet" in (await read(notices.list_notices, user.actor))[0].text
+    assert "09:00" not in await slots(visitor, path)
+    dav_proxy.rule = working
+    with time_machine.travel(now() + timedelta(minutes=11), tick=True):
+        await run_jobs()
+    assert (list(remote.titles()), await read(notices.list_notices, user.actor)) == (["Intro call"], [])
+
+
+async def test_what_a_visitor_types_stays_text(visitor, make_link, work, user, run_jobs):
+    name = '<b>Eve</b>";ROLE=CHAIR:x\r\nATTENDEE:mailto:x@example.org'
+    own = await book(visitor, await make_link(work), "09:00", name=name, notes="Buy pills")
+    await run_jobs()
+    [event] = await calls(user)
+    guests = [(each.email, each.role) for each in event.attendees if each.email != user.email]
+    assert guests == [("grace@example.org", None)]
+    assert "pills" not in work.text()
+    assert "&lt;b&gt;Eve" in (await visitor.get(own)).text
+
+
+async def test_only_its_owner_cancels_and_ends_and_deleting_them_tells_the_visitor(
+    visitor, make_link, make_user, make_calendar, user, mails
+):
+    bob = make_user("Bob")
+    path = await make_link(make_calendar("Own", bob), owner=bob)
+    first, second = [await book(visitor, path, label) for label in ("09:00", "10:00")]
+    await mails()
+    [link] = await read(booking_links.list_links, bob.actor)
+    booked = (await read(booking_links.upcoming_bookings, bob.actor))[0]
+    assert await read(organisations.without_admin, user.actor) == []
+    assert await read(organisations.list_rights, bob.actor) == []
+    for work, thing in ((booking_links.cancel_booking, booked), (booking_links.end_link, link)):
+        with pytest.raises(NotFound):
+            await write(work, user.actor, thing.id)
+        await write(work, bob.actor, thing.id)
+    await mails()
+    assert [each.start for each in await calls(bob)] == [at(10)]
+    assert "Booking cancelled" in (await visitor.get(first)).text
+    assert [(await visitor.get(each)).status_code for each in (path, f"{second}/move")] == [404, 409]
+    await delete_user(bob.actor, PASSWORD)
+    assert sum("cancelled" in each["Subject"] for each in await mails()) == 2
+    assert await read(lambda db: db.exec(select(Organisation.id)).all()) == []
+
+
+CALL = {"title": "Intro call", "duration_minutes": 60}
+WORKDAY = next(days for days in range(2, 9) if at(9, days=days).astimezone(BERLIN).weekday() < 5)
+
+
+async def test_an_assistant_publishes_no_free_time_from_calendars_that_it_was_not_granted(
+    visitor, assistant, make_link, work, personal, user
+):
+    claude = assistant(work.shared("busy+create"), allow=["booking"])
+    work.add("Meeting", at(9, days=WORKDAY))
+    made = await claude.call("create_booking_link", **CALL, calendar_id=work.id)
+    path = urlsplit(made["url"]).path
+    before = await slots(visitor, path, WORKDAY)
+    assert ("09:00" in before, "10:00" in before) == (False, True)
+    personal.add("Dentist", at(10, days=WORKDAY))
+    private = await slots(visitor, await make_link(personal), WORKDAY)
+    assert (await send(visitor, private["11:00"])).status_code == 303
+    assert await slots(visitor, path, WORKDAY) == before
+    assert (await send(visitor, before["11:00"])).status_code == 409
+    assert await claude.call("list_booking_links") == {"links": [made]}
+    assert (await claude.error("end_booking_link", link_id=made["link_id"] + 1))["type"] == "not_found"
+    assert (await claude.error("create_booking_link", **CALL, calendar_id=personal.id))["type"] == "not_found"
+
+    with transaction() as db:
+        db.exec(select(Access)).one().grants_json = parse_grants(
+            [work.shared("busy")], ["booking"]
+        ).model_dump_json()
+    assert await slots(visitor, path, WORKDAY) == {}
+    assert (
+        "not allowed" in (await claude.error("create_booking_link", **CALL, calendar_id=work.id))["message"]
+    )
+    await claude.call("end_booking_link", link_id=made["link_id"])
+    assert (await visitor.get(path)).status_code == 404
+
+
+@pytest.mark.parametrize(("grant", "everything"), [("full+create+approve", False), ("full+create", True)])
+async def test_a_link_waits_under_approve_and_to_avoid_further_calendars(
+    visitor, assistant, work, personal, user, grant, everything
+):
+    personal.add("Dentist", at(10, days=WORKDAY))
+    claude = assistant(work.shared(grant), allow=["booking"])
+    held = await claude.call(
+        "create_booking_link", **CALL, calendar_id=work.id, avoid_all_calendars=everything
+    )
+    assert (held["pending"], "url" in held) == (True, False)
+    [link] = await read(booking_links.list_links, user.actor)
+    path = urlsplit(link.url).path
+    assert (await visitor.get(path)).status_code == 404
+    await write(booking_links.save_link, user.actor, link.settings, link.id)
+    assert (await claude.call("list_booking_links"))["links"][0]["url"] == link.url
+    free = await slots(visitor, path, WORKDAY)
+    assert ("09:00" in free, "10:00" in free) == (True, not everything)
+
+
+async def test_a_resource_follows_a_member_s_calendars_only_while_they_agree(
+    visitor, venue, make_user, make_calendar, assistant, work, run_jobs
+):
+    bob = venue.add(make_user("Bob"), "member")
+    own = make_calendar("Own", bob)
+    own.add("Dentist", at(10))
+    massage = venue.offer("Massage", [1], hours="09:00-12:00")
+    [room], path = venue.resources[massage], f"/book/{venue.slug}/{massage}"
+    venue.publish()
+    with pytest.raises(Forbidden):
+        venue.do(hosting.ask_to_host, room, bob.id, by=bob)
+    venue.do(hosting.ask_to_host, room, bob.id)
+    with pytest.raises(Conflict):
+        venue.do(hosting.ask_to_host, room, venue.admin.id)
+    with pytest.raises(NotFound):
+        venue.do(hosting.agree_to_host, room, Calendars(work.id, []))
+    assert len(await slots(visitor, path)) == 3
+    venue.do(hosting.agree_to_host, room, Calendars(own.id, []), by=bob)
+    assert list(await slots(visitor, path)) == ["09:00", "11:00"]
+
+    claude = assistant(allow=["reservations"])
+    times = [{"startTime": at(hour).isoformat(), "endTime": at(hour + 1).isoformat()} for hour in (10, 11)]
+    refused = await claude.error("primecal_reservations_create", resourceTypeId=massage, **times[0])
+    assert refused["type"] == "conflict"
+    await claude.call("primecal_reservations_create", resourceTypeId=massage, **times[1])
+    await run_jobs()
+    assert [each.start for each in await calls(bob)] == [at(11)]
+
+    venue.do(organisations.remove_member, bob.id)
+    await events.delete_event(bob.actor, (await calls(bob))[0].key)
+    await run_jobs()
+    assert list(await slots(visitor, path)) == ["09:00", "10:00"]
