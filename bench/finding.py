@@ -1,4 +1,4 @@
-"""Searches, conflicts and sums at 10,000 and at 100,000 events: `python -m bench.finding`.
+"""Searches, conflicts, sums and batches at 10,000 and at 100,000 events: `python -m bench.finding`.
 
 The events lie evenly over ten years, in four built-in calendars.
 """
@@ -16,7 +16,7 @@ from providers import builtin
 from services.accounts.builtin import create_calendar
 
 SIZES = (10_000, 100_000)
-CALENDARS, RUNS = 4, 3
+CALENDARS, RUNS, BATCH = 4, 3, 100
 TODAY = date.today()  # noqa: DTZ011 (any day near today will do)
 _WORDS = ("Review", "Budget", "Planning", "Lunch", "Call", "Workshop", "Interview", "Demo")
 _YEAR = {"from": str(TODAY - timedelta(days=360)), "to": str(TODAY)}
@@ -60,10 +60,19 @@ def _measure(size: int) -> list[str]:
     with scratch_instance():
         user_id = add_user()
         _fill(user_id, size)
-        key = add_key(user_id, "full+people", ["planning"])
+        key = add_key(user_id, "full+manage+people", ["planning"])
         with served() as server:
             client = Client(server.port, key)
-            return [_timed(client, *case) for case in CASES.values()]
+            return [*(_timed(client, *case) for case in CASES.values()), *_batch_and_undo(client)]
+
+
+def _batch_and_undo(client: Client) -> list[str]:
+    days = (str(TODAY + timedelta(days=number)) for number in range(BATCH))
+    event = {"action": "create", "calendar_id": 1, "title": "Run", "time_zone": "UTC"}
+    changes = [event | {"start": f"{day}T06:00", "end": f"{day}T07:00"} for day in days]
+    written, answer = client.timed("change_events", {"changes": changes})
+    undone, _ = client.timed("undo_change", {"change_id": answer["change_id"]})
+    return [f"{seconds * 1000:,.0f} ms" for seconds in (written, undone)]
 
 
 def _timed(client: Client, tool: str, arguments: dict[str, Any]) -> str:
@@ -75,6 +84,7 @@ def _timed(client: Client, tool: str, arguments: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
+    names = [*CASES, f"{BATCH} new events in one call", "Undoing them"]
     print_table(
-        ["Call", *(f"{size:,} events" for size in SIZES)], zip(CASES, *map(_measure, SIZES), strict=True)
+        ["Call", *(f"{size:,} events" for size in SIZES)], zip(names, *map(_measure, SIZES), strict=True)
     )
