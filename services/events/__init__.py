@@ -30,12 +30,15 @@ from services.events.read.windows import (
 )
 from services.events.startup import warm_up
 from services.events.visibility.gate import SHORT_DESCRIPTION, VisibleEvent
-from services.events.write import decisions, undo
-from services.events.write.batch_checks import Refused
-from services.events.write.batches import MAX_CHANGES, BatchResult, Foreseen, Outcome, change_events
-from services.events.write.decisions import ApprovalItem, Overlaps, Subject
+from services.events.write.approval import decisions
+from services.events.write.approval.decisions import ApprovalItem, Overlaps, Subject
+from services.events.write.batch.batch_checks import Refused
+from services.events.write.batch.batches import MAX_CHANGES, BatchResult, Foreseen, Outcome, change_events
 from services.events.write.difference import Difference
 from services.events.write.editable import get_editable_event
+from services.events.write.history import undo
+from services.events.write.history.own_undo import undo_change
+from services.events.write.history.undo import Author, Undoable
 from services.events.write.operations import (
     Applied,
     Held,
@@ -47,10 +50,8 @@ from services.events.write.operations import (
     update_event,
     write_event,
 )
-from services.events.write.own_undo import undo_change
 from services.events.write.plan import is_kept_in_step
 from services.events.write.requests import Create, Delete, Update
-from services.events.write.undo import Author, Undoable
 from services.events.write.validation import (
     offset_warnings,
     require_dates,

@@ -10,9 +10,9 @@ from models.tables.approvals import Approval, UndoRecord
 from models.values.clock import now
 from services.access.consent import ACCESS_CHANGED
 from services.events.pruning import PRUNE, prune, queue_feeds
-from services.events.write.decisions import INTERRUPTED, close, status_of
-from services.events.write.unconfirmed import CHECK_WRITE, check_in_background
-from services.events.write.undo_records import UNDO_TIME
+from services.events.write.approval.decisions import INTERRUPTED, close, status_of
+from services.events.write.history.unconfirmed import CHECK_WRITE, check_in_background
+from services.events.write.history.undo_records import UNDO_TIME
 from services.jobs import JobType
 
 _OUTCOME_KEPT = timedelta(days=7)

@@ -15,7 +15,7 @@ from models.values.text import named_zone
 from models.values.working_hours import Period, Stay
 from services.access import Actor
 from services.audit import record_user_action
-from services.events.write.undo_records import erase_undo_records
+from services.events.write.history.undo_records import erase_undo_records
 from services.identity.fields import clean_name
 
 MAX_STAYS = 50

@@ -16,7 +16,7 @@ from models.system.database import reading
 from models.tables.jobs import Job
 from models.values.clock import now
 from services.events import get_editable_event, undo
-from services.events.write.unconfirmed import CHECK_WRITE
+from services.events.write.history.unconfirmed import CHECK_WRITE
 from tests.every_table import all_rows
 from tests.services.events.test_ownership import SPAN, create, ids, rename
 from tests.services.events.test_undo import contents, held, undoable

@@ -12,7 +12,9 @@ from models.values.events import EventDraft
 from services import automation, tasks
 from services.access import access_actor, consent
 from services.automation import Condition
-from services.events.write import decisions, operations, undo
+from services.events.write import operations
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from tests.fixtures.automation import do, notices, on_both_kinds
 from tests.fixtures.calendars import at, day, days, tomorrow_at
 from tests.fixtures.instance import both_databases

@@ -8,7 +8,9 @@ from models.values.events import EventChange
 from services import identity, notices
 from services.access import consent
 from services.access.grants import parse_grants
-from services.events.write import decisions, operations, overlaps, undo
+from services.events.write import operations, overlaps
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from tests.fixtures.calendars import at, day, events, titles
 from tests.fixtures.instance import both_databases
 from tests.services.events.test_unconfirmed import calendar, outage, outside  # noqa: F401

@@ -20,15 +20,9 @@ from services.accounts.pool import provider_for
 from services.events.handles import Handle, Record, handle_row, split_event_id, write_in_progress
 from services.events.visibility.gate import VisibleEvent, visibility_for, visible
 from services.events.visibility.hiding import line_checksums, lines_of
-from services.events.write.change_ids import change_id_of
 from services.events.write.deleted_events import fields_for_rules
-from services.events.write.moving import move
-from services.events.write.overlaps import clashes
-from services.events.write.ownership import checksum_after_edit, content_checksum
-from services.events.write.plan_warnings import warnings_of
-from services.events.write.request_ids import claim_request_id
-from services.events.write.requests import Create, Delete, Plan, Reply, Update
-from services.events.write.unconfirmed import (
+from services.events.write.history.change_ids import change_id_of
+from services.events.write.history.unconfirmed import (
     LONGEST_WRITE,
     Note,
     check_before_create,
@@ -37,7 +31,13 @@ from services.events.write.unconfirmed import (
     remove_note,
     sending,
 )
-from services.events.write.undo_records import is_undoable, keep_for_undo
+from services.events.write.history.undo_records import is_undoable, keep_for_undo
+from services.events.write.move.moving import move
+from services.events.write.overlaps import clashes
+from services.events.write.ownership import checksum_after_edit, content_checksum
+from services.events.write.plan_warnings import warnings_of
+from services.events.write.request_ids import claim_request_id
+from services.events.write.requests import Create, Delete, Plan, Reply, Update
 
 _NewLines = Callable[[Occurrence | None], Awaitable[set[str]]]
 

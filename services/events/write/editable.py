@@ -10,9 +10,9 @@ from services.accounts.pool import provider_for
 from services.events.handles import Handle
 from services.events.read.lookup import fetch_event, no_such_event, permitted_handle
 from services.events.visibility.gate import VisibleEvent, is_creator, visibility_for
+from services.events.write.history.unconfirmed import check_before_edit
 from services.events.write.ownership import is_unedited
 from services.events.write.requests import EditableEvent
-from services.events.write.unconfirmed import check_before_edit
 
 
 async def get_editable_event(actor: Actor, event_id: str) -> VisibleEvent:

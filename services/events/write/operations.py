@@ -23,7 +23,7 @@ from models.values.occurrence import Occurrence
 from services.events.handles import split_event_id
 from services.events.read.lookup import find_event
 from services.events.write.apply import Applied, apply
-from services.events.write.approvals import Held, hold
+from services.events.write.approval.approvals import Held, hold
 from services.events.write.editable import find_editable
 from services.events.write.plan import plan, plan_edit
 from services.events.write.request_ids import change_that_created

@@ -17,7 +17,7 @@ from services.accounts.pool import provider_for
 from services.events.handles import split_event_id
 from services.events.visibility.gate import SHORT_DESCRIPTION, shows_only_as_busy, visibility_for
 from services.events.write.editable import find_editable
-from services.events.write.move_checks import with_destination
+from services.events.write.move.move_checks import with_destination
 from services.events.write.requests import Create, Delete, EditableEvent, Plan, Reply, Request, Update
 from services.events.write.validation import checked_change, checked_draft, refuse_shifted_weekdays
 

@@ -17,7 +17,8 @@ from services.audit.filters import AuditFilter
 from services.automation import Condition, Trigger
 from services.automation.running.dry_run import dry_run
 from services.automation.running.subjects import find_again, overlapping
-from services.events.write import apply, operations, undo
+from services.events.write import apply, operations
+from services.events.write.history import undo
 from tests.fixtures.automation import do, notices, on_both_kinds
 from tests.fixtures.calendars import at, tomorrow_at
 from tests.fixtures.instance import both_databases

@@ -16,7 +16,9 @@ from models.values.events import WEEKDAYS, EventChange, EventDraft
 from services.access import consent, unused
 from services.access.grants import parse_grants
 from services.audit import AuditFilter, browsing
-from services.events.write import decisions, operations, undo
+from services.events.write import operations
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from tests.fixtures.calendars import at, day, events, tomorrow_at
 from tests.fixtures.instance import both_databases
 

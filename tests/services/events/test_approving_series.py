@@ -9,7 +9,9 @@ from models.system.database import reading
 from models.values.errors import Conflict
 from models.values.events import EventChange, EventDraft, Scope, Window
 from services.events.read.agenda import read_events
-from services.events.write import decisions, operations, undo
+from services.events.write import operations
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from tests.fixtures.calendars import BERLIN, at, day
 
 MONDAY = 7 - day().weekday()

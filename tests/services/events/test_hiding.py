@@ -5,7 +5,8 @@ import pytest
 from models.system.database import reading
 from models.values.events import EventDraft
 from services.access import access_actor
-from services.events.write import apply, operations, undo
+from services.events.write import apply, operations
+from services.events.write.history import undo
 from tests.fixtures.calendars import at, events, moment_line, titles, tomorrow_at, vevent
 
 SPAN = {"start": tomorrow_at(9).isoformat(), "end": tomorrow_at(10).isoformat()}

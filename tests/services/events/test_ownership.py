@@ -12,7 +12,9 @@ from models.values.events import EventChange, EventRef, Scope, Window
 from services.accounts.pool import provider_for
 from services.events.handles import split_event_id
 from services.events.read.agenda import read_events
-from services.events.write import decisions, operations, undo
+from services.events.write import operations
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from tests.every_table import all_rows
 from tests.fixtures.automation import do
 from tests.fixtures.calendars import at

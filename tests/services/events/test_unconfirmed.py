@@ -11,7 +11,7 @@ from models.values.clock import now
 from models.values.events import EventChange, EventRef, Scope
 from services import identity
 from services.accounts.pool import provider_for
-from services.events.write import undo
+from services.events.write.history import undo
 from tests.every_table import all_rows
 from tests.fixtures.instance import both_databases
 from tests.services.events.test_ownership import NOTES, SPAN, WEEKLY, at, create, ids, ref_of, rename

@@ -15,7 +15,8 @@ from services.access import access_actor
 from services.accounts import outside
 from services.audit import AuditFilter, browsing
 from services.events.read.agenda import read_events
-from services.events.write import operations, undo
+from services.events.write import operations
+from services.events.write.history import undo
 from tests.fixtures.automation import do
 from tests.fixtures.calendars import at, day, days, tomorrow_at
 from tests.fixtures.instance import both_databases

@@ -8,7 +8,9 @@ from models.values.grants import Level
 from services import groups
 from services.access import access_actor
 from services.events import move_event
-from services.events.write import decisions, operations, undo
+from services.events.write import operations
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from tests.fixtures.calendars import events, tomorrow_at
 from tests.fixtures.groups import act
 

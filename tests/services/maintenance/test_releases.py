@@ -18,7 +18,8 @@ from models.tables.instance import instance_value
 from services import identity
 from services.access import user_actor
 from services.demo import seed_demo
-from services.events.write import decisions, undo
+from services.events.write.approval import decisions
+from services.events.write.history import undo
 from services.maintenance import archive, back_up, restore
 from tests.every_table import all_rows
 from tests.fixtures.instance import both_databases

@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from models.system.database import read, write
 from services import identity
-from services.events.write import undo
+from services.events.write.history import undo
 from services.feedback import send_feedback
 from tests.browsing import press
 from tests.fixtures.browser import ready, sign_in_cookie

@@ -34,6 +34,14 @@ from services.accounts.pool import account_provider
 from services.events.handles import handle_row
 from services.events.visibility.hiding import line_checksums, lines_of
 from services.events.write.difference import Difference, with_outcome
+from services.events.write.history.undo_records import (
+    UNDO_TIME,
+    UndoDraft,
+    earlier_state,
+    keep,
+    step_of,
+    undo_draft,
+)
 from services.events.write.ownership import (
     EDITED,
     checksum_after_edit,
@@ -42,7 +50,6 @@ from services.events.write.ownership import (
     snapshot_lines,
 )
 from services.events.write.requests import Create, Plan, Update
-from services.events.write.undo_records import UNDO_TIME, UndoDraft, earlier_state, keep, step_of, undo_draft
 
 CHECK_WRITE = "write.check"
 LATEST_ARRIVAL = timedelta(minutes=10)

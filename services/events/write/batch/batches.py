@@ -12,10 +12,15 @@ from models.values.events import Caveat, Scope
 from services.events.handles import split_event_id
 from services.events.visibility.gate import VisibleEvent
 from services.events.write.apply import Applied, store
-from services.events.write.approvals import Held, Item, held_write, keep_request
-from services.events.write.batch_checks import Batch, Checked, Refused, check_batch
-from services.events.write.batch_overlaps import Warnings, foreseen_event, placement_in_batch, warnings_for
-from services.events.write.change_ids import change_id_of
+from services.events.write.approval.approvals import Held, Item, held_write, keep_request
+from services.events.write.batch.batch_checks import Batch, Checked, Refused, check_batch
+from services.events.write.batch.batch_overlaps import (
+    Warnings,
+    foreseen_event,
+    placement_in_batch,
+    warnings_for,
+)
+from services.events.write.history.change_ids import change_id_of
 from services.events.write.operations import turn_for
 from services.events.write.overlaps import reaches
 from services.events.write.plan import plan

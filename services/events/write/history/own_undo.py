@@ -13,11 +13,11 @@ from models.values.clock import now
 from models.values.errors import Forbidden, KalendsError, NotFound
 from models.values.events import Caveat
 from models.values.grants import Switch
-from services.events.write.approvals import Held, HeldWrite, Item, Undo, keep_request
-from services.events.write.change_ids import names_a_reply
+from services.events.write.approval.approvals import Held, HeldWrite, Item, Undo, keep_request
 from services.events.write.difference import Difference
-from services.events.write.undo import Steps, limits_of, put_back, require_unchanged
-from services.events.write.undo_records import UNDO_TIME, Rights, Step, word_checksums
+from services.events.write.history.change_ids import names_a_reply
+from services.events.write.history.undo import Steps, limits_of, put_back, require_unchanged
+from services.events.write.history.undo_records import UNDO_TIME, Rights, Step, word_checksums
 
 _ASK_THE_USER = "The user can undo it on the Audit log page."
 _OPPOSITE = {"created": "deleted", "deleted": "created"}

@@ -22,8 +22,8 @@ from services.accounts.changes import CalendarChanged, publish
 from services.accounts.pool import provider_for
 from services.audit import record_about, record_user_action
 from services.events.write.difference import Difference
+from services.events.write.history.undo_records import UNDO_TIME, Step, serves, serves_another
 from services.events.write.ownership import content_checksum
-from services.events.write.undo_records import UNDO_TIME, Step, serves, serves_another
 from services.events.write.withholding import as_busy, withheld_handles
 
 Steps = list[tuple[AccessibleCalendar, str, Step]]

@@ -9,13 +9,13 @@ from models.values.events import Scope
 from services.access import access_actor
 from services.access.guarded import audited
 from services.events.write.apply import Applied, apply
-from services.events.write.approvals import HeldWrite, Undo, preview, touched_by
-from services.events.write.batch_checks import Refused, check_batch
-from services.events.write.batch_overlaps import warnings_for
-from services.events.write.batches import BatchResult, Outcome, write_batch
+from services.events.write.approval.approvals import HeldWrite, Undo, preview, touched_by
+from services.events.write.batch.batch_checks import Refused, check_batch
+from services.events.write.batch.batch_overlaps import warnings_for
+from services.events.write.batch.batches import BatchResult, Outcome, write_batch
 from services.events.write.difference import REPEATS, difference_of
+from services.events.write.history.own_undo import undo_own
 from services.events.write.operations import turn_for
-from services.events.write.own_undo import undo_own
 from services.events.write.plan import plan
 from services.events.write.requests import Plan, Request, Update
 

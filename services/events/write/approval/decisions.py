@@ -21,10 +21,10 @@ from services.audit import record_about
 from services.events.handles import split_event_id
 from services.events.read.agenda import Agenda
 from services.events.write.apply import Applied
-from services.events.write.approvals import HeldWrite
-from services.events.write.approved import Change, carry_out
-from services.events.write.batch_checks import Refused
-from services.events.write.batches import BatchResult, Outcome
+from services.events.write.approval.approvals import HeldWrite
+from services.events.write.approval.approved import Change, carry_out
+from services.events.write.batch.batch_checks import Refused
+from services.events.write.batch.batches import BatchResult, Outcome
 from services.events.write.difference import WHEN, Difference, when_in_words
 from services.events.write.overlaps import Placement, overlaps_ahead, overlaps_among
 from services.events.write.requests import Create

@@ -20,8 +20,8 @@ from models.values.clock import now
 from models.values.grants import Switch
 from providers.base import Snapshot, Written
 from services.events.handles import handle_row
-from services.events.write.change_ids import change_id_of
 from services.events.write.difference import CALENDAR, Difference, difference_before, difference_of
+from services.events.write.history.change_ids import change_id_of
 from services.events.write.ownership import content_checksum
 from services.events.write.requests import Plan, Reply
 

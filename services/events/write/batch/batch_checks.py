@@ -8,11 +8,11 @@ from models.values.errors import Invalid, KalendsError
 from models.values.events import Scope
 from providers.base import Preview
 from services.events.write.apply import Applied
-from services.events.write.approvals import preview
+from services.events.write.approval.approvals import preview
+from services.events.write.batch.series_dates import left_out_by
 from services.events.write.operations import created_before
 from services.events.write.overlaps import reaches
 from services.events.write.requests import Create, Delete, Plan, Request, Update
-from services.events.write.series_dates import left_out_by
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,11 @@ from providers.ical.store import changed_meanwhile
 from services.accounts.changes import CalendarChanged, EventChanged, publish
 from services.accounts.pool import provider_for
 from services.events.handles import Handle, Record, handle_row
-from services.events.write import rebuilding
-from services.events.write.move_checks import movable, outline_in, share_format, whole_event
+from services.events.write.history.undo_records import keep_move_for_undo
+from services.events.write.move import rebuilding
+from services.events.write.move.move_checks import movable, outline_in, share_format, whole_event
 from services.events.write.ownership import checksum_after_edit, content_checksum
 from services.events.write.requests import Plan
-from services.events.write.undo_records import keep_move_for_undo
 
 
 class _Arrival(NamedTuple):

@@ -9,7 +9,7 @@ from providers.base import Movable, Outline, Snapshot
 from providers.ical.store import changed_meanwhile
 from providers.kinds import STORE_ICALENDAR
 from services.accounts.pool import provider_for
-from services.events.write.rebuilding import require_rebuildable
+from services.events.write.move.rebuilding import require_rebuildable
 from services.events.write.requests import Plan
 
 _REVEALING = frozenset({Switch.PEOPLE, Switch.PRIVATE})

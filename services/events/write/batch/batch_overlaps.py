@@ -9,8 +9,9 @@ from models.values.events import Caveat, Scope
 from services.events.handles import Handle, Record
 from services.events.read.agenda import Agenda
 from services.events.visibility.gate import VisibleEvent, visibility_for, visible
-from services.events.write.approvals import placement_of
-from services.events.write.batch_checks import Batch, Checked
+from services.events.write.approval.approvals import placement_of
+from services.events.write.batch.batch_checks import Batch, Checked
+from services.events.write.batch.series_dates import id_after, left_out_by
 from services.events.write.overlaps import (
     Placement,
     Span,
@@ -23,7 +24,6 @@ from services.events.write.overlaps import (
     reaches,
 )
 from services.events.write.requests import Create, Delete, Plan, Update
-from services.events.write.series_dates import id_after, left_out_by
 
 _NAMED = 3
 """Fewer than for a single write, so that the answer to 100 changes stays small."""

@@ -1,0 +1,1 @@
+"""Holding a write for the user, and carrying out their answer."""

@@ -1,0 +1,1 @@
+"""Recording what assistants and rules wrote, and undoing it."""
