@@ -291,6 +291,8 @@ async def test_listing_many_groups_takes_no_more_queries_than_listing_one(
         statements.clear()
         return len(await claude.call(LIST)), len(statements)
 
+    # A first listing of tools would start loading calendars, whose statements would be counted too.
+    await claude.call(LIST)
     await claude.tools()
     _, for_one = await queries()
     for _ in range(9):

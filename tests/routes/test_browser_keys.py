@@ -145,24 +145,28 @@ async def test_links_reloading_new_tabs_and_the_back_button_work_and_leave_no_ti
 ):
     start = f"{server.url}/approvals?id=7&note=a%20b%26c#top"
     mail = serve(lambda _: Answer(200, f'<a href="{start}">Open</a>'.encode(), {"Content-Type": "text/html"}))
+
+    async def arrive(step, title):
+        # Playwright's checks count as a user's gesture, after which Chromium would keep the page that asks
+        # for the key in the history. So nothing is checked until that page has asked.
+        async with page.expect_response(lambda response: "_ticket=" in response.url):
+            await step
+        await heading(page, title)
+
     await page.goto(mail.replace("127.0.0.1", "localhost"))
-    await page.get_by_role("link").click()
-    await heading(page, "Approvals")
+    await arrive(page.get_by_role("link").click(), "Approvals")
     assert page.url == start
     await page.get_by_role("navigation").get_by_role("link", name="Settings").click()
     await heading(page, "Settings")
-    await page.reload()
-    await heading(page, "Settings")
+    await arrive(page.reload(), "Settings")
     assert page.url == f"{server.url}/settings"
 
-    await page.evaluate("history.back()")
-    await heading(page, "Approvals")
+    await arrive(page.evaluate("history.back()"), "Approvals")
     assert page.url == start
     await page.evaluate("history.back()")
     await page.wait_for_url("http://localhost:*/")
     for title in ("Approvals", "Settings"):
-        await page.evaluate("history.forward()")
-        await heading(page, title)
+        await arrive(page.evaluate("history.forward()"), title)
 
     async with page.context.expect_page() as opened:
         await page.get_by_role("navigation").get_by_role("link", name="Groups").click(modifiers=["Control"])
