@@ -1,6 +1,7 @@
 """Labels. Each belongs to one user, who alone sees it, also on a group's task."""
 
 from collections.abc import Sequence
+from uuid import uuid4
 
 from sqlmodel import col, delete, func, select
 
@@ -70,13 +71,20 @@ def _own(db: Db, actor: Actor, label_id: int) -> Label:
 def _change(db: Db, actor: Actor, label: Label, name: str, color: str | None) -> None:
     name = clean_line(name, "A label's name", MAX_NAME)
     lock(db, User, label.user_id)
-    same = select(Label.id).where(Label.user_id == label.user_id, Label.folded_name == folded(name))
-    if db.exec(same).first() not in (None, label.id):
-        raise Conflict("A label of this name already exists. Use that one, or choose another name.")
     if name != label.name:
-        label.name, label.folded_name, label.author_id = name, folded(name), actor.access_id
+        label.folded_name = _unique_key(db, actor, label, name)
+        label.name, label.author_id = name, actor.access_id
     if color:
         label.color = hex_color(color)
+
+
+def _unique_key(db: Db, actor: Actor, label: Label, name: str) -> str:
+    """Refuse a name that the actor can see on another label. Refusing a hidden one would confirm a guess."""
+    key = folded(name)
+    if any(folded(other.name) == key and other.id != label.id for other in _shown(db, actor)):
+        raise Conflict("A label of this name already exists. Use that one, or choose another name.")
+    holder = db.exec(select(Label.id).where(Label.user_id == label.user_id, Label.folded_name == key)).first()
+    return key if holder in (None, label.id) else f"{key}\n{uuid4().hex}"
 
 
 def _no_such_label() -> NotFound:

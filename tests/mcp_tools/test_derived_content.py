@@ -401,3 +401,12 @@ async def test_the_preview_says_who_will_read_the_copies(
         "Dan will read their titles, places and descriptions, and can already see Personal.",
         "Cleo will see only busy times.",
     ]
+
+
+async def test_guessing_a_hidden_labels_name_does_not_confirm_it(user, assistant):
+    hidden = act(user, labels.create_label, "Therapy")
+    helper = assistant(allow=["tasks"], hide=["therapy"])
+    own = await helper.call("primecal_tasks_labels_create", name="Therapy")
+    assert [each["id"] for each in await helper.call("primecal_tasks_labels_list")] == [own["id"]]
+    assert (await helper.error("primecal_tasks_labels_create", name="therapy"))["type"] == "conflict"
+    assert act(user, labels.update_label, hidden.id, None, "#16a34a").color == "#16a34a"
