@@ -197,7 +197,10 @@ class Index(Generic[Mark]):
     def _expand(
         self, items: Iterable[Item], window: Window, owner: Owner, most: int | None = None
     ) -> Reading:
-        reading = expand((item.parsed(owner) for item in items), window, most)
+        first = Days.of(window).first
+        # Only parsing tells when a series ends, and most have ended.
+        parsed = ((item.parsed(owner), item) for item in items)
+        reading = expand((content for content, item in parsed if item.last >= first), window, most)
         for ref, problem in self.problems.items():
             reading.report(ref, problem)
         return reading

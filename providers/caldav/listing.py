@@ -40,20 +40,19 @@ class Listing:
     def add(self, calendar: str, reply: Reply) -> None:
         own_path, self.is_cut = normal_path(calendar).rstrip("/"), False
         own_name = own_path.rpartition("/")[2]
-        for result in checked(reply).parse_calendar_query():
-            href = result.href.strip()
+        for href, status, etag, text in checked(reply).members():
             ref = normal_name(href.rpartition("/")[2])
             if not ref or (ref == own_name and normal_path(href) == own_path):
-                self.is_cut |= result.status == 507
-                if result.status >= 400 and result.status != 507:
-                    raise failure(httpx2.Response(result.status))
-            elif result.status == 404:
+                self.is_cut |= status == 507
+                if status >= 400 and status != 507:
+                    raise failure(httpx2.Response(status))
+            elif status == 404:
                 self.named.pop(ref, None)
                 self.gone.add(ref)
-            elif text := (result.calendar_data or "").strip():
-                self.found[ref] = Stored(text, (result.etag or "").strip() or None)
+            elif text:
+                self.found[ref] = Stored(text, etag or None)
             else:
-                self.named[ref] = (result.etag or "").strip() or None
+                self.named[ref] = etag or None
         self.token = (reply.sync_token or "").strip()
 
 

@@ -2,8 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 import httpx2
@@ -17,12 +18,12 @@ from models.values.errors import ProviderError, Reason
 # XML forbids these, but servers pass them on from an event's text, and one would cost the whole calendar.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\r\n"))
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]*")
+_STATUS = re.compile(r"\b[0-9]{3}\b")
 _HREFS = etree.XPath("D:response/D:href[contains(., '%') or contains(., ':')]", namespaces={"D": "DAV:"})
 _REFUSED = etree.XPath("D:response/D:propstat[D:status[not(contains(., ' 200'))]]", namespaces={"D": "DAV:"})
 
-# The library logs whole replies, and formats each one for the log unless its module has a level of its own.
-for _name in ("caldav", "caldav.response"):
-    logging.getLogger(_name).setLevel(logging.CRITICAL)
+# The library logs the parts of a reply that it did not expect, which may hold a user's text.
+logging.getLogger("caldav").setLevel(logging.CRITICAL)
 
 CALDAV = "{urn:ietf:params:xml:ns:caldav}"
 ADDRESSES = f"{CALDAV}calendar-user-address-set"
@@ -30,6 +31,7 @@ CTAG = "{http://calendarserver.org/ns/}getctag"
 SYNC_TOKEN = "{DAV:}sync-token"
 ETAG = "{DAV:}getetag"
 MODIFIED = "{DAV:}getlastmodified"
+_DATA = f"{CALDAV}calendar-data"
 
 
 def _element(tag: str) -> BaseElement:
@@ -78,43 +80,61 @@ def normal_name(segment: str) -> str:
     return segment if _PLAIN_NAME.fullmatch(segment) else quote(unquote_to_bytes(segment), safe="")
 
 
+class Member(NamedTuple):
+    """One entry in the listing of a calendar. What the server left out is empty."""
+
+    href: str
+    status: int
+    etag: str
+    text: str
+
+
 class Reply(DAVResponse):
-    """The library's reading of a reply, in which one refused object or property costs only itself.
+    """A reply in which one refused object or property costs only itself.
 
     Its body is parsed only by `load`, which belongs in a thread, so the next request need not wait for it.
     """
-
-    huge_tree = True
 
     def __init__(self, http: httpx2.Response) -> None:
         self.http, self.status = http, http.status_code
 
     def load(self) -> "Reply":
-        # Under any other type, the library raises or logs the body if it is not XML.
-        headers = {"Content-Type": "application/octet-stream"}
-        body = self.http.content.translate(None, _CONTROLS).lstrip()
-        super().__init__(httpx2.Response(self.status, headers=headers, content=body))
-        if self.tree is not None:
-            _prepare(self.tree)
+        parser = etree.XMLParser(remove_blank_text=True, huge_tree=True, resolve_entities=False)
+        with suppress(etree.XMLSyntaxError):
+            self.tree = etree.XML(self.http.content.translate(None, _CONTROLS).lstrip(), parser)
+            for group in _REFUSED(self.tree):
+                group.getparent().remove(group)
         return self
+
+    def members(self) -> Iterator[Member]:
+        """Read a listing. The library's `parse_calendar_query` takes three times as long."""
+        for response in self.multistatus().iterchildren(dav.Response.tag):
+            own = {each.tag: each.text or "" for each in response}
+            found = {each.tag: each.text or "" for each in response.iter(ETAG, _DATA)}
+            status = _STATUS.search(own.get(dav.Status.tag, ""))
+            yield Member(
+                own.get(dav.Href.tag, "").strip(),
+                int(status[0]) if status else 200,
+                found.get(ETAG, "").strip(),
+                found.get(_DATA, "").strip(),
+            )
+
+    def resources(self) -> list[PropfindResult]:
+        # The library unescapes an href and drops its host. Escaped once more, it comes out as it was written.
+        for href in _HREFS(self.multistatus()):
+            href.text = href.text.replace("%", "%25").replace(":", "%3A")
+        return self.parse_propfind()
 
     def validate_status(self, status: str) -> None:
         """Accept any status, which the results then carry."""
 
-    def require_multistatus(self) -> None:
+    def multistatus(self) -> etree._Element:
         if self.tree is None or self.tree.tag != dav.MultiStatus.tag:
             raise ProviderError(
                 "The server's reply is not CalDAV. It may be down for maintenance, or behind a sign-in page.",
                 reason=Reason.BAD_REPLY,
             )
-
-
-def _prepare(tree: etree._Element) -> None:
-    # The library unescapes an href and drops its host. Escaped once more, it comes out as it was written.
-    for href in _HREFS(tree):
-        href.text = href.text.replace("%", "%25").replace(":", "%3A")
-    for group in _REFUSED(tree):
-        group.getparent().remove(group)
+        return self.tree
 
 
 def values(resource: PropfindResult, tag: str) -> list[str]:

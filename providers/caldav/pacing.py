@@ -1,10 +1,11 @@
 """How many listings a server gets at once."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 
-from providers.caldav.session import Session, described
+from providers.caldav.session import Session, when_multistatus_begins
+from providers.caldav.shared_propfind import SharedPropfind
 
 QUERIES_AT_ONCE = 6
 PATIENCE_SECONDS = 3.0
@@ -16,41 +17,51 @@ class Pacing:
     """Radicale gets one listing at a time, because parallel ones slow it down."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
         self._is_radicale: bool | None = None
-        self._probes = asyncio.Semaphore(QUERIES_AT_ONCE)
+        self._has_radicale_properties = SharedPropfind(
+            session,
+            _RADICALE_PROPERTIES,
+            lambda found, _: any(tag in found.properties for tag in _RADICALE_PROPERTIES),
+        )
         self._turns = {True: asyncio.Semaphore(1), False: asyncio.Semaphore(QUERIES_AT_ONCE)}
-        self._stalled: set[object] = set()
+        self._stalled: set[ExitStack] = set()
 
     async def is_radicale(self, calendar: str) -> bool:
-        """Recognise Radicale by its own properties."""
-        async with self._probes:
-            if self._is_radicale is None:
-                found = await described(await self._session.properties(calendar, *_RADICALE_PROPERTIES))
-                self._is_radicale = any(tag in found.properties for tag in _RADICALE_PROPERTIES)
-            return self._is_radicale
+        if self._is_radicale is None:
+            self._is_radicale = await self._has_radicale_properties.ask(calendar)
+        return self._is_radicale
 
     @asynccontextmanager
-    async def turn(self, calendar: str) -> AsyncIterator[None]:
-        """Wait for a turn to query. A stalled query gives up its turn, so that other calendars can go on.
+    async def turn(self, calendar: str) -> AsyncIterator[Callable[[], None]]:
+        """Wait for a turn to query, and yield a function that ends it early.
 
-        At Radicale only one may do so. If it is slow with all, together they would all run out of time.
+        A stalled query gives up its turn, so that other calendars can go on. At Radicale only one may do so:
+        if it is slow with all, together they would all run out of time.
         """
         is_radicale = await self.is_radicale(calendar)
-        turns, query = self._turns[is_radicale], object()
+        turns, held = self._turns[is_radicale], ExitStack()
         await turns.acquire()
+        held.callback(turns.release)
 
         def give_way() -> None:
             if not (is_radicale and self._stalled):
-                self._stalled.add(query)
-                turns.release()
+                self._stalled.add(held)
+                held.close()
+
+        def end() -> None:
+            timer.cancel()
+            self._stalled.discard(held)
+            held.close()
 
         timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, give_way)
         try:
-            yield
+            yield end
         finally:
-            timer.cancel()
-            if query in self._stalled:
-                self._stalled.remove(query)
-            else:
-                turns.release()
+            end()
+
+    @asynccontextmanager
+    async def turn_for_one_report(self, calendar: str) -> AsyncIterator[None]:
+        """Radicale works out a whole reply before it sends any, so it is free again during the download."""
+        async with self.turn(calendar) as end:
+            with when_multistatus_begins(end) if self._is_radicale else nullcontext():
+                yield

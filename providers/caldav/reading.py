@@ -21,7 +21,7 @@ from providers.base import Reading, Shortcuts
 from providers.caldav.listing import MULTIGET_SIZE, Listing, changed_since, etags, everything, fetch_many
 from providers.caldav.pacing import Pacing
 from providers.caldav.session import Session
-from providers.caldav.tokens import TIME_OF_CHANGE, TOKEN, State, Tokens
+from providers.caldav.tokens import State, times_of_change, tokens
 from providers.ical import Owner
 from providers.index import Days, Index, Indexes, Item, TaskItem, fits
 
@@ -73,7 +73,7 @@ class _KindReader:
 
     def __init__(self, session: Session, owner: Owner, pacing: Pacing, kind: str) -> None:
         self._session, self._pacing, self._kind = session, pacing, kind
-        self._tokens, self._times = Tokens(session, TOKEN), Tokens(session, TIME_OF_CHANGE)
+        self._tokens, self._times = tokens(session), times_of_change(session)
         self.indexes = Indexes(owner, self._confirm)
         self._token_requests: set[asyncio.Task[None]] = set()
         self._too_large = TTLCache[str, bool](1000, _TOO_LARGE_SECONDS, steady_time)
@@ -93,7 +93,7 @@ class _KindReader:
         # A tag may be a hash of the content. If a change made meanwhile were undone later, the old tag would
         # come back and confirm objects that it never stood for.
         may_return = state.tag and not await self._pacing.is_radicale(calendar)
-        if may_return and await self._tokens.state_of(calendar) != state:
+        if may_return and await self._tokens.ask(calendar) != state:
             return replace(index, mark=State())
         return index
 
@@ -114,13 +114,13 @@ class _KindReader:
         # Radicale reads every object to work out a token, but no object for the time of the latest change.
         # A first answer does not wait even for that.
         if await self._pacing.is_radicale(calendar):
-            return await self._times.state_of(calendar) if is_loaded else State()
+            return await self._times.ask(calendar) if is_loaded else State()
         # A sliding window takes in events without any change to the calendar.
-        return State() if _slides(calendar) else await self._tokens.state_of(calendar)
+        return State() if _slides(calendar) else await self._tokens.ask(calendar)
 
     async def _list(self, calendar: str, state: State) -> Index[State] | None:
         """Fetch the whole calendar in one request. Returns None if the server does not give it that way."""
-        async with self._pacing.turn(calendar):
+        async with self._pacing.turn_for_one_report(calendar):
             reply = await everything(self._session, calendar, self._kind)
         listing = await Listing.read(calendar, reply) if reply else None
         if listing is None or listing.is_cut:

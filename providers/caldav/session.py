@@ -2,7 +2,9 @@
 
 import re
 from asyncio import to_thread
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import cast
 
@@ -20,6 +22,8 @@ from providers.guard.login import Login
 ICLOUD_HOST = re.compile(r"(p\d+-)?caldav\.icloud\.com(\.cn)?")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _READS = ("GET", "OPTIONS", "PROPFIND", "REPORT")
+
+_on_multistatus: ContextVar[Callable[[], None] | None] = ContextVar("on_multistatus", default=None)
 
 
 def is_icloud(url: httpx2.URL) -> bool:
@@ -64,6 +68,21 @@ class MovedAway(ProviderError):
         self.url = url
 
 
+@contextmanager
+def when_multistatus_begins(callback: Callable[[], None]) -> Iterator[None]:
+    """Call back when a request in this block has the headers of a multistatus reply, before its body."""
+    token = _on_multistatus.set(callback)
+    try:
+        yield
+    finally:
+        _on_multistatus.reset(token)
+
+
+async def _note_headers(reply: httpx2.Response) -> None:
+    if reply.status_code == 207 and (callback := _on_multistatus.get()):
+        callback()
+
+
 class Session(AsyncDAVClient):
     """The `caldav` library's client, with every request sent through the guard and its size limit."""
 
@@ -71,6 +90,7 @@ class Session(AsyncDAVClient):
         # The library gets neither address nor login, and its lookup in DNS would go around the guard.
         super().__init__(enable_rfc6764=False)
         self._client = guarded_client(connection.private_hosts)
+        self._client.event_hooks["response"].append(_note_headers)
         self._login = Login(connection.secrets["username"].strip(), connection.secrets["password"])
         self._backoff = LoginBackoff(connection.login_record)
         self.rejection = partial(_login_rejected, connection.secrets["password"])
@@ -134,15 +154,14 @@ class Session(AsyncDAVClient):
 
 
 def checked(reply: Reply) -> Reply:
-    """Load a multistatus reply, and raise the failure of any other."""
+    """Load a successful reply, and raise the failure of any other."""
     if reply.status not in (200, 207):
         raise failure(reply.http)
-    reply.load().require_multistatus()
-    return reply
+    return reply.load()
 
 
 async def listed(reply: Reply) -> list[PropfindResult]:
-    return await to_thread(lambda: checked(reply).parse_propfind())
+    return await to_thread(lambda: checked(reply).resources())
 
 
 async def described(reply: Reply) -> PropfindResult:

@@ -184,6 +184,29 @@ async def test_only_radicale_gets_one_query_at_a_time(provider, radicale, dav_pr
     assert together.broken is not at_once
 
 
+async def test_radicale_gets_the_next_listing_while_one_is_still_being_downloaded(
+    radicale, provider, work, ref, dav_proxy, monkeypatch
+):
+    monkeypatch.setattr(pacing, "PATIENCE_SECONDS", 600)
+    home, arrived = radicale.calendar("Home"), threading.Event()
+    home.add("Dinner", START)
+    unfinished = Answer(207, b"<multistatus", {"Content-Length": 1000})
+    dav_proxy.on(
+        "REPORT", lambda r, forward: arrived.set() or unfinished if r.path == work.path else forward(r)
+    )
+    downloading = asyncio.create_task(provider.read(ref, MARCH))
+    await asyncio.to_thread(arrived.wait)
+    assert await asyncio.wait_for(titles(provider, dav_proxy.url + home.path), 20) == ["Dinner"]
+    assert not downloading.done()
+    downloading.cancel()
+
+
+async def test_a_first_read_asks_once_whether_the_server_is_radicale(provider, radicale, dav_proxy):
+    refs = [dav_proxy.url + radicale.calendar().path for _ in range(3)]
+    await asyncio.gather(*(provider.read(ref, MARCH) for ref in refs))
+    assert [request.method for request in dav_proxy.seen] == ["PROPFIND", *["REPORT"] * 3]
+
+
 async def test_a_further_read_uses_the_same_connection(provider, ref, dav_proxy):
     for _ in range(2):
         await provider.read(ref, MARCH)
