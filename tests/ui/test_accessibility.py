@@ -16,6 +16,14 @@ PLAIN_PAGES = ["/logout", "/book/riverside-pool", "/book/riverside-pool/1"]
 IN_THE_DARK_TOO = {"/", "/calendars", "/approvals", "/book/riverside-pool/1"}
 
 OVERFLOWS = "(dialog) => dialog.scrollWidth > dialog.clientWidth || dialog.offsetWidth > innerWidth"
+# After a resize, scripts lay the page out over the next frames.
+STICKING_OUT = """async () => {
+    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+    if (document.documentElement.scrollWidth <= innerWidth) return null;
+    const all = [...document.querySelectorAll("body *")];
+    const outside = all.filter((each) => each.getBoundingClientRect().right > innerWidth);
+    return outside.map((each) => each.className);
+}"""
 LOADED = """() => [...document.querySelectorAll(".k-calendar")]
     .every((calendar) => !calendar.ariaBusy && calendar.querySelector(".fc"))"""
 
@@ -43,8 +51,8 @@ async def test_no_page_has_a_serious_accessibility_fault_or_is_wider_than_a_phon
             await page.emulate_media(color_scheme="dark")
             await page.wait_for_function(SETTLED)
             found += await page.evaluate(SERIOUS_FINDINGS, {"runOnly": ["color-contrast"]})
-        if await page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            found.append("wider than a phone")
+        if (elements := await page.evaluate(STICKING_OUT)) is not None:
+            found.append(f"wider than a phone: {elements}")
         if found:
             findings[path] = found
     assert not findings, pformat(findings)
