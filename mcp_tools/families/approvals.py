@@ -3,7 +3,7 @@
 from mcp_tools.arguments import Arguments, Id
 from mcp_tools.registry import Call, tool
 from services import booking_links
-from services.events import decisions
+from services.events import outcome_for_assistant
 
 
 class GetApproval(Arguments):
@@ -14,6 +14,6 @@ class GetApproval(Arguments):
 def get_approval(call: Call, args: GetApproval) -> dict[str, object]:
     """What became of a write that answered pending: pending, approved, partly_approved, rejected, failed or
     expired. Only approved means done; pass on its warnings. Do not poll; ask once the user has decided."""
-    outcome = decisions.outcome_for_assistant(call.db, call.actor, args.approval_id)
+    outcome = outcome_for_assistant(call.db, call.actor, args.approval_id)
     link = booking_links.approved_link(call.db, call.actor, args.approval_id)
     return outcome | ({"link_id": link.id, "url": link.url} if link else {})

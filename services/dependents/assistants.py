@@ -14,7 +14,7 @@ from services.access import consent
 from services.automation.rules.definition import EVENT_ACTIONS
 from services.automation.rules.storage import rules_where
 from services.dependents.effect import Effect, Report, lost_calendars
-from services.events import decisions, undo
+from services.events import approval_list, undo
 
 
 def _assistants(db: Db, actor: Actor) -> dict[int, tuple[str, Grants]]:
@@ -60,7 +60,9 @@ def watch_rules(db: Db, before: Actor) -> Report:
 
 def watch_approvals(db: Db, before: Actor) -> Report:
     def waiting(actor: Actor) -> dict[int, str]:
-        return {item.id: item.assistant for item in decisions.list_approvals(db, actor) if item.difference}
+        return {
+            item.id: item.assistant for item in approval_list.list_approvals(db, actor) if item.difference
+        }
 
     earlier = waiting(before)
 

@@ -33,9 +33,11 @@ from services.events.read.windows import (
 )
 from services.events.startup import warm_up
 from services.events.visibility.gate import SHORT_DESCRIPTION, VisibleEvent
-from services.events.write.approval import decisions
+from services.events.write.approval import approval_list, decisions
+from services.events.write.approval.approval_list import ApprovalItem, Overlaps
 from services.events.write.approval.approvals import Publish, hold_link
-from services.events.write.approval.decisions import ApprovalItem, Overlaps, Subject
+from services.events.write.approval.outcomes import outcome_for_assistant
+from services.events.write.approval.status import Subject
 from services.events.write.batch.batch_checks import Refused
 from services.events.write.batch.batches import MAX_CHANGES, BatchResult, Foreseen, Outcome, change_events
 from services.events.write.difference import Difference, rule_in_words
@@ -151,7 +153,9 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "shown_end",
     "rule_in_words",
     # Approval and undo
+    "approval_list",
     "decisions",
+    "outcome_for_assistant",
     "ApprovalItem",
     "Overlaps",
     "Publish",

@@ -10,7 +10,8 @@ from models.tables.approvals import Approval, UndoRecord
 from models.values.clock import now
 from services.access.consent import ACCESS_CHANGED
 from services.events.pruning import PRUNE, prune, queue_feeds
-from services.events.write.approval.decisions import INTERRUPTED, close, status_of
+from services.events.write.approval.decisions import INTERRUPTED
+from services.events.write.approval.status import close, status_of
 from services.events.write.history.unconfirmed import CHECK_WRITE, check_in_background
 from services.events.write.history.undo_records import UNDO_TIME
 from services.jobs import JobType

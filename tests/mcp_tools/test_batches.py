@@ -9,7 +9,7 @@ from services import identity, notices
 from services.access import consent
 from services.access.grants import parse_grants
 from services.events.write import operations, overlaps
-from services.events.write.approval import decisions
+from services.events.write.approval import approval_list, decisions
 from services.events.write.history import undo
 from tests.fixtures.calendars import at, day, events, titles
 from tests.fixtures.instance import both_databases
@@ -185,8 +185,8 @@ async def test_a_batch_is_one_request_in_which_changes_can_be_left_out(planner, 
     approval_id = (await claude.call("change_events", changes=changes))["approval_id"]
     assert (await claude.call("change_events", changes=changes))["approval_id"] == approval_id
     assert await titles(claude) == ["A", "B"]
-    items = await read(decisions.list_approvals, user.actor)
-    found = (await decisions.overlaps_of(user.actor, items))[items[0].id]
+    items = await read(approval_list.list_approvals, user.actor)
+    found = (await approval_list.overlaps_of(user.actor, items))[items[0].id]
     assert (len(found.without([])), len(found.without([items[2].id]))) == (0, 1)
 
     assert await decisions.approve(user.actor, approval_id, [items[2].id]) == ["It overlaps another event."]

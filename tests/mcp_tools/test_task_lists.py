@@ -186,8 +186,8 @@ async def test_changes_wait_for_approval_are_audited_and_can_be_undone(chores, a
     held = await claude.call("save_task", task_id=task_id, done=True)
     assert chores.dav.text(name) == original
     with reading() as db:
-        [item] = events.decisions.list_approvals(db, user.actor)
-    [item] = await events.decisions.as_seen_now(user.actor, [item])
+        [item] = events.approval_list.list_approvals(db, user.actor)
+    [item] = await events.approval_list.as_seen_now(user.actor, [item])
     assert (item.difference.before["When"], item.difference.after["When"]) == (
         "Due Mon 07 Jan 2030",
         "Due Mon 14 Jan 2030",

@@ -9,7 +9,7 @@ from nicegui import ui
 from models.system.database import Db
 from models.values.actor import Actor
 from services import booking_links
-from services.events import ApprovalItem, Overlaps, decisions
+from services.events import ApprovalItem, Overlaps, approval_list, decisions
 from ui.components import (
     ListRow,
     Live,
@@ -59,7 +59,9 @@ class _State(NamedTuple):
 
 
 def _state(db: Db, actor: Actor) -> _State:
-    return _State(decisions.list_approvals(db, actor), [each.version for each in actor.calendars.values()])
+    return _State(
+        approval_list.list_approvals(db, actor), [each.version for each in actor.calendars.values()]
+    )
 
 
 class _Shown(NamedTuple):
@@ -80,7 +82,7 @@ class _Approvals:
         """Draw the list. Overlaps are loaded afterwards, so that a slow provider does not hold up
         the page.
         """
-        if any(item.placement for item in await self._page.read(decisions.list_approvals)):
+        if any(item.placement for item in await self._page.read(approval_list.list_approvals)):
             with self._list:
                 muted("Checking your calendars for overlaps…")
             ui.timer(0, self.refresh, once=True)
@@ -95,8 +97,8 @@ class _Approvals:
     async def _load(self) -> _Shown:
         state = await self._page.read(_state)
         if state != self._state:
-            items = await self._page.call(decisions.as_seen_now, state.items)
-            overlaps = await self._page.call(decisions.overlaps_of, items)
+            items = await self._page.call(approval_list.as_seen_now, state.items)
+            overlaps = await self._page.call(approval_list.overlaps_of, items)
             self._state, self._latest = state, _Shown(items, overlaps)
         return self._latest
 

@@ -13,7 +13,7 @@ from models.values.text import counted
 from services.access import consent
 from services.audit import AuditFilter, Entry, browsing
 from services.audit.browsing import DayCount
-from services.events import decisions, today
+from services.events import approval_list, today
 from ui.components import (
     Live,
     Nav,
@@ -69,7 +69,7 @@ class _State(NamedTuple):
 def _state(db: Db, actor: Actor) -> _State:
     """It lacks the counts, which are slow to read, and change only with the latest entries or the day."""
     recent = browsing.list_entries(db, actor, AuditFilter(), limit=RECENT_ENTRIES)
-    waiting = len({item.request_id for item in decisions.list_approvals(db, actor) if item.difference})
+    waiting = len({item.request_id for item in approval_list.list_approvals(db, actor) if item.difference})
     return _State(actor.collections, consent.list_accesses(db, actor), recent, waiting, today(actor))
 
 

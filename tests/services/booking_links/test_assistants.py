@@ -13,7 +13,7 @@ from models.values.clock import now
 from models.values.errors import Conflict, Forbidden
 from services import booking_links, notices
 from services.access.grants import parse_grants
-from services.events import decisions
+from services.events import approval_list, decisions
 from tests.fixtures.automation import do
 from tests.fixtures.booking_links import send, slots
 from tests.fixtures.reservations import BERLIN, at
@@ -120,7 +120,7 @@ async def test_a_link_waits_under_approve_and_to_avoid_further_calendars(
     assert await read(booking_links.list_links, user.actor) == []
     [notice] = await read(notices.list_notices, user.actor)
     assert held["approval_url"].endswith(notice.link)
-    [item] = await read(decisions.list_approvals, user.actor)
+    [item] = await read(approval_list.list_approvals, user.actor)
     assert item.difference.after["Avoids"].startswith("All your calendars" if everything else "Work")
 
     await approve(user, held)

@@ -17,7 +17,7 @@ from services.access import consent, unused
 from services.access.grants import parse_grants
 from services.audit import AuditFilter, browsing
 from services.events.write import operations
-from services.events.write.approval import decisions
+from services.events.write.approval import approval_list, decisions
 from services.events.write.history import undo
 from tests.fixtures.calendars import at, day, events, tomorrow_at
 from tests.fixtures.instance import both_databases
@@ -160,7 +160,7 @@ def decisions_logged(user):
 
 def listed(user):
     with reading() as db:
-        return decisions.list_approvals(db, user.actor)
+        return approval_list.list_approvals(db, user.actor)
 
 
 def grant(user, claude, *shares):
@@ -275,7 +275,7 @@ async def test_overlaps_are_those_of_the_moment_in_all_of_the_users_calendars(cl
     ]
 
     async def overlapped():
-        found = await decisions.overlaps_of(user.actor, listed(user))
+        found = await approval_list.overlaps_of(user.actor, listed(user))
         return [[line.split(" · ")[0] for line in each.events] for _, each in sorted(found.items())]
 
     assert await overlapped() == [[], ["Review"]]
@@ -290,7 +290,7 @@ async def test_a_calendar_that_cannot_be_checked_for_overlaps_is_named(claude, u
     calendar = await connect_cloud(google)
     await claude.call("update_event", event_id=(await events(claude))[0]["event_id"], **SPAN)
     google.fail(503, times=100)
-    [found] = (await decisions.overlaps_of(user.actor, listed(user))).values()
+    [found] = (await approval_list.overlaps_of(user.actor, listed(user))).values()
     assert found.unchecked == [user.actor.calendars[calendar.id].name]
 
 
@@ -398,5 +398,5 @@ async def test_synced_copies_add_no_overlaps(claude, user, work, personal, start
     await start_sync(work, personal)
     event_id = (await events(claude))[0]["event_id"]
     await claude.call("update_event", event_id=event_id, start=tomorrow_at(9, 30).isoformat())
-    [found] = (await decisions.overlaps_of(user.actor, listed(user))).values()
+    [found] = (await approval_list.overlaps_of(user.actor, listed(user))).values()
     assert found.events == [f"Planning · {day(1):%a %d %b %Y}, 10:00 – 11:00 · Work"]

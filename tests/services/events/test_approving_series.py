@@ -10,7 +10,7 @@ from models.values.errors import Conflict
 from models.values.events import EventChange, EventDraft, Scope, Window
 from services.events.read.agenda import read_events
 from services.events.write import operations
-from services.events.write.approval import decisions
+from services.events.write.approval import approval_list, decisions
 from services.events.write.history import undo
 from tests.fixtures.calendars import BERLIN, at, day
 
@@ -57,7 +57,7 @@ class Series:
 
     def waiting(self):
         with reading() as db:
-            return [item for item in decisions.list_approvals(db, self.user.actor) if item.difference]
+            return [item for item in approval_list.list_approvals(db, self.user.actor) if item.difference]
 
     async def approve(self, approval_id):
         """Returns the card, which must be what the undo dialog then shows of the stored event."""
@@ -162,7 +162,7 @@ async def test_overlaps_are_found_on_each_date_that_would_be_written(series):
     half_past = on(7) + timedelta(minutes=30)
     for scope in ("occurrence", "following", "series"):
         await series.ask(dates[1], scope, start=half_past)
-    found = await decisions.overlaps_of(series.user.actor, series.waiting())
+    found = await approval_list.overlaps_of(series.user.actor, series.waiting())
     assert [[line.split(" · ")[0] for line in found[key].events] for key in sorted(found)] == [
         [],
         ["Day 21"],

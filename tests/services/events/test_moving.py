@@ -7,7 +7,15 @@ from models.values.errors import Conflict, ProviderError, Reason
 from models.values.events import EventChange, EventDraft, Scope, Window
 from providers.builtin import BuiltinProvider
 from providers.caldav import CalDavProvider
-from services.events import create_event, decisions, delete_event, read_events, undo, update_event
+from services.events import (
+    approval_list,
+    create_event,
+    decisions,
+    delete_event,
+    read_events,
+    undo,
+    update_event,
+)
 from tests.fixtures.calendars import at, events, tomorrow_at
 
 ALARMS = [
@@ -60,7 +68,7 @@ async def test_a_series_moves_whole_once_approved_and_comes_back_on_undo(
     held = await claude.call("update_event", event_id=before[0].event_id, calendar_id=target.id)
     assert await agenda(user) == before
     with reading() as db:
-        card = decisions.list_approvals(db, user.actor)[0].difference
+        card = approval_list.list_approvals(db, user.actor)[0].difference
     assert (card.before["Calendar"], card.after["Calendar"]) == tuple(
         user.actor.calendars[each.id].name for each in (source, target)
     )

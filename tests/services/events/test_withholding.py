@@ -9,7 +9,7 @@ from services import groups
 from services.access import access_actor
 from services.events import move_event
 from services.events.write import operations
-from services.events.write.approval import decisions
+from services.events.write.approval import approval_list, decisions
 from services.events.write.history import undo
 from tests.fixtures.calendars import events, tomorrow_at
 from tests.fixtures.groups import act
@@ -17,8 +17,11 @@ from tests.fixtures.groups import act
 
 async def listed(person):
     with reading() as db:
-        changes, items = undo.list_undoable(db, person.actor), decisions.list_approvals(db, person.actor)
-    return [*await undo.as_seen_now(person.actor, changes), *await decisions.as_seen_now(person.actor, items)]
+        changes, items = undo.list_undoable(db, person.actor), approval_list.list_approvals(db, person.actor)
+    return [
+        *await undo.as_seen_now(person.actor, changes),
+        *await approval_list.as_seen_now(person.actor, items),
+    ]
 
 
 @pytest.fixture

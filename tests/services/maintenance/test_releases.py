@@ -18,7 +18,7 @@ from models.tables.instance import instance_value
 from services import identity
 from services.access import user_actor
 from services.demo import seed_demo
-from services.events.write.approval import decisions
+from services.events.write.approval import approval_list, decisions
 from services.events.write.history import undo
 from services.maintenance import archive, back_up, restore
 from tests.every_table import all_rows
@@ -76,7 +76,7 @@ async def test_a_request_that_each_release_held_can_be_approved(release, backend
     with time_machine.travel(archive.read_header(release).made_at):
         with reading() as db:
             owner = user_actor(db, db.exec(select(Approval.user_id)).one())
-            [waiting] = decisions.list_approvals(db, owner)
+            [waiting] = approval_list.list_approvals(db, owner)
         await decisions.approve(owner, waiting.id)
         with reading() as db:
             assert undo.list_undoable(db, owner)[0].difference.after == waiting.difference.after
