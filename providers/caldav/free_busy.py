@@ -14,7 +14,7 @@ from models.values.clock import now
 from models.values.errors import ProviderError
 from models.values.events import Window
 from providers.caldav.discovery import Outbox
-from providers.caldav.multistatus import CALDAV
+from providers.caldav.multistatus import CALDAV, parse_xml
 from providers.caldav.session import Session, failure
 from providers.free_busy import BusyByAddress
 from providers.ical.lines import Line, fold, unfold
@@ -42,7 +42,7 @@ def _request(sender: str, addresses: Sequence[str], window: Window) -> bytes:
 
 def _answers(body: bytes) -> BusyByAddress:
     try:
-        root = etree.fromstring(body, etree.XMLParser(resolve_entities=False))
+        root = parse_xml(body)
     except etree.XMLSyntaxError:
         raise ProviderError("The server's free/busy answer could not be read.") from None
     found: BusyByAddress = {}

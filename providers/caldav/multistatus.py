@@ -80,6 +80,14 @@ def normal_name(segment: str) -> str:
     return segment if _PLAIN_NAME.fullmatch(segment) else quote(unquote_to_bytes(segment), safe="")
 
 
+def parse_xml(body: bytes) -> etree._Element:
+    # A comment or processing instruction would cut off the text around it.
+    parser = etree.XMLParser(
+        remove_blank_text=True, remove_comments=True, remove_pis=True, huge_tree=True, resolve_entities=False
+    )
+    return etree.XML(body.translate(None, _CONTROLS).lstrip(), parser)
+
+
 class Member(NamedTuple):
     """One entry in the listing of a calendar. What the server left out is empty."""
 
@@ -99,9 +107,8 @@ class Reply(DAVResponse):
         self.http, self.status = http, http.status_code
 
     def load(self) -> "Reply":
-        parser = etree.XMLParser(remove_blank_text=True, huge_tree=True, resolve_entities=False)
         with suppress(etree.XMLSyntaxError):
-            self.tree = etree.XML(self.http.content.translate(None, _CONTROLS).lstrip(), parser)
+            self.tree = parse_xml(self.http.content)
             for group in _REFUSED(self.tree):
                 group.getparent().remove(group)
         return self
@@ -109,15 +116,18 @@ class Reply(DAVResponse):
     def members(self) -> Iterator[Member]:
         """Read a listing. The library's `parse_calendar_query` takes three times as long."""
         for response in self.multistatus().iterchildren(dav.Response.tag):
-            own = {each.tag: each.text or "" for each in response}
+            # Several objects may share one status (RFC 4918, section 14.24).
+            hrefs, status = [], 200
+            for each in response:
+                if each.tag == dav.Href.tag and (href := (each.text or "").strip()):
+                    hrefs.append(href)
+                elif each.tag == dav.Status.tag and (code := _STATUS.search(each.text or "")):
+                    status = int(code[0])
+            if not hrefs:
+                raise ProviderError("The server listed an entry without an address.", reason=Reason.BAD_REPLY)
             found = {each.tag: each.text or "" for each in response.iter(ETAG, _DATA)}
-            status = _STATUS.search(own.get(dav.Status.tag, ""))
-            yield Member(
-                own.get(dav.Href.tag, "").strip(),
-                int(status[0]) if status else 200,
-                found.get(ETAG, "").strip(),
-                found.get(_DATA, "").strip(),
-            )
+            for href in hrefs:
+                yield Member(href, status, found.get(ETAG, "").strip(), found.get(_DATA, "").strip())
 
     def resources(self) -> list[PropfindResult]:
         # The library unescapes an href and drops its host. Escaped once more, it comes out as it was written.

@@ -64,8 +64,8 @@ class Reader:
         return reading
 
     def close(self) -> None:
-        self._events.close()
-        self._tasks.close()
+        self._events.indexes.clear()
+        self._tasks.indexes.clear()
 
 
 class _KindReader:
@@ -75,13 +75,7 @@ class _KindReader:
         self._session, self._pacing, self._kind = session, pacing, kind
         self._tokens, self._times = tokens(session), times_of_change(session)
         self.indexes = Indexes(owner, self._confirm)
-        self._token_requests: set[asyncio.Task[None]] = set()
         self._too_large = TTLCache[str, bool](1000, _TOO_LARGE_SECONDS, steady_time)
-
-    def close(self) -> None:
-        for task in self._token_requests:
-            task.cancel()
-        self.indexes.clear()
 
     async def _confirm(self, calendar: str, known: Index[State] | None, _days: Days) -> Index[State]:
         if calendar in self._too_large:
@@ -129,9 +123,7 @@ class _KindReader:
         if listing.named:
             return await self._fetch(calendar, index, _Changes(list(listing.named), (), state))
         if len(index.items) >= _WORTH_A_TOKEN and await self._pacing.is_radicale(calendar):
-            task = asyncio.create_task(self._get_token(calendar))
-            self._token_requests.add(task)
-            task.add_done_callback(self._token_requests.discard)
+            self._session.start(self._get_token(calendar))
         return index
 
     async def _get_token(self, calendar: str) -> None:

@@ -1,12 +1,12 @@
 """Signed-in requests to one account's servers."""
 
 import re
-from asyncio import to_thread
-from collections.abc import Callable, Iterator, Mapping
+from asyncio import Task, create_task, to_thread
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import cast
+from typing import Any, TypeVar, cast
 
 import httpx2
 from caldav.async_davclient import AsyncDAVClient
@@ -18,6 +18,8 @@ from providers.base import Connection
 from providers.caldav.multistatus import Reply, propfind
 from providers.guard import fetch, guarded_client, same_server
 from providers.guard.login import Login
+
+T = TypeVar("T")
 
 ICLOUD_HOST = re.compile(r"(p\d+-)?caldav\.icloud\.com(\.cn)?")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -94,6 +96,14 @@ class Session(AsyncDAVClient):
         self._login = Login(connection.secrets["username"].strip(), connection.secrets["password"])
         self._backoff = LoginBackoff(connection.login_record)
         self.rejection = partial(_login_rejected, connection.secrets["password"])
+        self._background: set[Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> Task[T]:
+        """Run work that may outlast its caller. Closing the session cancels it."""
+        task = create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
 
     async def request(
         self,
@@ -149,6 +159,8 @@ class Session(AsyncDAVClient):
         return cast(Reply, await self.report(url, body, depth))
 
     async def close(self) -> None:
+        for task in self._background:
+            task.cancel()
         await self._client.aclose()
         await super().close()
 

@@ -299,7 +299,7 @@ async def test_a_large_radicale_calendar_gets_its_token_after_the_first_answer(
     monkeypatch.setattr(reading, "_WORTH_A_TOKEN", 1)
     work.add("March", START)
     await provider.read(ref, MARCH)
-    await asyncio.gather(*provider._reader._events._token_requests)
+    await asyncio.gather(*provider._session._background)
     dav_proxy.seen.clear()
     assert await titles(provider, ref) == ["March"]
     assert [b"radicale.org/ns/sync/" in request.body for request in dav_proxy.asked("REPORT")] == [True]
