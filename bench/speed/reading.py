@@ -12,7 +12,7 @@ import orjson
 from bench.harness import HANDSHAKE, Client, actor_of, add_key, resident_mib, seconds_of, served
 from bench.speed import data
 from bench.speed.data import QUARTER, WEEK, Event, Span
-from bench.speed.lab import Lab, Row, Timing, ask, at_most, faster, interleaved, verdict
+from bench.speed.lab import Lab, Person, Row, Timing, ask, at_most, faster, interleaved, verdict
 from bench.speed.peer import peer_seconds
 from bench.speed.relay import relayed
 from bench.speed.search import all_years
@@ -24,11 +24,21 @@ _MOST_MATCHES = 50
 _QUERY = "dentist 1"
 
 
+def _read_anew(client: Client, person: Person, lab: Lab) -> None:
+    """After a first read, this waits for the requests that finish loading, which would slow a yardstick."""
+    with transaction() as db:
+        raise_version(db, actor_of(person.id).calendars)
+    ask(client, WEEK, lab.expected(WEEK))
+
+
 def _first_call(lab: Lab, span: Span) -> float:
     """Of a new user too, so that no event has its id yet."""
-    key = lab.person().key
+    person = lab.person()
     with served() as server:
-        return ask(Client(server.port, key), span, lab.expected(span))
+        client = Client(server.port, person.key)
+        seconds = ask(client, span, lab.expected(span))
+        _read_anew(client, person, lab)
+    return seconds
 
 
 def first_calls(lab: Lab) -> Iterator[Row]:
@@ -75,11 +85,8 @@ def follow_ups(lab: Lab) -> Iterator[Row]:
         def repeated(first: Span, span: Span, who: Client = client) -> partial[float]:
             return partial(after, first, partial(ask, who, span, lab.expected(span)))
 
-        # A second read waits for the requests that finish loading, which would slow the baseline.
-        for _ in range(2):
-            with transaction() as db:
-                raise_version(db, actor_of(person.id).calendars)
-            ask(client, WEEK, lab.expected(WEEK))
+        ask(client, WEEK, lab.expected(WEEK))
+        _read_anew(client, person, lab)
         same_week, week, same, same_older, narrower, search, quarter = interleaved(
             lab.rounds,
             repeated(WEEK, WEEK),

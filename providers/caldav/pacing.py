@@ -1,16 +1,39 @@
 """How many listings a server gets at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext
 
 from providers.caldav.session import Session, when_multistatus_begins
 from providers.caldav.shared_propfind import SharedPropfind
 
 QUERIES_AT_ONCE = 6
 PATIENCE_SECONDS = 3.0
+_IDLE_SECONDS = 1
 
 _RADICALE_PROPERTIES = ("{http://radicale.org/ns/}version", "{http://radicale.org/ns/}displayname")
+
+
+class Activity:
+    """A server is idle once no query has run for a second. By then, the answer that needed them is sent."""
+
+    def __init__(self) -> None:
+        self.idle = asyncio.Event()
+        self._running = 0
+        self._countdown: asyncio.TimerHandle | None = None
+
+    @contextmanager
+    def query(self) -> Iterator[None]:
+        self._running += 1
+        self.idle.clear()
+        if self._countdown:
+            self._countdown.cancel()
+        try:
+            yield
+        finally:
+            self._running -= 1
+            if not self._running:
+                self._countdown = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self.idle.set)
 
 
 class Pacing:
@@ -25,6 +48,7 @@ class Pacing:
         )
         self._turns = {True: asyncio.Semaphore(1), False: asyncio.Semaphore(QUERIES_AT_ONCE)}
         self._stalled: set[ExitStack] = set()
+        self.activity = Activity()
 
     async def is_radicale(self, calendar: str) -> bool:
         if self._is_radicale is None:
@@ -55,7 +79,8 @@ class Pacing:
 
         timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, give_way)
         try:
-            yield end
+            with self.activity.query():
+                yield end
         finally:
             end()
 

@@ -32,8 +32,6 @@ OUT_OF_REACH = "This provider may leave out events that are more than a month pa
 _SLIDING_HOSTS = ("dav.mailbox.org",)
 # From this many objects on, comparing all etags takes noticeably longer than presenting a sync token.
 _WORTH_A_TOKEN = 500
-# Radicale often shares a machine with Kalends, where working out a token would slow the first answer.
-_TOKEN_DELAY_SECONDS = 1
 _TOO_LARGE_SECONDS = 3600
 
 
@@ -128,7 +126,8 @@ class _KindReader:
 
     async def _get_token(self, calendar: str) -> None:
         """Finish loading with the token that the first answer did not wait for."""
-        await asyncio.sleep(_TOKEN_DELAY_SECONDS)
+        # Working out a token would slow Radicale's other listings, and Kalends too if they share a machine.
+        await self._pacing.activity.idle.wait()
         with suppress(KalendsError):
             await self.indexes.confirmed(calendar)
 

@@ -305,6 +305,28 @@ async def test_a_large_radicale_calendar_gets_its_token_after_the_first_answer(
     assert [b"radicale.org/ns/sync/" in request.body for request in dav_proxy.asked("REPORT")] == [True]
 
 
+async def test_no_token_is_asked_for_while_another_calendar_is_being_listed(
+    radicale, provider, work, ref, dav_proxy, monkeypatch
+):
+    def slowly(request, forward):
+        if b"calendar-query" in request.body and listed:
+            before = len(dav_proxy.seen)
+            time.sleep(1.5)
+            meanwhile.append(dav_proxy.seen[before:])
+        listed.append(request)
+        return forward(request)
+
+    monkeypatch.setattr(reading, "_WORTH_A_TOKEN", 1)
+    home, listed, meanwhile = radicale.calendar("Home"), [], []
+    for calendar in (work, home):
+        calendar.add("March", START)
+    dav_proxy.on("REPORT", slowly)
+    await asyncio.gather(provider.read(ref, MARCH), provider.read(dav_proxy.url + home.path, MARCH))
+    await asyncio.gather(*provider._session._background)
+    assert meanwhile == [[]]
+    assert sum(b"sync-collection" in request.body for request in listed) == 2
+
+
 @pytest.mark.parametrize("is_listed", [False, True])
 async def test_a_change_during_a_listing_that_is_undone_later_is_not_kept(
     provider, work, ref, dav_proxy, is_listed
