@@ -20,6 +20,7 @@ from bench.harness import (
     actor_of,
     add_key,
     add_user,
+    outdate,
     print_table,
     scratch_instance,
     seconds_of,
@@ -31,7 +32,6 @@ from models.values.clock import today_in
 from providers import builtin
 from services import booking_links
 from services.accounts.builtin import create_calendar
-from services.accounts.changes import raise_version
 from services.reservations.hosts import Calendars
 
 CALENDARS, OBJECTS = 5, 20_000
@@ -90,8 +90,7 @@ def _cpu_seconds(server: Server, work: Callable[[], None], runs: int) -> float:
 
 def _costs(ask: Callable[[Server, Span], None], ids: list[int]) -> Iterator[float]:
     def after_writes() -> None:
-        with transaction() as db:
-            raise_version(db, ids)
+        outdate(ids)
         ask(server, WEEK)
 
     with served() as server:

@@ -20,6 +20,7 @@ from bench.harness import (
     actor_of,
     add_key,
     add_user,
+    outdate,
     print_table,
     scratch_instance,
     seconds_of,
@@ -27,7 +28,6 @@ from bench.harness import (
 )
 from models.system.database import transaction
 from services.accounts import outside
-from services.accounts.changes import raise_version
 from tests.doubles.google import GoogleDouble
 from tests.doubles.microsoft import MicrosoftDouble
 
@@ -80,8 +80,7 @@ def measure(double: Any, events: int) -> list[object]:
             client, direct = Client(server.port, key), HTTPConnection(urlsplit(double.url).netloc)
             fresh, raw = [], []
             for _ in range(RUNS):
-                with transaction() as db:
-                    raise_version(db, calendar_ids)
+                outdate(calendar_ids)
                 double.requests.clear()
                 seconds, answer = client.timed("get_availability", QUESTION)
                 if (len(answer["events"]), answer["complete"]) != (events, True):

@@ -21,6 +21,7 @@ from models.values.actor import Actor
 from services import identity
 from services.access import consent, user_actor
 from services.access.grants import parse_grants
+from services.accounts.changes import raise_version
 from tests.processes import environment_of, serving
 
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
@@ -50,6 +51,12 @@ def add_user(email: str = "bench@example.org", zone: str = "Europe/Berlin") -> i
 def actor_of(user_id: int) -> Actor:
     with reading() as db:
         return user_actor(db, user_id)
+
+
+def outdate(calendar_ids: Iterable[int]) -> None:
+    """Make the next read confirm these calendars at their source, as it does after a write."""
+    with transaction() as db:
+        raise_version(db, calendar_ids)
 
 
 def add_key(

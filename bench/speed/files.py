@@ -6,15 +6,13 @@ from functools import partial
 
 import icalendar
 
-from bench.harness import Client, actor_of, add_key, seconds_of, served
+from bench.harness import Client, actor_of, add_key, outdate, seconds_of, served
 from bench.speed import data
 from bench.speed.data import WEEK, Event
 from bench.speed.lab import CALENDARS, Lab, Row, Timing, ask, at_most, faster, interleaved
 from bench.speed.relay import relayed
-from models.system.database import transaction
 from models.system.runtime import runtime, settings
 from services.accounts.builtin import import_file
-from services.accounts.changes import raise_version
 from services.accounts.outside import connect_feed
 from tests.processes import environment_of, run_command
 
@@ -81,8 +79,7 @@ def large_feed(lab: Lab) -> Iterator[Row]:
 
             def read(shown: list[Event]) -> float:
                 relay.offer("/feed.ics", data.as_file(shown))
-                with transaction() as db:
-                    raise_version(db, actor_of(user_id).calendars)
+                outdate(actor_of(user_id).calendars)
                 return ask(client, WEEK, data.expected([shown], WEEK))
 
             first, unchanged = read(events), read(events)

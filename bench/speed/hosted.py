@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from bench.harness import Client, actor_of, resident_mib, served
+from bench.harness import Client, actor_of, outdate, resident_mib, served
 from bench.speed import data
 from bench.speed.data import QUARTER, WEEK
 from bench.speed.lab import CALENDARS, Lab, Person, Row, Timing, ask, at_most, interleaved, verdict
 from bench.speed.relay import relayed
-from models.system.database import transaction
-from services.accounts.changes import raise_version
 
 DELAY_SECONDS = 0.1
 USERS = 200
@@ -24,8 +22,7 @@ def _together_and_alone(lab: Lab, port: int, person: Person) -> list[float]:
     ids = [by_place[accounts[number % len(accounts)], f"Calendar {number}"] for number in range(CALENDARS)]
 
     def anew(*numbers: int) -> float:
-        with transaction() as db:
-            raise_version(db, ids)
+        outdate(ids)
         wanted = data.expected((lab.events[number] for number in numbers), WEEK)
         return ask(client, WEEK, wanted, calendar_ids=[ids[number] for number in numbers])
 

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from bench.harness import Client, actor_of, resident_mib, served
+from bench.harness import Client, actor_of, outdate, resident_mib, served
 from bench.speed import data
 from bench.speed.data import QUARTER, Seen
 from bench.speed.lab import Lab, Row, Timing, at_most, duration, interleaved
 from bench.speed.search import all_years
-from models.system.database import transaction
-from services.accounts.changes import raise_version
 
 _MOST_TRIES = 60
 
@@ -36,8 +34,7 @@ def large_calendars(small: Lab) -> Iterator[Row]:
         question = partial(_until_complete, Client(server.port, person.key), lab.expected(QUARTER))
 
         def confirmed() -> float:
-            with transaction() as db:
-                raise_version(db, actor_of(person.id).calendars)
+            outdate(actor_of(person.id).calendars)
             return question()
 
         raw = floor()

@@ -9,15 +9,13 @@ from functools import partial
 
 import orjson
 
-from bench.harness import HANDSHAKE, Client, actor_of, add_key, resident_mib, seconds_of, served
+from bench.harness import HANDSHAKE, Client, actor_of, add_key, outdate, resident_mib, seconds_of, served
 from bench.speed import data
 from bench.speed.data import QUARTER, WEEK, Event, Span
 from bench.speed.lab import Lab, Person, Row, Timing, ask, at_most, faster, interleaved, verdict
 from bench.speed.peer import peer_seconds
 from bench.speed.relay import relayed
 from bench.speed.search import all_years
-from models.system.database import transaction
-from services.accounts.changes import raise_version
 
 _FOLLOW_UPS = 20
 _MOST_MATCHES = 50
@@ -26,8 +24,7 @@ _QUERY = "dentist 1"
 
 def _read_anew(client: Client, person: Person, lab: Lab) -> None:
     """After a first read, this waits for the requests that finish loading, which would slow a yardstick."""
-    with transaction() as db:
-        raise_version(db, actor_of(person.id).calendars)
+    outdate(actor_of(person.id).calendars)
     ask(client, WEEK, lab.expected(WEEK))
 
 
